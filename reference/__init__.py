@@ -1,0 +1,74 @@
+"""Sun, Kamel, Wong and Wang (2007) in plain Python, to be read beside the paper.
+
+This is the specification that the compiled library is tested against. It uses the standard library
+alone and shares no code with the rest of csboost. README.md maps each equation to its function.
+"""
+
+from .alphas import (
+    adaboost_alpha,
+    adac1_alpha,
+    adac2_alpha,
+    adac3_alpha,
+    adacost_alpha,
+    exact_alpha,
+    rareboost_alphas,
+)
+from .boosting import as_counts, boost
+from .bounds import cost_loss, error_bound, exponential_loss, z_bound
+from .ensemble import Ensemble, Round
+from .measures import Confusion, auc, confusion, roc_points
+from .nodes import Node, Split
+from .pruning import added_error, collapse, prune
+from .realboost import realboost_leaf_values, realboost_update
+from .tree import fit_tree, grow, predict, predict_proba
+from .updates import (
+    adaboost_update,
+    adac1_update,
+    adac2_update,
+    adac3_update,
+    adacost_update,
+    csb1_update,
+    csb2_update,
+    rareboost_update,
+)
+
+__all__ = [
+    "Confusion",
+    "Ensemble",
+    "Node",
+    "Round",
+    "Split",
+    "adaboost_alpha",
+    "adaboost_update",
+    "adac1_alpha",
+    "adac1_update",
+    "adac2_alpha",
+    "adac2_update",
+    "adac3_alpha",
+    "adac3_update",
+    "adacost_alpha",
+    "adacost_update",
+    "added_error",
+    "as_counts",
+    "auc",
+    "boost",
+    "collapse",
+    "confusion",
+    "cost_loss",
+    "csb1_update",
+    "csb2_update",
+    "error_bound",
+    "exact_alpha",
+    "exponential_loss",
+    "fit_tree",
+    "grow",
+    "predict",
+    "predict_proba",
+    "prune",
+    "rareboost_alphas",
+    "rareboost_update",
+    "realboost_leaf_values",
+    "realboost_update",
+    "roc_points",
+    "z_bound",
+]
