@@ -117,6 +117,18 @@ def test_rule_10(n, e, confidence, expected):
     assert ref.added_error(n, e, confidence) == pytest.approx(expected)
 
 
+def test_rule_11_raises_the_last_of_two_equal_children():
+    def node(column, *children):
+        weights = tuple(map(sum, zip(*(child.class_weights for child in children), strict=True)))
+        return ref.Node(weights, ref.Split(column, 0, 0, threshold=0), children)
+
+    # Columns 1 and 2 both equal the class, and column 0 is useless.
+    X, y = [[0, 0, 0], [0, 1, 1], [1, 0, 0], [1, 1, 1]], [0, 1, 0, 1]
+    leaves = ref.Node((5, 0)), ref.Node((0, 5))
+    tree = ref.prune(node(0, node(1, *leaves), node(2, *leaves)), X, y, [5] * 4)
+    assert tree == node(2, ref.Node((10, 0)), ref.Node((0, 10)))
+
+
 number, category = st.none() | st.integers(0, 6), st.none() | st.sampled_from("abc")
 row = st.tuples(st.tuples(number, category), st.integers(0, 2), st.integers(0, 4))
 
