@@ -1,0 +1,239 @@
+"""The ROC convex hull (Provost and Fawcett) and its dual, the cost curve (Drummond and Holte)."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.metrics import auc, roc_curve
+
+from csboost._costs import cost_matrix
+from csboost._targets import check_row_numbers
+from csboost.metrics._cost import row_costs
+from csboost.metrics._outcomes import choose_positive, read_truth
+
+_COLLINEAR = 1e-14  # rates lie in [0, 1], so rounding moves them by about 1e-16
+
+
+class OperatingPoint(NamedTuple):
+    """Call a row positive where `model`'s score >= `threshold`, at this mean cost a row."""
+
+    model: Any
+    threshold: float
+    fpr: float
+    tpr: float
+    expected_cost: float
+
+
+class CostCurve(NamedTuple):
+    """The corners of a cost curve, which is straight between them."""
+
+    probability_cost: NDArray[np.float64]
+    normalized_cost: NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class RocHull:
+    """The vertices of a ROC convex hull, from (0, 0) to (1, 1).
+
+    Attributes
+    ----------
+    fpr, tpr : ndarray
+        The rates at each vertex.
+    models : list
+        The name of the model at each vertex; None for a single unnamed score.
+    thresholds : ndarray
+        A row is positive where that model's score >= its threshold. The two ends are the
+        constant answers, with thresholds inf and -inf.
+    pos_label : label
+        The positive class.
+    """
+
+    fpr: NDArray[np.float64]
+    tpr: NDArray[np.float64]
+    models: list[Any]
+    thresholds: NDArray[np.float64]
+    pos_label: Any
+    _classes: NDArray[Any] = field(repr=False)
+    _class_weights: NDArray[Any] = field(repr=False)
+    _mean_row_costs: NDArray[np.float64] = field(repr=False)
+
+    @property
+    def auc(self) -> float:
+        """The area under the hull."""
+        return float(auc(self.fpr, self.tpr))
+
+    def best(self, cost: Any = None, *, prevalence: float | None = None) -> OperatingPoint:
+        """Return the vertex of least expected cost; on a tie, the one with fewer alarms.
+
+        Parameters
+        ----------
+        cost : number, dict, "balanced" or 2 x 2 matrix, default=None
+            As in `misclassification_cost`. It multiplies any per-row costs of the hull.
+        prevalence : float, default=None
+            The share of positive rows where the model will be used. None is that in `y_true`.
+        """
+        positive = self._classes.tolist().index(self.pos_label)
+        negative = 1 - positive
+        shares = self._class_weights / self._class_weights.sum()
+        if prevalence is not None:
+            if not 0 < prevalence < 1:
+                raise ValueError(f"prevalence must lie between 0 and 1; got {prevalence!r}.")
+            shares[[positive, negative]] = prevalence, 1 - prevalence
+        matrix = cost_matrix(cost, self._classes, shares, positive)
+        stakes = matrix * (shares * self._mean_row_costs)[:, np.newaxis]
+        expected = (
+            stakes[positive, positive] * self.tpr
+            + stakes[positive, negative] * (1 - self.tpr)
+            + stakes[negative, positive] * self.fpr
+            + stakes[negative, negative] * (1 - self.fpr)
+        )
+        at = int(np.argmax(expected <= expected.min() * (1 + 1e-12)))
+        values = (float(column[at]) for column in (self.thresholds, self.fpr, self.tpr, expected))
+        return OperatingPoint(self.models[at], *values)
+
+
+def roc_convex_hull(
+    y_true: ArrayLike,
+    y_score: ArrayLike | Mapping[Any, ArrayLike],
+    *,
+    pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
+    fn_cost: ArrayLike | None = None,
+    fp_cost: ArrayLike | None = None,
+) -> RocHull:
+    """Return the upper convex hull of the ROC points of one or several models.
+
+    Only a vertex of the hull can be the cheapest model and threshold, whatever the costs.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_rows,)
+        True labels, of two classes.
+    y_score : array-like, or dict from a model's name to an array-like
+        One score a row, higher for the positive class (`y_pred == pos_label` will do), or the
+        whole output of `predict_proba`, of which the positive class's column is taken.
+    pos_label : label, default=None
+        The positive class. None is the class of least weight in `y_true`.
+    sample_weight : array-like of shape (n_rows,), default=None
+        How many rows each row counts for.
+    fn_cost, fp_cost : number or array-like of shape (n_rows,), default=None
+        Per-row costs, as in `misclassification_cost`. The rates are then shares of each class's
+        total cost, not of its rows.
+
+    Returns
+    -------
+    RocHull
+        With `fpr`, `tpr`, `models`, `thresholds`, `pos_label`, `auc` and `best(cost)`.
+    """
+    classes, codes, weights = read_truth(y_true, sample_weight)
+    class_weights = np.bincount(codes, weights)
+    if np.count_nonzero(class_weights) != 2:
+        raise ValueError(
+            f"y_true must hold two classes; it holds {classes[class_weights > 0].tolist()}. For "
+            "one class against the rest, pass y_true == label with pos_label=True."
+        )
+    positive = choose_positive(classes, class_weights, pos_label)
+    label = classes.tolist()[positive]
+    is_positive = codes == positive
+    stakes = weights * row_costs(is_positive, fn_cost, fp_cost)
+    if not (stakes[is_positive].any() and stakes[~is_positive].any()):
+        raise ValueError("fn_cost, fp_cost or sample_weight is zero for every row of one class.")
+
+    scores = y_score if isinstance(y_score, Mapping) else {None: y_score}
+    if not scores:
+        raise ValueError("y_score is an empty dict.")
+    points = []
+    for model, (key, given) in enumerate(scores.items()):
+        name = "y_score" if key is None else f"y_score[{key!r}]"
+        score = _read_score(given, name, len(codes), len(classes), positive)
+        fpr, tpr, thresholds = roc_curve(is_positive, score, sample_weight=stakes)
+        thresholds[-1] = -np.inf
+        points.append(np.column_stack([fpr, tpr, thresholds, np.full(len(fpr), model)]))
+        if pos_label is None and positive == 0 and np.ndim(given) == 1 and auc(fpr, tpr) < 0.5:
+            warnings.warn(
+                f"{name} is lower for the positive class {label!r}. decision_function and "
+                "predict_proba(X)[:, 1] score the other class: negate it, pass the whole of "
+                "predict_proba(X), or pass pos_label.",
+                UserWarning,
+                stacklevel=2,
+            )
+
+    fpr, tpr, thresholds, models = _upper_hull(np.concatenate(points)).T
+    names = list(scores)
+    present = class_weights > 0
+    return RocHull(
+        fpr,
+        tpr,
+        [names[int(model)] for model in models],
+        thresholds,
+        label,
+        classes[present],
+        class_weights[present],
+        np.bincount(codes, stakes)[present] / class_weights[present],
+    )
+
+
+def cost_curve(
+    y_true: ArrayLike,
+    y_score: ArrayLike | Mapping[Any, ArrayLike],
+    *,
+    pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
+    fn_cost: ArrayLike | None = None,
+    fp_cost: ArrayLike | None = None,
+) -> CostCurve:
+    """Return the least normalised expected cost at every ratio of costs and of classes.
+
+    Each ROC point is the line `FPR (1 - x) + (1 - TPR) x` over the probability cost
+    `x = p+ C_P / (p+ C_P + p- C_N)`, and the curve is their lower envelope. The parameters are
+    those of `roc_convex_hull`.
+
+    Returns
+    -------
+    probability_cost, normalized_cost : ndarray
+        The curve's corners, from (0, 0) to (1, 0); `numpy.interp` gives any other point.
+    """
+    hull = roc_convex_hull(
+        y_true,
+        y_score,
+        pos_label=pos_label,
+        sample_weight=sample_weight,
+        fn_cost=fn_cost,
+        fp_cost=fp_cost,
+    )
+    run, rise = np.diff(hull.fpr), np.diff(hull.tpr)
+    x = run / (run + rise)  # where the lines of neighbouring vertices cross
+    y = hull.fpr[1:] * (1 - x) + (1 - hull.tpr[1:]) * x
+    inside = (x > 0) & (x < 1)
+    return CostCurve(np.r_[0.0, x[inside], 1.0], np.r_[0.0, y[inside], 0.0])
+
+
+def _read_score(
+    score: Any, name: str, n_rows: int, n_classes: int, positive: int
+) -> NDArray[np.float64]:
+    if np.shape(score) == (n_rows, n_classes):
+        score = np.asarray(score)[:, positive]
+    values = check_row_numbers(score, n_rows, name)
+    if np.isinf(values).any():
+        raise ValueError(f"{name} contains infinity, first in row {np.isinf(values).argmax()}.")
+    return values
+
+
+def _upper_hull(points: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the rows on the upper hull of columns 0 and 1; of equal rows, the first."""
+    points = points[np.lexsort((points[:, 1], points[:, 0]))]
+    points = points[np.r_[True, np.diff(points[:, :2], axis=0).any(axis=1)]]
+    # Andrew's monotone chain; Qhull refuses the flat hull of a constant score.
+    chain: list[list[float]] = []
+    for point in points.tolist():
+        while len(chain) > 1:
+            (x0, y0, *_), (x1, y1, *_) = chain[-2:]
+            run, rise = point[0] - x0, point[1] - y0
+            if (y1 - y0) * run - (x1 - x0) * rise > _COLLINEAR * (run + abs(rise)):
+                break
+            chain.pop()
+        chain.append(point)
+    return np.array(chain)
