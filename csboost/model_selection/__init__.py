@@ -1,0 +1,5 @@
+"""The experimental protocol of Sun et al. (2007, section 6), for any data and classifiers."""
+
+from csboost.model_selection._compare import compare, cost_sweep
+
+__all__ = ["compare", "cost_sweep"]
