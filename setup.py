@@ -25,6 +25,9 @@ extensions = [
     )
     for source in sorted(CORE.glob("*.pyx"))
 ]
+# Cython's memoryview support, compiled once instead of into every kernel.
+SHARED = "csboost._core._cyutility"
+extensions.append(Extension(SHARED, [], extra_compile_args=FLAGS))
 
 setup(
     packages=[*find_packages(include=["csboost*"]), "csboost.reference"],
@@ -34,6 +37,7 @@ setup(
     ext_modules=cythonize(
         extensions,
         build_dir="build/cython",
+        shared_utility_qualified_name=SHARED,
         compiler_directives={
             "language_level": 3,
             "boundscheck": False,

@@ -1,0 +1,10 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .team import Team
+
+def bin_values(
+    X: NDArray[Any], edges: NDArray[np.float64], team: Team, by_row: NDArray[np.uint8] | None = None
+) -> NDArray[np.uint8]: ...

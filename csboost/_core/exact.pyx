@@ -1,0 +1,399 @@
+"""Growing a tree on columns that were sorted once.
+
+The threads share a large node column by column. Small nodes are put aside, and each is then grown
+to the end by one thread.
+"""
+
+cimport cython
+from libc.math cimport fabs
+from libc.stdint cimport int32_t, uint32_t
+from libc.stdlib cimport calloc, free, malloc, qsort
+from libc.string cimport memcpy
+
+from .common cimport Matrix, as_matrix, cell, total_of
+from .nodes cimport Node, Sapling, add_child, share_missing
+from .samples cimport (
+    Halves,
+    Sample,
+    Shares,
+    accumulate,
+    halve_list,
+    halve_rows,
+    new_sample,
+    share_list,
+    share_rows,
+)
+from .splits cimport Candidate, Splitter, threshold_limit
+from .team cimport Job, Team
+
+cdef enum:
+    # A node with fewer cells is done before a second thread could help.
+    SHARED_CELLS = 16384
+
+# One thread's scratch memory, and the node that it is working on.
+cdef struct Desk:
+    void* grower
+    int worker
+    bint leads  # the team's other threads help with this desk's columns
+    Sample* sample
+    Sample* stack
+    Candidate* candidates
+    double* below
+    uint32_t* places
+    uint32_t* last_value
+    Halves halves
+    Shares shares
+
+
+cdef inline void push(Sample** stack, Sample* sample) noexcept nogil:
+    sample.next = stack[0]
+    stack[0] = sample
+
+
+cdef inline Sample* pop(Sample** stack) noexcept nogil:
+    cdef Sample* sample = stack[0]
+    stack[0] = sample.next
+    return sample
+
+
+cdef int largest_first(const void* a, const void* b) noexcept nogil:
+    cdef const Sample* first = (<Sample**>a)[0]
+    cdef const Sample* second = (<Sample**>b)[0]
+    return <int>((second.n if second else 0) - (first.n if first else 0))
+
+
+cdef void assess_job(void* desk, Py_ssize_t feature, int worker) noexcept nogil:
+    (<ExactGrower>(<Desk*>desk).grower).assess(<Desk*>desk, <int32_t>feature, worker)
+
+
+cdef void halve_job(void* desk, Py_ssize_t feature, int worker) noexcept nogil:
+    halve_list(&(<Desk*>desk).halves, <int32_t>feature)
+
+
+cdef void share_job(void* context, Py_ssize_t feature, int worker) noexcept nogil:
+    cdef Desk* desk = <Desk*>context
+    share_list(&desk.shares, <int32_t>feature, (<ExactGrower>desk.grower).desks[worker].last_value)
+
+
+cdef void subtree_job(void* grower, Py_ssize_t index, int worker) noexcept nogil:
+    (<ExactGrower>grower).grow_subtree(index, worker)
+
+
+@cython.final
+cdef class ExactGrower:
+    """Grows any number of trees on one table. `lists` and `lengths` are as in a Sample."""
+
+    cdef object table
+    cdef Matrix X
+    cdef const int32_t[::1] y
+    cdef const uint32_t[:, ::1] lists
+    cdef const int32_t[::1] lengths
+    cdef const double[::1] weights
+    cdef Splitter splitter
+    cdef Team team
+    cdef Desk* desks
+    cdef int n_desks
+    cdef Sample** subtrees
+
+    def __cinit__(self, X, y, lists, lengths, Splitter splitter not None, Team team not None):
+        self.table = X
+        self.X = as_matrix(X)
+        self.y = y
+        self.lists = lists
+        self.lengths = lengths
+        self.splitter = splitter
+        self.team = team
+        self.desks = <Desk*>calloc(team.size, sizeof(Desk))
+        if not self.desks:
+            raise MemoryError()
+        self.n_desks = team.size
+        cdef Desk* desk
+        cdef int worker
+        for worker in range(team.size):
+            desk = self.desks + worker
+            desk.grower = <void*>self
+            desk.worker = worker
+            desk.candidates = <Candidate*>malloc(splitter.n_features * sizeof(Candidate))
+            desk.below = <double*>malloc(self.X.n_rows * splitter.n_classes * sizeof(double))
+            desk.places = <uint32_t*>malloc(self.X.n_rows * sizeof(uint32_t))
+            desk.last_value = <uint32_t*>malloc(self.X.n_rows * sizeof(uint32_t))
+            if not (desk.candidates and desk.below and desk.places and desk.last_value):
+                raise MemoryError()
+
+    def __dealloc__(self):
+        cdef int worker
+        for worker in range(self.n_desks):
+            free(self.desks[worker].candidates)
+            free(self.desks[worker].below)
+            free(self.desks[worker].places)
+            free(self.desks[worker].last_value)
+        free(self.desks)
+
+    def grow(self, const double[::1] weights, double scale, seed):
+        """A tree for rows that weigh `weights * scale`."""
+        cdef Sapling tree = Sapling(self.splitter.n_classes, seed)
+        self.weights = weights
+        with nogil:
+            self.plant(tree.root, scale)
+            self.grow_large_nodes()
+        self.team.check()
+        return tree
+
+    cdef void plant(self, Node* root, double scale) noexcept nogil:
+        cdef Desk* desk = self.desks
+        cdef int32_t n_features = self.splitter.n_features
+        cdef Sample* sample = new_sample(root, self.X.n_rows, n_features, &self.lists[0, 0])
+        cdef Py_ssize_t i, n_zero = 0
+        cdef double weight
+        cdef double second_sign = -1 if self.splitter.n_classes == 2 else 1
+        if not sample:
+            self.team.out_of_memory()
+            return
+        sample.n = self.X.n_rows
+        memcpy(sample.lengths, &self.lengths[0], n_features * sizeof(int32_t))
+        for i in range(sample.n):
+            weight = self.weights[i] * scale
+            root.class_weights[self.y[i]] += weight
+            sample.rows[i] = <int32_t>i
+            sample.weights[i] = weight * (second_sign if self.y[i] else 1.0)
+            sample.branches[i] = weight == 0
+            n_zero += weight == 0
+        root.weight = total_of(root.class_weights, self.splitter.n_classes)
+        desk.leads = True
+        if not self.splitter.may_split(root):
+            free(sample)
+        elif n_zero:
+            desk.sample = sample
+            self.halve(desk, root, sample.n - n_zero, NULL, n_zero)
+        else:
+            push(&desk.stack, sample)
+
+    cdef void grow_large_nodes(self) noexcept nogil:
+        cdef Desk* desk = self.desks
+        cdef Py_ssize_t small = max(
+            SHARED_CELLS // self.splitter.n_features, self.X.n_rows // (16 * self.team.size)
+        )
+        cdef Sample* aside = NULL
+        cdef Py_ssize_t n_aside = 0, rows_aside = 0
+        while desk.stack:
+            if desk.stack.n > small:
+                self.step(desk)
+            else:
+                push(&aside, pop(&desk.stack))
+                n_aside += 1
+                rows_aside += aside.capacity
+            if n_aside and (not desk.stack or 2 * rows_aside > self.X.n_rows):
+                self.grow_subtrees(aside, n_aside)
+                aside, n_aside, rows_aside = NULL, 0, 0
+
+    cdef void grow_subtrees(self, Sample* aside, Py_ssize_t n) noexcept nogil:
+        cdef Sample* waiting = self.desks.stack
+        cdef Py_ssize_t i
+        self.subtrees = <Sample**>malloc(n * sizeof(Sample*))
+        if not self.subtrees:
+            self.team.out_of_memory()
+            while aside:
+                free(pop(&aside))
+            return
+        for i in range(n):
+            self.subtrees[i] = pop(&aside)
+        qsort(self.subtrees, n, sizeof(Sample*), largest_first)
+        self.desks.stack, self.desks.leads = NULL, False
+        self.team.run(subtree_job, <void*>self, n)
+        self.desks.stack, self.desks.leads = waiting, True
+        free(self.subtrees)
+
+    cdef void grow_subtree(self, Py_ssize_t index, int worker) noexcept nogil:
+        cdef Desk* desk = self.desks + worker
+        push(&desk.stack, self.subtrees[index])
+        while desk.stack:
+            self.step(desk)
+
+    cdef void step(self, Desk* desk) noexcept nogil:
+        """Split the node on top of the stack, and stack those of its children that may split."""
+        cdef Sample* sample = pop(&desk.stack)
+        cdef Node* node = sample.node
+        cdef Py_ssize_t n_missing
+        desk.sample = sample
+        if self.team.cancelled(desk.worker, sample.n * self.splitter.n_features) or (
+            sample.children_served < 0 and not self.find_test(desk)
+        ):
+            free(sample)
+            return
+        n_missing = sample.n - sample.lengths[node.feature]
+        if node.n_children == 2 and n_missing == 0:
+            self.halve(
+                desk,
+                node.children[0] if self.splitter.may_split(node.children[0]) else NULL,
+                node.children[0].n_items,
+                node.children[1] if self.splitter.may_split(node.children[1]) else NULL,
+                node.children[1].n_items,
+            )
+        else:
+            self.share(desk, n_missing)
+
+    cdef void each_column(self, Desk* desk, Job job) noexcept nogil:
+        cdef int32_t feature
+        if desk.leads:
+            self.team.run(job, desk, self.splitter.n_features)
+        else:
+            for feature in range(self.splitter.n_features):
+                job(desk, feature, desk.worker)
+
+    cdef void assess(self, Desk* desk, int32_t feature, int worker) noexcept nogil:
+        cdef double* below = self.desks[worker].below
+        cdef Sample* sample = desk.sample
+        cdef Py_ssize_t n_groups
+        if desk.candidates[feature].valid:
+            n_groups = accumulate(sample, feature, &self.y[0], self.splitter.n_classes, below)
+            if n_groups < 2:
+                sample.lengths[feature] = 0  # constant here, and so in every node below
+            desk.candidates[feature] = self.splitter.assess(
+                feature, below, n_groups, sample.node.weight
+            )
+
+    cdef bint find_test(self, Desk* desk) noexcept nogil:
+        """Give the node its test and its children, if any column is worth it."""
+        cdef Sample* sample = desk.sample
+        cdef Node* node = sample.node
+        self.splitter.draw_features(node, desk.candidates)
+        self.each_column(desk, assess_job)
+        node.feature = self.splitter.choose(desk.candidates)
+        if node.feature < 0:
+            return False
+        if not self.assign_branches(sample, desk.candidates[node.feature].after):
+            self.team.out_of_memory()
+            return False
+        self.weigh_children(sample, desk.below)
+        sample.children_served = 0
+        return True
+
+    cdef bint assign_branches(self, Sample* sample, Py_ssize_t after) noexcept nogil:
+        cdef Node* node = sample.node
+        cdef const uint32_t* entries = sample.lists + node.feature * sample.capacity
+        cdef bint nominal = self.splitter.n_categories[node.feature] > 0
+        cdef Py_ssize_t rank, start = 0, group = -1, n_known = sample.lengths[node.feature]
+        cdef int32_t branch, position = -1
+        cdef double value
+        if n_known < sample.n:
+            for rank in range(sample.n):
+                sample.branches[rank] = -1
+        for rank in range(n_known):
+            group += entries[rank] & 1
+            if (nominal | (group == 0) | (group == after + 1)) & entries[rank] & 1:
+                value = cell(&self.X, sample.rows[entries[rank] >> 1], node.feature)
+                branch = <int32_t>value if nominal else position + 1
+                if not add_child(node, branch, self.splitter.n_classes):
+                    return False
+                if position >= 0:
+                    node.children[position].n_items = <int32_t>(rank - start)
+                    if not nominal:
+                        self.place_threshold(node, sample.rows[entries[rank - 1] >> 1], value)
+                position, start = position + 1, rank
+            sample.branches[entries[rank] >> 1] = position
+        node.children[position].n_items = <int32_t>(n_known - start)
+        return True
+
+    cdef void place_threshold(self, Node* node, int32_t row_below, double above) noexcept nogil:
+        """Rule 7."""
+        cdef double limit = threshold_limit(cell(&self.X, row_below, node.feature), above)
+        cdef const uint32_t* entries = &self.lists[node.feature, 0]
+        cdef Py_ssize_t middle, low = 0, high = self.lengths[node.feature] - 1
+        while low < high:
+            middle = (low + high + 1) // 2
+            if cell(&self.X, entries[middle] >> 1, node.feature) <= limit:
+                low = middle
+            else:
+                high = middle - 1
+        while self.weights[entries[low] >> 1] == 0:
+            low -= 1
+        # Adding 0 turns -0 into 0, whichever of the two the sort put last.
+        node.threshold = cell(&self.X, entries[low] >> 1, node.feature) + 0.0
+
+    cdef void weigh_children(self, const Sample* sample, double* missing) noexcept nogil:
+        """`missing` is scratch."""
+        cdef Node* node = sample.node
+        cdef int32_t k, branch, n_classes = self.splitter.n_classes
+        cdef Py_ssize_t i
+        cdef double* sums
+        for k in range(n_classes):
+            missing[k] = 0
+        for i in range(sample.n):
+            branch = sample.branches[i]
+            sums = node.children[branch].class_weights if branch >= 0 else missing
+            sums[self.y[sample.rows[i]]] += fabs(sample.weights[i])
+        share_missing(node, missing, n_classes)
+
+    cdef void halve(
+        self, Desk* desk, Node* left, Py_ssize_t n_left, Node* right, Py_ssize_t n_right
+    ) noexcept nogil:
+        """Pass whole rows down to two nodes, of which a NULL one needs none."""
+        cdef Sample* parent = desk.sample
+        cdef Sample** sides = desk.halves.sides
+        cdef Node* nodes[2]
+        cdef Py_ssize_t[2] sizes = [n_left, n_right]
+        cdef int side, larger = n_right > n_left
+        cdef bint failed = False
+        nodes[0], nodes[1] = left, right
+        for side in range(2):
+            if not nodes[side]:
+                sides[side] = NULL
+            elif side == larger and not parent.borrowed and 3 * sizes[side] > 2 * parent.capacity:
+                sides[side] = parent
+            else:
+                sides[side] = new_sample(nodes[side], sizes[side] + 1, self.splitter.n_features, NULL)
+                failed |= sides[side] == NULL
+        if failed:
+            self.team.out_of_memory()
+        elif left or right:
+            desk.halves.parent = parent
+            desk.halves.places = desk.places
+            halve_rows(&desk.halves)
+            self.each_column(desk, halve_job)
+        if sides[larger] == parent:
+            parent.node = nodes[larger]
+            parent.children_served = -1
+        else:
+            free(parent)
+        # The smaller child goes first, which keeps the stack short.
+        if sides[larger]:
+            push(&desk.stack, sides[larger])
+        if sides[1 - larger]:
+            push(&desk.stack, sides[1 - larger])
+
+    cdef void share(self, Desk* desk, Py_ssize_t n_missing) noexcept nogil:
+        """Pass rows down to as many more children as fit in twice the parent's memory."""
+        cdef Sample* parent = desk.sample
+        cdef Node* node = parent.node
+        cdef Node* child
+        cdef int32_t i, n = 0, first = parent.children_served
+        cdef Py_ssize_t size, room = 2 * parent.n
+        cdef Sample** children = <Sample**>calloc(node.n_children - first, sizeof(Sample*))
+        cdef bint failed = children == NULL
+        while not failed and first + n < node.n_children:
+            child = node.children[first + n]
+            if self.splitter.may_split(child):
+                size = child.n_items + n_missing
+                if size > room:
+                    break
+                room -= size
+                children[n] = new_sample(child, size, self.splitter.n_features, NULL)
+                failed = children[n] == NULL
+            n += 1
+        if failed:
+            self.team.out_of_memory()
+        elif room < 2 * parent.n:
+            desk.shares = Shares(parent, children, first, n, desk.places, 0)
+            share_rows(&desk.shares)
+            self.each_column(desk, share_job)
+        parent.children_served += n
+        if parent.children_served < node.n_children:
+            push(&desk.stack, parent)
+        else:
+            free(parent)
+        if children:
+            qsort(children, n, sizeof(Sample*), largest_first)
+        for i in range(n):
+            if children[i]:
+                push(&desk.stack, children[i])
+        free(children)

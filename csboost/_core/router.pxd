@@ -1,0 +1,91 @@
+from libc.math cimport isnan
+from libc.stdint cimport int32_t, uint8_t
+
+from .common cimport Matrix, cell
+
+cdef extern from *:
+    """
+    #define CS_MAX_SWEPT 256
+    """
+    enum:
+        MAX_SWEPT "CS_MAX_SWEPT"
+
+cdef struct Test:
+    double threshold  # NaN in a nominal test
+    int32_t feature  # -1 at a leaf
+    int32_t first_child
+
+# A node that a fraction of a row has yet to visit.
+cdef struct Part:
+    int32_t node
+    double fraction
+
+cdef struct Paths:
+    Test* tests
+    const int32_t* n_children
+    const int32_t* branch
+    const double* share
+    Py_ssize_t n_nodes
+
+
+cdef class Router:
+    cdef Paths paths
+    cdef object arrays
+    cdef void* steps
+    cdef Py_ssize_t n_steps
+
+    cdef bint sweeps(self, const Matrix* X) noexcept nogil
+    cdef void sweep(
+        self, const Matrix* X, Py_ssize_t start, Py_ssize_t n, uint8_t* nodes
+    ) noexcept nogil
+    cdef void advance(
+        self, const Matrix* X, Py_ssize_t start, Py_ssize_t n, int32_t* nodes, int32_t* moving
+    ) noexcept nogil
+
+
+cdef inline int32_t child_of(const Paths* paths, int32_t node, double value) noexcept nogil:
+    """Where a known value leads: the node itself, for a category whose leaf is empty."""
+    cdef int32_t middle, low = paths.tests[node].first_child
+    cdef int32_t high = low + paths.n_children[node] - 1
+    if not isnan(paths.tests[node].threshold):
+        return low + (value > paths.tests[node].threshold)
+    # With a child for every category, the category's number is the child's.
+    if 0 <= value <= high - low and paths.branch[low + <int32_t>value] == value:
+        return low + <int32_t>value
+    while low < high:
+        middle = low + (high - low) // 2
+        if paths.branch[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low if paths.branch[low] == value else node
+
+
+cdef inline bint lacks_value(
+    const Paths* paths, const Matrix* X, Py_ssize_t row, int32_t node
+) noexcept nogil:
+    return paths.tests[node].feature >= 0 and isnan(cell(X, row, paths.tests[node].feature))
+
+
+cdef inline Part next_end(
+    const Paths* paths, const Matrix* X, Py_ssize_t row, Part* stack, Py_ssize_t* height
+) noexcept nogil:
+    """The next node where a fraction of a row ends (rule 12). The stack holds up to n_nodes."""
+    cdef int32_t child, first
+    cdef double value
+    height[0] -= 1
+    cdef Part part = stack[height[0]]
+    while paths.tests[part.node].feature >= 0:
+        value = cell(X, row, paths.tests[part.node].feature)
+        if isnan(value):
+            first = paths.tests[part.node].first_child
+            for child in range(first + paths.n_children[part.node] - 1, first, -1):
+                stack[height[0]] = Part(child, part.fraction * paths.share[child])
+                height[0] += 1
+            part = Part(first, part.fraction * paths.share[first])
+        else:
+            child = child_of(paths, part.node, value)
+            if child == part.node:
+                break
+            part.node = child
+    return part

@@ -1,0 +1,126 @@
+"""Sending rows down a tree that is held as flat arrays."""
+
+cimport cython
+from libc.stdlib cimport free, malloc
+
+from .common cimport MISSING_BIN
+
+cdef extern from "sweep.h" nogil:
+    ctypedef struct Step:
+        int32_t feature
+        uint8_t node, child, bin, numeric
+
+    void cs_sweep_baseline(const Step*, Py_ssize_t, const uint8_t*, Py_ssize_t, Py_ssize_t, uint8_t*)
+    void cs_sweep_avx2(const Step*, Py_ssize_t, const uint8_t*, Py_ssize_t, Py_ssize_t, uint8_t*)
+    bint cs_has_avx2()
+
+cdef bint use_avx2 = cs_has_avx2()
+
+
+def simd_levels():
+    """The instruction sets that this processor can run; the last is the one in use at import."""
+    return ["baseline", "avx2"] if cs_has_avx2() else ["baseline"]
+
+
+def set_simd_level(level):
+    """For tests, which show that every level gives the same model."""
+    global use_avx2
+    use_avx2 = simd_levels().index(level)
+
+
+@cython.final
+cdef class Router:
+    """The tests of one tree. Each node's children lie together, and after it.
+
+    `share` is the fraction of a row with a missing value that a node gets from its parent.
+    """
+
+    def __cinit__(self, feature, threshold, first_child, n_children, branch, share):
+        cdef const int32_t[::1] features = feature, firsts = first_child
+        cdef const int32_t[::1] counts = n_children, branches = branch
+        cdef const double[::1] thresholds = threshold, shares = share
+        cdef Py_ssize_t node, n = features.shape[0]
+        self.arrays = (n_children, branch, share)
+        self.paths = Paths(<Test*>malloc(n * sizeof(Test)), &counts[0], &branches[0], &shares[0], n)
+        self.steps = malloc(MAX_SWEPT * sizeof(Step))
+        if not self.paths.tests or not self.steps:
+            raise MemoryError()
+        for node in range(n):
+            self.paths.tests[node] = Test(thresholds[node], features[node], firsts[node])
+        self.n_steps = list_steps(&self.paths, <Step*>self.steps)
+
+    def __dealloc__(self):
+        free(self.paths.tests)
+        free(self.steps)
+
+    cdef bint sweeps(self, const Matrix* X) noexcept nogil:
+        return self.n_steps >= 0 and X.item_size == 1 and X.row_stride == 1
+
+    cdef void sweep(
+        self, const Matrix* X, Py_ssize_t start, Py_ssize_t n, uint8_t* nodes
+    ) noexcept nogil:
+        """As `advance` from the root, for a small tree and bins that lie column by column."""
+        cdef const uint8_t* bins = <const uint8_t*>X.data + start
+        if use_avx2:
+            cs_sweep_avx2(<Step*>self.steps, self.n_steps, bins, X.column_stride, n, nodes)
+        else:
+            cs_sweep_baseline(<Step*>self.steps, self.n_steps, bins, X.column_stride, n, nodes)
+
+    cdef void advance(
+        self, const Matrix* X, Py_ssize_t start, Py_ssize_t n, int32_t* nodes, int32_t* moving
+    ) noexcept nogil:
+        """Move n rows on from `nodes`, as far as known values lead. `moving` is scratch.
+
+        All rows take one step before any takes the next, so that their loads overlap.
+        """
+        cdef const Test* tests = self.paths.tests
+        cdef Matrix table = X[0]
+        cdef Test test
+        cdef Py_ssize_t k, n_moving = 0
+        cdef int32_t i, node, child
+        cdef double value
+        for i in range(n):
+            moving[n_moving] = i
+            n_moving += tests[nodes[i]].feature >= 0
+        while n_moving:
+            n, n_moving = n_moving, 0
+            for k in range(n):
+                i = moving[k]
+                node = nodes[i]
+                test = tests[node]
+                value = cell(&table, start + i, test.feature)
+                if isnan(value):
+                    continue
+                if isnan(test.threshold):
+                    child = child_of(&self.paths, node, value)
+                    if child == node:
+                        continue
+                else:
+                    child = test.first_child + (value > test.threshold)
+                nodes[i] = child
+                moving[n_moving] = i
+                n_moving += tests[child].feature >= 0
+
+
+cdef Py_ssize_t list_steps(const Paths* paths, Step* steps) noexcept nogil:
+    """The steps of a sweep, or -1 if the tree's nodes or tests do not fit in a byte."""
+    cdef Py_ssize_t node, child, n = 0
+    cdef Test test
+    if paths.n_nodes > MAX_SWEPT:
+        return -1
+    for node in range(paths.n_nodes):
+        test = paths.tests[node]
+        if test.feature < 0:
+            continue
+        if isnan(test.threshold):
+            for child in range(test.first_child, test.first_child + paths.n_children[node]):
+                if paths.branch[child] >= MISSING_BIN:
+                    return -1
+                steps[n] = Step(test.feature, node, child, paths.branch[child], False)
+                n += 1
+        elif 0 <= test.threshold < MISSING_BIN:
+            steps[n] = Step(test.feature, node, test.first_child, <uint8_t>test.threshold, True)
+            n += 1
+        else:
+            return -1
+    return n

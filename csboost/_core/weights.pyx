@@ -1,0 +1,90 @@
+"""The two passes over the rows that a boosting round makes: tally the weights, and rescale them.
+
+Row i falls in cell 3 y[i] + outcome, where the outcome is 0 if it is classified rightly, 2 if it
+is wrongly called positive, and 1 for any other error.
+"""
+
+import numpy as np
+
+from libc.stdint cimport int32_t
+
+from .common cimport count_blocks
+from .team cimport Team
+
+cdef enum:
+    # Sums are made block by block, so that they do not depend on the number of threads.
+    BLOCK = 16384
+    LANES = 4
+
+# A weight that underflowed could never grow again, and subnormal numbers are slow.
+LEAST_WEIGHT = 1e-300
+cdef double least_weight = LEAST_WEIGHT
+
+cdef struct Rows:
+    Py_ssize_t n, block, n_cells
+    double* D
+    const int32_t* y
+    int32_t* cells
+    int32_t positive
+    double* sums
+    const double* factors
+
+
+cdef void tally_job(void* context, Py_ssize_t index, int worker) noexcept nogil:
+    cdef Rows rows = (<Rows*>context)[0]
+    cdef Py_ssize_t i, start = index * rows.block, stop = min(start + rows.block, rows.n)
+    cdef double* sums = rows.sums + index * LANES * rows.n_cells
+    cdef int32_t h
+    for i in range(start, stop):
+        h = rows.cells[i]
+        rows.cells[i] = 3 * rows.y[i] + (h != rows.y[i]) * (1 + (h == rows.positive))
+    # Most rows share a cell, and would wait for one another if they shared a sum too.
+    for i in range(start, stop):
+        sums[rows.cells[i] * LANES + (i & (LANES - 1))] += rows.D[i]
+
+
+cdef inline double scaled(double weight, double factor) noexcept nogil:
+    return max(weight * factor, least_weight if weight > 0 and factor > 0 else 0.0)
+
+
+cdef void rescale_job(void* context, Py_ssize_t index, int worker) noexcept nogil:
+    cdef Rows rows = (<Rows*>context)[0]
+    cdef Py_ssize_t i, start = index * BLOCK, stop = min(start + BLOCK, rows.n)
+    if rows.cells:
+        for i in range(start, stop):
+            rows.D[i] = scaled(rows.D[i], rows.factors[rows.cells[i]])
+    else:
+        for i in range(start, stop):
+            rows.D[i] = scaled(rows.D[i], rows.factors[i])
+
+
+def tally(
+    const double[::1] D,
+    const int32_t[::1] y,
+    int32_t[::1] predicted,
+    int32_t n_classes,
+    int32_t positive,
+    Team team not None,
+):
+    """The weight in each cell, as [class, outcome]. Each row's cell replaces its `predicted`."""
+    cdef Py_ssize_t n = D.shape[0], block = max(BLOCK, 64 * <Py_ssize_t>n_classes)
+    result = np.zeros((count_blocks(n, block), n_classes, 3, LANES))
+    cdef double[:, :, :, ::1] sums = result
+    cdef Rows rows = Rows(
+        n, block, 3 * n_classes, <double*>&D[0], &y[0], &predicted[0], positive,
+        &sums[0, 0, 0, 0], NULL
+    )
+    with nogil:
+        team.run(tally_job, &rows, sums.shape[0])
+    team.check()
+    return result.sum(axis=(0, 3))
+
+
+def rescale(double[::1] D, const double[::1] factors, const int32_t[::1] cells, Team team not None):
+    """Multiply each weight by its cell's factor or, if `cells` is None, by its own."""
+    cdef Rows rows = Rows(D.shape[0], BLOCK, 0, &D[0], NULL, NULL, 0, NULL, &factors[0])
+    if cells is not None:
+        rows.cells = <int32_t*>&cells[0]
+    with nogil:
+        team.run(rescale_job, &rows, count_blocks(rows.n, BLOCK))
+    team.check()
