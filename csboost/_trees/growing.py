@@ -1,0 +1,187 @@
+"""Prepares a table once, by sorting or by binning, and then grows a tree for any row weights."""
+
+from abc import ABC, abstractmethod
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csboost._core.binned import BinnedGrower
+from csboost._core.exact import ExactGrower
+from csboost._core.histograms import Shard
+from csboost._core.nodes import Sapling
+from csboost._core.prune import Pruner, collapse
+from csboost._core.splits import Splitter
+from csboost._core.team import Team
+from csboost._schema import Matrix
+from csboost._training import RowWeights
+from csboost._trees.bins import edges_of, find_tops, in_values
+from csboost._trees.tree import Tree
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The checked arguments of a C45Classifier."""
+
+    by_ratio: bool
+    max_depth: int | None
+    min_weight: float
+    max_features: int | None
+    max_bins: int | None
+    prune: bool
+    confidence: float
+    subtree_raising: bool
+    # Rule 9 keeps only splits that change a predicted class; leaves that give confidences need all.
+    collapse: bool = True
+
+    def splitter(self, n_categories: NDArray[np.int32], n_classes: int, total: float) -> Splitter:
+        return Splitter(
+            n_categories,
+            n_classes,
+            total,
+            by_ratio=self.by_ratio,
+            min_weight=self.min_weight,
+            max_depth=self.max_depth,
+            max_features=self.max_features,
+        )
+
+
+class Grower(ABC):
+    """`last` is the newest tree in the terms of `X`, which are bins if the table is binned."""
+
+    X: Matrix
+    last: Tree
+
+    def __init__(self, settings: Settings, splitter: Splitter, team: Team) -> None:
+        self._settings = settings
+        self._pruner = Pruner(settings.confidence, splitter.n_classes, team)
+
+    @abstractmethod
+    def grow(self, weights: RowWeights, seed: int) -> Tree: ...
+
+    def _cut_back(self, sapling: Sapling, weights: RowWeights) -> Tree:
+        if self._settings.collapse:
+            collapse(sapling)
+        if self._settings.prune:
+            self._pruner.prune(sapling, weights.values, weights.scale)
+        self.last = Tree(*sapling.flatten())
+        return self.last
+
+
+class SortedTable(Grower):
+    def __init__(
+        self, X: Matrix, y: NDArray[np.int32], settings: Settings, splitter: Splitter, team: Team
+    ) -> None:
+        super().__init__(settings, splitter, team)
+        self.X = X
+        lists, lengths = _presort(X, team.size)
+        self._grower = ExactGrower(X, y, lists, lengths, splitter, team)
+        if settings.prune and settings.subtree_raising:
+            self._pruner.use_rows(X, y, (lengths < len(X)).view(np.uint8))
+
+    def grow(self, weights: RowWeights, seed: int) -> Tree:
+        return self._cut_back(self._grower.grow(weights.values, weights.scale, seed), weights)
+
+
+class Histograms(Protocol):
+    """One Shard, or something that adds up the answers of many."""
+
+    def reweigh(self, weights: Any, units: NDArray[np.float64]) -> NDArray[np.int64]: ...
+
+    def histograms(
+        self, tests: tuple[Any, ...], wanted: NDArray[np.int32], parents: NDArray[np.int32]
+    ) -> NDArray[np.int64]: ...
+
+
+class FromHistograms(Grower):
+    """Binned growth on rows that may be anywhere. It cannot raise subtrees."""
+
+    def __init__(
+        self,
+        source: Histograms,
+        tops: NDArray[np.float64],
+        settings: Settings,
+        splitter: Splitter,
+        team: Team,
+    ) -> None:
+        super().__init__(settings, splitter, team)
+        self._source = source
+        self._tops = tops
+        self._grower = BinnedGrower(tops, splitter, team)
+        self._units = np.zeros(splitter.n_classes)
+
+    def grow(self, weights: RowWeights, seed: int) -> Tree:
+        self._units = _next_units(self._units, weights)
+        root = self._source.reweigh(weights.values, self._units)
+        sapling = self._grower.grow(
+            root, self._source.histograms, self._units * weights.scale, seed
+        )
+        return in_values(self._cut_back(sapling, weights), self._tops)
+
+
+class BinnedTable(FromHistograms):
+    def __init__(
+        self,
+        X: Matrix,
+        y: NDArray[np.int32],
+        tops: NDArray[np.float64],
+        settings: Settings,
+        splitter: Splitter,
+        team: Team,
+    ) -> None:
+        shard = Shard(X, y, splitter.n_classes, edges_of(tops), team)
+        super().__init__(shard, tops, settings, splitter, team)
+        self.X = shard.bins
+        if settings.prune and settings.subtree_raising:
+            self._pruner.use_rows(self.X, y, (self.X.max(axis=0) == 255).view(np.uint8))
+
+
+def prepare(
+    X: Matrix,
+    y: NDArray[np.int32],
+    weights: NDArray[np.float64],
+    n_categories: NDArray[np.int32],
+    n_classes: int,
+    settings: Settings,
+    team: Team,
+) -> Grower:
+    """`weights` are the user's; they place the bins, and their total is that of every tree."""
+    splitter = settings.splitter(n_categories, n_classes, weights.sum())
+    if settings.max_bins is None:
+        return SortedTable(X, y, settings, splitter, team)
+    tops = find_tops(X, weights, n_categories, settings.max_bins)
+    return BinnedTable(X, y, tops, settings, splitter, team)
+
+
+def _presort(X: Matrix, n_threads: int) -> tuple[NDArray[np.uint32], NDArray[np.int32]]:
+    """Each column's rows with a known value, in order, as the lists of a kernel's Sample."""
+    lists = np.empty(X.shape[::-1], np.uint32)
+
+    def sort(j: int) -> int:
+        column = np.ascontiguousarray(X[:, j])
+        known = np.flatnonzero(~np.isnan(column))
+        order = known[np.argsort(column[known])]
+        values, entries = column[order], lists[j, : len(order)]
+        np.left_shift(order, 1, out=entries, casting="unsafe")
+        entries[:1] |= 1
+        entries[1:] |= values[1:] != values[:-1]
+        return len(order)
+
+    if n_threads == 1:
+        return lists, np.array([sort(j) for j in range(X.shape[1])], np.int32)
+    with ThreadPoolExecutor(n_threads) as pool:
+        return lists, np.array(list(pool.map(sort, range(X.shape[1]))), np.int32)
+
+
+def _next_units(units: NDArray[np.float64], weights: RowWeights) -> NDArray[np.float64]:
+    """For each class, the weight that counts as 1 in a histogram.
+
+    A unit follows most of its class's rows, which then need no recount, for as long as the class
+    stays between 2**53 and 2**61 units. A new one is a power of two, so whole weights are exact.
+    """
+    totals = np.maximum(weights.class_totals, 1e-280)
+    units = units * weights.drift
+    fits = (totals * 2.0**-61 < units) & (units < totals * 2.0**-53)
+    return np.where(fits, units, np.ldexp(1.0, np.frexp(totals)[1] - 57))
