@@ -17,7 +17,7 @@ from csboost._categories import (
     distinct_values,
     weigh_categories,
 )
-from csboost._table import Column, Table, is_gap
+from csboost._table import Column, Table, is_gap, with_gaps
 
 # float32 or float64. A nominal cell holds its category's number; NaN is missing.
 Matrix = NDArray[Any]
@@ -150,7 +150,7 @@ def _numbers(column: Column) -> NDArray[Any]:
             raise ValueError(
                 f"Column {column.name!r} was numeric in fit, but holds the text {value!r}."
             )
-    return np.where(column.values == "", None, column.values).astype(np.float64)
+    return with_gaps(column.values, column.values == "").astype(np.float64)
 
 
 def _float_type(*dtypes: np.dtype[Any]) -> type:

@@ -89,9 +89,15 @@ def is_gap(value: Any) -> bool:
     return value is None or value == "" or value != value
 
 
+def with_gaps(values: NDArray[Any], where: NDArray[np.bool_]) -> NDArray[np.object_]:
+    """A copy as objects, with None in some cells."""
+    return np.where(where, np.array(None), values)
+
+
 def _as_array(X: Any) -> NDArray[Any]:
     if np.ma.isMaskedArray(X):
-        X = np.where(np.ma.getmaskarray(X), np.nan if X.dtype.kind in "fiu" else None, X.data)
+        mask = np.ma.getmaskarray(X)
+        X = np.where(mask, np.nan, X.data) if X.dtype.kind in "fiu" else with_gaps(X.data, mask)
     array = np.asarray(X)
     if array.dtype.kind == "U" and not isinstance(X, np.ndarray):
         array = np.asarray(X, dtype=object)  # or the numbers beside the text would become text
@@ -119,7 +125,7 @@ def _read_series(series: nw.Series[Any], name: Any) -> tuple[NDArray[Any], bool]
         raise _time_error(name)
     if series.null_count():
         # Arrow fills the gaps of a dictionary column with one of its values.
-        values = np.where(series.is_null().to_numpy(), None, values)
+        values = with_gaps(values, series.is_null().to_numpy())
     return values, True
 
 
@@ -127,7 +133,7 @@ def _read_objects(name: Any, values: NDArray[Any], is_categorical: bool) -> Colu
     kinds = set(map(type, values))
     gaps = {kind for kind in kinds if kind.__name__ in _MISSING_TYPES}
     if gaps - {type(None)}:
-        values = np.where(_where(gaps.__contains__, values), None, values)
+        values = with_gaps(values, _where(gaps.__contains__, values))
     kinds -= gaps
     if any(issubclass(kind, _TIME_TYPES) for kind in kinds):
         raise _time_error(name)
@@ -146,7 +152,7 @@ def _read_objects(name: Any, values: NDArray[Any], is_categorical: bool) -> Colu
         blank = values == ""
         if (_where(lambda kind: issubclass(kind, str), values) & ~blank).any():
             return Column(name, values, True)
-        values = np.where(blank, None, values)
+        values = with_gaps(values, blank)
     return Column(name, values.astype(np.float64), False)
 
 

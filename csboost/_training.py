@@ -1,4 +1,4 @@
-"""The checked arguments of `fit`, and what a base learner and the boosting loop say to each other."""
+"""The checked arguments of `fit`, and what passes between a base learner and the loop."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -233,9 +233,9 @@ class Booster(TableClassifier):
                 return
         warnings.warn(
             f"{type(self).__name__} gives every training row the same answer, "
-            f"{answers[:1].tolist()[0]!r}. If that is the costly class, the costs are too lopsided: "
-            "bring cost nearer to 1 or lower n_estimators, as these boosters apply it in every "
-            "round. If it is not, raise cost or use a stronger base estimator.",
+            f"{answers[:1].tolist()[0]!r}. If that is the costly class, the costs are too "
+            "lopsided: bring cost nearer to 1 or lower n_estimators, as these boosters apply it in "
+            "every round. If it is not, raise cost or use a stronger base estimator.",
             UserWarning,
             stacklevel=4,
         )

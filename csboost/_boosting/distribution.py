@@ -84,7 +84,8 @@ class Distribution:
         """Move to the next distribution, and return log Z. `alpha` may be [class, outcome]."""
         D, C, margins = self._groups
         if isinstance(alpha, np.ndarray):
-            alpha, margins = 1.0, margins * alpha.ravel()
+            margins = margins * alpha.ravel()
+            alpha = 1.0
         factors, log_z = update_factors(update, D, C, margins, alpha)
         if self.costs.by_row:
             self._rescale_rows(factors, None)

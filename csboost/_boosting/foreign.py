@@ -37,7 +37,7 @@ class ForeignLearner:
     def _resample(self, weights: NDArray[np.float64], rng: np.random.Generator) -> NDArray[np.intp]:
         y = self._data.y
         rows = rng.choice(len(y), len(y), p=weights / weights.sum())
-        # Most classifiers refuse a single class, so one that the draw missed gives its heaviest row.
+        # Most classifiers refuse a single class, so one that was missed gives its heaviest row.
         absent = np.setdiff1d(np.arange(len(self._data.classes)), y[rows])
         return np.append(rows, [np.where(y == k, weights, -1).argmax() for k in absent]).astype(
             np.intp

@@ -341,7 +341,9 @@ cdef class ExactGrower:
             elif side == larger and not parent.borrowed and 3 * sizes[side] > 2 * parent.capacity:
                 sides[side] = parent
             else:
-                sides[side] = new_sample(nodes[side], sizes[side] + 1, self.splitter.n_features, NULL)
+                sides[side] = new_sample(
+                    nodes[side], sizes[side] + 1, self.splitter.n_features, NULL
+                )
                 failed |= sides[side] == NULL
         if failed:
             self.team.out_of_memory()

@@ -10,7 +10,9 @@ cdef extern from "sweep.h" nogil:
         int32_t feature
         uint8_t node, child, bin, numeric
 
-    void cs_sweep_baseline(const Step*, Py_ssize_t, const uint8_t*, Py_ssize_t, Py_ssize_t, uint8_t*)
+    void cs_sweep_baseline(
+        const Step*, Py_ssize_t, const uint8_t*, Py_ssize_t, Py_ssize_t, uint8_t*
+    )
     void cs_sweep_avx2(const Step*, Py_ssize_t, const uint8_t*, Py_ssize_t, Py_ssize_t, uint8_t*)
     bint cs_has_avx2()
 

@@ -51,7 +51,8 @@ def running_weights(
         ordered, weights = column[order], weights[order]
     ordered = ordered[: np.searchsorted(ordered, ordered.dtype.type(np.nan))]
     ends = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True)[: len(ordered)])
-    return ordered[ends], ends + 1.0 if weights is None else np.cumsum(weights)[ends]
+    running = ends + 1 if weights is None else np.cumsum(weights)[ends]
+    return ordered[ends], running.astype(np.float64, copy=False)
 
 
 def tops_of(

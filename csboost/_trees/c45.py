@@ -179,7 +179,7 @@ def with_tree(
     """A fitted copy of an unfitted estimator."""
     fitted = object.__new__(type(template))
     ensemble = Ensemble([tree], [tree.proba], by_vote=False)
-    vars(fitted).update(vars(template), **attributes, _schema=schema, _ensemble=ensemble)
+    fitted.__dict__.update(vars(template), **attributes, _schema=schema, _ensemble=ensemble)
     return fitted
 
 

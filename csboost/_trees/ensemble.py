@@ -25,7 +25,7 @@ class Ensemble:
     """Trees, each with a table of scores that has one column for each output.
 
     If `by_vote`, a tree adds its table's row for the class that it predicts. Otherwise the table
-    has a row for each node, and a tree adds that of the row's leaf, blended where a value is missing.
+    has a row for each node, and a tree adds that of the row's leaf, blended at a missing value.
     """
 
     trees: list[Tree]
