@@ -1,5 +1,7 @@
 """Cost-sensitive boosting for imbalanced data (Sun, Kamel, Wong and Wang 2007)."""
 
+from typing import TYPE_CHECKING, Any
+
 from csboost._boosting.paper import (
     AdaBoostClassifier,
     AdaC1Classifier,
@@ -13,6 +15,9 @@ from csboost._boosting.paper import (
 from csboost._trees.c45 import C45Classifier
 from csboost._version import __version__
 
+if TYPE_CHECKING:
+    from csboost.model_selection import CostSearchCV
+
 __all__ = [
     "AdaBoostClassifier",
     "AdaC1Classifier",
@@ -22,6 +27,20 @@ __all__ = [
     "C45Classifier",
     "CSB1Classifier",
     "CSB2Classifier",
+    "CostSearchCV",
     "RareBoostClassifier",
     "__version__",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, since it brings in scikit-learn's model selection and pipelines.
+    if name == "CostSearchCV":
+        from csboost.model_selection import CostSearchCV
+
+        return CostSearchCV
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -4,6 +4,8 @@ import warnings
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -28,6 +30,9 @@ from csboost._training import Learner, TrainingSet, draw_seeds, read_training_se
 from csboost._trees.c45 import C45Classifier
 from csboost._trees.ensemble import Ensemble
 from csboost._trees.tree import shares_of
+
+# True while a search tries costs, most of which are bound to be poor: advice on them is noise.
+on_trial = ContextVar("on_trial", default=False)
 
 
 class Booster(TableClassifier):
@@ -145,13 +150,23 @@ class Booster(TableClassifier):
             return count_threads(self.estimator.n_jobs)
         return count_threads(self.n_jobs)
 
-    def _fit(self, data: TrainingSet, sample_cost: ArrayLike | None) -> Self:
+    @contextmanager
+    def _prepare(self, data: TrainingSet) -> Iterator[tuple[Learner, Team]]:
+        """What `_fit` needs that no cost changes, so that a search can share it between fits."""
+        with Team(self._n_threads()) as team:
+            yield self._learner(data, team), team
+
+    def _fit(
+        self,
+        data: TrainingSet,
+        sample_cost: ArrayLike | None,
+        prepared: tuple[Learner, Team] | None = None,
+    ) -> Self:
         n_classes = len(data.classes)
         rule = self._checked_rule(n_classes)
         positive = positive_index(data.classes, data.class_weights, self.pos_label)
         costs = self._costs(data, positive, sample_cost)
-        with Team(self._n_threads()) as team:
-            learner = self._learner(data, team)
+        with nullcontext(prepared) if prepared else self._prepare(data) as (learner, team):
             start = data.weights * (costs.of_rows(data.y) if rule.starts_from_costs else 1.0)
             distribution = Distribution(
                 start, data.total, data.y, rule.adjust_costs(costs), n_classes, positive, team
@@ -161,7 +176,7 @@ class Booster(TableClassifier):
         if costs.by_row:
             mean_costs = np.bincount(data.y, data.weights * costs.values) / data.class_weights
         self._keep(rounds, data.attributes, positive, self._class_scale(mean_costs))
-        if costs.values.min() < 1:
+        if costs.values.min() < 1 and not on_trial.get():
             self._warn_if_one_answer(data)
         return self
 
@@ -197,7 +212,7 @@ class Booster(TableClassifier):
         stop_reason = rounds[-1].stop_reason or "n_estimators"
         if stop_reason == "no_edge" and len(rounds) > 1:
             rounds = rounds[:-1]
-        elif stop_reason == "no_edge":
+        elif stop_reason == "no_edge" and not on_trial.get():
             warnings.warn(
                 f"{type(self).__name__} stopped after one round: its first learner is no better "
                 "than chance on the weighted rows, and is kept as the whole model. Use a stronger "

@@ -1,0 +1,348 @@
+"""`CostSearchCV`: finds the cost when it is unknown (Sun et al. 2007, section 4.5)."""
+
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral
+from time import perf_counter
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from numpy.typing import ArrayLike, NDArray
+from scipy.stats import rankdata
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.utils import Tags, get_tags, indexable
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted
+
+from csboost._params import check_flag
+from csboost._targets import check_labels
+from csboost._training import set_fitted
+from csboost.model_selection._candidates import candidate_costs
+from csboost.model_selection._compare import _check_classifier
+from csboost.model_selection._measures import Truth
+from csboost.model_selection._runner import Split, make_splits
+from csboost.model_selection._scoring import scorer_of
+from csboost.model_selection._trials import Trials
+from csboost.model_selection._wiring import _layers, cost_parameter, fit_keyword, with_pos_label
+
+_N_FOLDS = 5
+
+
+def _best_has(method: str) -> Callable[["CostSearchCV"], bool]:
+    return lambda search: hasattr(getattr(search, "best_estimator_", search.estimator), method)
+
+
+class CostSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """Choose a classifier's cost by cross-validation, and refit with the best.
+
+    The scores are those of `GridSearchCV` on the same costs and folds. The paper's boosters get
+    there sooner: each fold is read, encoded and sorted once, and shares its first round.
+
+    Parameters
+    ----------
+    estimator : classifier
+        With a `cost` parameter, its own or that of an estimator inside it, as in a `Pipeline`.
+    scoring : str or scorer, default="f_measure"
+        "f_measure" (of the positive class against the rest), "g_mean" (of all the classes'
+        recalls), or a scikit-learn scorer or its name.
+    costs : list, default=None
+        The values to try; the first wins a tie. None is the paper's nine, 1 / C_N for
+        C_N = 0.9 to 0.1, and with more than two classes up to 27 dicts of class costs besides.
+    param_name : str, default=None
+        The parameter to set, as `set_params` names it. None finds `cost`.
+    cv : int, splitter or iterable of (train, test), default=None
+        None is five stratified folds, or as many as the rarest class has rows. With `groups`,
+        None and an int keep each group whole.
+    pos_label : label, default=None
+        The positive class on every fold. None is the estimator's own, else the class of least
+        weight in the whole of `y`.
+    refit : bool, default=True
+        Fit `best_estimator_` on all the rows, which the predicting methods need.
+    n_jobs : int, default=None
+        The number of joblib jobs, on any backend. The result does not depend on it.
+    verbose : int, default=0
+        Above 0, joblib reports its progress.
+
+    Attributes
+    ----------
+    best_cost_ : number, dict or another of `costs`
+    best_params_ : dict
+    best_score_ : float
+        The best cost's mean score, which is optimistic: the same folds chose it.
+    best_index_ : int
+    best_estimator_ : classifier
+    cv_results_ : dict of ndarrays
+        As in `GridSearchCV`. A fold on which no cost has a score is left out of the means.
+    scorer_ : scorer
+    n_splits_ : int
+    refit_time_ : float
+    pos_label_ : label
+    classes_ : ndarray of shape (n_classes,)
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only where the columns of X have text names.
+
+    Examples
+    --------
+    >>> from csboost import AdaC2Classifier, CostSearchCV
+    >>> from csboost.datasets import load_hepatitis
+    >>> X, y = load_hepatitis(return_X_y=True)
+    >>> CostSearchCV(AdaC2Classifier(), scoring="g_mean").fit(X, y).pos_label_
+    'DIE'
+    """
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+
+    def __init__(
+        self,
+        estimator: Any,
+        scoring: Any = "f_measure",
+        *,
+        costs: Iterable[Any] | None = None,
+        param_name: str | None = None,
+        cv: Any = None,
+        pos_label: Any = None,
+        refit: bool = True,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.scoring = scoring
+        self.costs = costs
+        self.param_name = param_name
+        self.cv = cv
+        self.pos_label = pos_label
+        self.refit = refit
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags.input_tags = inner.input_tags
+        tags.classifier_tags = inner.classifier_tags or tags.classifier_tags
+        tags.classifier_tags.multi_label = False
+        return tags
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+        **params: Any,
+    ) -> Self:
+        """Score every cost on every fold, and refit with the best.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_samples, n_features)
+            The estimator gets its rows in the form given.
+        y : array-like of shape (n_samples,)
+            Class labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Counts of rows, in the fits and in the scores.
+        groups : array-like of shape (n_samples,), default=None
+            For the splitter.
+        **params
+            For the estimator's `fit`; with metadata routing, for whichever of it and the scorer
+            asks for them.
+
+        Returns
+        -------
+        self
+        """
+        _check_classifier(self.estimator, "estimator")
+        refit = check_flag("refit", self.refit)
+        (rows,) = indexable(X)
+        labels = check_labels(y, rows.shape[0] if hasattr(rows, "shape") else len(rows))
+        truth = Truth.read(labels, sample_weight, self._pos_label(), None, None, None)
+        class_weights = np.bincount(truth.codes, truth.weights)
+        present = class_weights > 0
+        costs = candidate_costs(self.costs, truth.classes[present], class_weights[present])
+        weights = None if sample_weight is None else truth.weights
+        trials = self._trials(truth.pos_label, weights, params)
+        splits = self._splits(rows, labels, truth, groups)
+        results = _summary(trials.param_name, costs, self._run(trials, rows, truth, splits, costs))
+        best = int(results["rank_test_score"].argmin())
+        fitted = {
+            "cv_results_": results,
+            "best_index_": best,
+            "best_cost_": costs[best],
+            "best_params_": results["params"][best],
+            "best_score_": float(results["mean_test_score"][best]),
+            "n_splits_": len(splits),
+            "pos_label_": truth.pos_label,
+            "classes_": truth.classes[present],
+        }
+        if refit:
+            started = perf_counter()
+            model = trials.fit(rows, labels, trials.fit_arguments, costs[best])
+            fitted |= {"best_estimator_": model, "refit_time_": perf_counter() - started}
+            for name in ("classes_", "n_features_in_", "feature_names_in_"):
+                if hasattr(model, name):
+                    fitted[name] = getattr(model, name)
+        set_fitted(self, fitted)
+        return self
+
+    def predict(self, X: Any, **params: Any) -> NDArray[Any]:
+        """The `predict` of `best_estimator_`."""
+        return self._best().predict(X, **params)
+
+    @available_if(_best_has("predict_proba"))
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """The `predict_proba` of `best_estimator_`."""
+        return self._best().predict_proba(X)
+
+    @available_if(_best_has("decision_function"))
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """The `decision_function` of `best_estimator_`."""
+        return self._best().decision_function(X)
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The score of `best_estimator_` by `scoring`."""
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return self.scorer_(self._best(), X, y, **weights)
+
+    @property
+    def scorer_(self) -> Callable[..., float]:
+        check_is_fitted(self)
+        return scorer_of(self.scoring, self.estimator, self.pos_label_)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Route the arguments of `fit` to the estimator and the scorer."""
+        router = MetadataRouter(owner=self).add_self_request(self)
+        to_estimator = MethodMapping().add(caller="fit", callee="fit")
+        router.add(
+            estimator=self.estimator,
+            method_mapping=to_estimator.add(caller="predict", callee="predict"),
+        )
+        return router.add(
+            scorer=scorer_of(self.scoring, self.estimator, None),
+            method_mapping=MethodMapping().add(caller="fit", callee="score"),
+        )
+
+    def _best(self) -> Any:
+        check_is_fitted(self)
+        if not hasattr(self, "best_estimator_"):
+            raise AttributeError("This search has no model to predict with; fit with refit=True.")
+        return self.best_estimator_
+
+    def _pos_label(self) -> Any:
+        given = [self.pos_label, *(getattr(e, "pos_label", None) for e in _layers(self.estimator))]
+        return next((label for label in given if label is not None), None)
+
+    def _trials(
+        self, pos_label: Any, weights: NDArray[np.float64] | None, params: dict[str, Any]
+    ) -> Trials:
+        if any(name.rpartition("__")[2] == "sample_cost" for name in params):
+            raise ValueError("sample_cost would replace the very cost that is being searched for.")
+        estimator = with_pos_label(self.estimator, pos_label)
+        param_name = self.param_name or cost_parameter(estimator)
+        scorer = scorer_of(self.scoring, estimator, pos_label)
+        to_fit, to_score = dict(params), {}
+        if params and get_config()["enable_metadata_routing"]:
+            routed = process_routing(self, "fit", **params)
+            to_fit, to_score = dict(routed.estimator.fit), dict(routed.scorer.score)
+        if weights is not None:
+            keyword = fit_keyword(estimator, "sample_weight")
+            if keyword is None:
+                raise ValueError(f"The fit of {type(estimator).__name__} takes no sample_weight.")
+            to_fit[keyword] = to_score["sample_weight"] = weights
+        return Trials(estimator, param_name, scorer, to_fit, to_score)
+
+    def _splits(self, X: Any, y: NDArray[Any], truth: Truth, groups: Any) -> list[Split]:
+        if self.cv is not None and not isinstance(self.cv, Integral):
+            return make_splits(self.cv, X, y, groups, None)
+        # A row of no weight is a deleted one, and must not move the folds.
+        rows = np.flatnonzero(truth.weights)
+        if groups is not None:
+            groups = np.asarray(indexable(y, groups)[1])[rows]
+        cv: Any = self.cv
+        if cv is None:
+            counts = np.bincount(truth.codes[rows])
+            n_groups = _N_FOLDS if groups is None else len(np.unique(groups))
+            cv = max(min(_N_FOLDS, n_groups, counts[counts > 0].min()), 2)
+        splits = make_splits(cv, rows, truth.codes[rows], groups, None)
+        return [(rows[train], rows[test]) for train, test in splits]
+
+    def _run(
+        self, trials: Trials, X: Any, truth: Truth, splits: list[Split], costs: list[Any]
+    ) -> NDArray[np.float64]:
+        """Return [split, cost, (score, fit time, score time)]."""
+        n_parts = len(costs)
+        if trials.shares_work:
+            n_parts = min(max(effective_n_jobs(self.n_jobs) // len(splits), 1), n_parts)
+        y = truth.classes[truth.codes]
+        tasks = [
+            (number, part)
+            for number, split in enumerate(splits)
+            if _is_usable(truth, split)
+            for part in np.array_split(np.arange(len(costs)), n_parts)
+        ]
+        done = Parallel(n_jobs=self.n_jobs, verbose=self.verbose)(
+            delayed(trials.run)(
+                X, y, splits[number], _of_fold([costs[i] for i in part], truth, splits[number][0])
+            )
+            for number, part in tasks
+        )
+        results = np.full((len(splits), len(costs), 3), np.nan)
+        for (number, part), values in zip(tasks, done, strict=True):
+            results[number, part] = values
+        return results
+
+
+def _is_usable(truth: Truth, split: Split) -> bool:
+    train, test = split
+    trained = np.bincount(truth.codes[train], truth.weights[train], len(truth.classes)) > 0
+    return bool(trained[truth.positive] and trained.sum() > 1 and truth.weights[test].any())
+
+
+def _of_fold(costs: list[Any], truth: Truth, train: NDArray[np.intp]) -> list[Any]:
+    """Drop from each dict the classes that these rows lack, which an estimator would refuse."""
+    trained = np.bincount(truth.codes[train], truth.weights[train], len(truth.classes)) > 0
+    absent = truth.classes[~trained].tolist()
+    return [
+        {k: v for k, v in cost.items() if k not in absent} if isinstance(cost, Mapping) else cost
+        for cost in costs
+    ]
+
+
+def _summary(param_name: str, costs: list[Any], results: NDArray[np.float64]) -> dict[str, Any]:
+    """Return `cv_results_`."""
+    scores = results[..., 0]
+    is_scored = ~np.isnan(scores).all(axis=1)
+    kept = results[is_scored]
+    if not len(kept) or np.isnan(kept[..., 0]).any(axis=0).all():
+        raise ValueError(
+            "No cost has a score on the folds. A fold needs the positive class and another among "
+            "its training rows and, for most scorers, among its validation rows too; a class "
+            "with one row, or one group, is too small."
+        )
+    if not is_scored.all():
+        warnings.warn(
+            f"{(~is_scored).sum()} of the {len(scores)} folds have no score and are left out, as "
+            "when their training or validation rows lack a class. Use fewer or stratified folds.",
+            UserWarning,
+            stacklevel=3,
+        )
+    values = np.empty(len(costs), dtype=object)
+    for index, cost in enumerate(costs):
+        values[index] = cost
+    if all(isinstance(cost, float) for cost in costs):
+        values = values.astype(np.float64)
+    summary: dict[str, Any] = {
+        f"param_{param_name}": np.ma.MaskedArray(values, mask=False),
+        "params": [{param_name: cost} for cost in costs],
+        **{f"split{number}_test_score": row.copy() for number, row in enumerate(scores)},
+    }
+    for column, name in enumerate(("test_score", "fit_time", "score_time")):
+        summary[f"mean_{name}"] = kept[..., column].mean(axis=0)
+        summary[f"std_{name}"] = kept[..., column].std(axis=0)
+    means = np.nan_to_num(summary["mean_test_score"], nan=-np.inf, neginf=-np.inf)
+    summary["rank_test_score"] = rankdata(-means, method="min").astype(np.int32)
+    return summary

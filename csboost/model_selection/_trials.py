@@ -1,0 +1,154 @@
+"""Fits and scores one estimator at several costs on one fold."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.utils import _safe_indexing  # documented as public, despite the underscore
+
+from csboost._boosting.base import Booster, CostSensitiveBooster, on_trial
+from csboost._schema import Matrix, Schema
+from csboost._table import Table, read_table
+from csboost._training import Learner, RowWeights, read_training_set
+from csboost.model_selection._runner import Split
+
+
+@dataclass(frozen=True)
+class Trials:
+    """What is the same for every fold and cost. The arguments cover all the rows."""
+
+    estimator: Any
+    param_name: str
+    scorer: Callable[..., float]
+    fit_arguments: dict[str, Any]
+    score_arguments: dict[str, Any]
+
+    @property
+    def shares_work(self) -> bool:
+        """Whether the costs of one fold are best run together."""
+        return (
+            type(self.estimator).fit is CostSensitiveBooster.fit
+            and type(self.estimator)._fit is Booster._fit
+            and self.param_name == "cost"
+            and set(self.fit_arguments) <= {"sample_weight"}
+        )
+
+    def run(self, X: Any, y: NDArray[Any], split: Split, costs: list[Any]) -> NDArray[np.float64]:
+        """Return the score, the seconds to fit and the seconds to score, for each cost."""
+        train, test = split
+        started = perf_counter()
+        X_train, X_test, y_train, y_test = (_safe_indexing(a, b) for a in (X, y) for b in split)
+        fit_arguments = _of_rows(self.fit_arguments, train, len(y))
+        score_arguments = _of_rows(self.score_arguments, test, len(y))
+        results = []
+        with _no_advice(), self._fitter(X_train, y_train, fit_arguments, X_test) as fit:
+            for cost in costs:
+                model = fit(cost)
+                fitted = perf_counter()
+                score = self.scorer(model, X_test, y_test, **score_arguments)
+                scored = perf_counter()
+                results.append((score, fitted - started, scored - fitted))
+                started = scored
+        return np.array(results, dtype=np.float64)
+
+    def fit(self, X: Any, y: Any, arguments: dict[str, Any], cost: Any) -> Any:
+        """Return a new model, by the estimator's ordinary `fit`."""
+        model = clone(self.estimator).set_params(**{self.param_name: clone(cost, safe=False)})
+        model.fit(X, y, **arguments)
+        return model
+
+    @contextmanager
+    def _fitter(
+        self, X: Any, y: NDArray[Any], arguments: dict[str, Any], X_test: Any
+    ) -> Iterator[Callable[[Any], Any]]:
+        if not self.shares_work:
+            yield partial(self.fit, X, y, arguments)
+            return
+        data = read_training_set(X, y, arguments.get("sample_weight"))
+        with self.estimator._prepare(data) as (learner, team):
+            if hasattr(learner, "schema"):
+                encoded = learner.schema.encode(read_table(X_test))
+                learner.schema = _SchemaOfFold(learner.schema.categories, X_test, encoded)
+            first_round = _FirstRound()
+            is_plain = type(self.estimator)._learner is Booster._learner
+
+            def fit(cost: Any) -> Any:
+                model = deepcopy(self.estimator)  # a RandomState must start afresh
+                model.cost = cost
+                used = _Replay(learner, first_round) if is_plain else learner
+                return model._fit(data, None, (used, team))
+
+            yield fit
+
+
+@dataclass(frozen=True, eq=False)
+class _SchemaOfFold(Schema):
+    """A schema that has encoded the validation rows already."""
+
+    X: Any
+    encoded: Matrix
+
+    def encode(self, table: Table, rows: NDArray[np.intp] | None = None) -> Matrix:
+        is_known = table.native is self.X and rows is None
+        return self.encoded if is_known else super().encode(table, rows)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Schema, (self.categories,)
+
+
+class _FirstRound:
+    weights: NDArray[np.float64] | None = None
+    model: Any
+    classes: NDArray[np.int32]
+
+
+class _Replay:
+    """One booster's learner, which takes over the last one's first round if it starts alike."""
+
+    def __init__(self, learner: Learner, first: _FirstRound) -> None:
+        self._learner, self._first, self._n_rounds = learner, first, 0
+
+    def fit(self, weights: RowWeights, seed: int) -> Any:
+        self._n_rounds += 1
+        if self._n_rounds > 1:
+            return self._learner.fit(weights, seed)
+        first = self._first
+        if first.weights is None or not np.array_equal(first.weights, weights.values):
+            first.weights = weights.values.copy()
+            first.model = self._learner.fit(weights, seed)
+            first.classes = self._learner.classify().copy()
+        return first.model
+
+    def classify(self) -> NDArray[np.int32]:
+        return self._learner.classify() if self._n_rounds > 1 else self._first.classes.copy()
+
+
+@contextmanager
+def _no_advice() -> Iterator[None]:
+    token = on_trial.set(True)
+    try:
+        yield
+    finally:
+        on_trial.reset(token)
+
+
+def _of_rows(arguments: dict[str, Any], rows: NDArray[np.intp], n_rows: int) -> dict[str, Any]:
+    """Cut down the arguments that have a value for each row."""
+    return {
+        name: _safe_indexing(value, rows) if _length(value) == n_rows else value
+        for name, value in arguments.items()
+    }
+
+
+def _length(value: Any) -> int | None:
+    if hasattr(value, "shape"):
+        return value.shape[0] if value.shape else None
+    is_sequence = hasattr(value, "__len__") and not isinstance(value, str | Mapping)
+    return len(value) if is_sequence else None

@@ -1,0 +1,264 @@
+"""CostSearchCV, held to GridSearchCV's results."""
+
+import pickle
+import subprocess
+import sys
+
+import joblib
+import numpy as np
+import pytest
+import sklearn
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import make_classification
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score, make_scorer
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedGroupKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    parametrize_with_checks,
+)
+
+import csboost
+from csboost import AdaC2Classifier, C45Classifier, CostSearchCV
+from csboost._schema import Schema
+from csboost._trees.c45 import TreeLearner
+from csboost.datasets import load_hepatitis
+from csboost.metrics import g_mean_score, misclassification_cost
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*(same answer|stopped after one round):UserWarning"
+)
+NINE = [10 / tenths for tenths in range(9, 0, -1)]
+FEW = [1.1, 1.5, 4.0]
+F = make_scorer(f1_score, pos_label=1)
+
+
+def numbers(n_rows=150, weights=(0.75, 0.25)):
+    return make_classification(
+        n_rows, 6, n_informative=4, n_classes=len(weights), weights=list(weights), random_state=0
+    )
+
+
+def small(**arguments):
+    return AdaC2Classifier(n_estimators=3, **arguments)
+
+
+def assert_same_scores(search, grid):
+    for key, values in grid.cv_results_.items():
+        assert len(search.cv_results_[key]) == len(values)
+        if key.endswith("test_score"):
+            assert_allclose(search.cv_results_[key], values, rtol=1e-12, atol=1e-15, err_msg=key)
+    assert search.best_params_ == grid.best_params_
+    assert search.best_index_ == grid.best_index_
+    assert search.best_score_ == pytest.approx(grid.best_score_)
+
+
+def test_the_default_is_the_papers_grid_on_a_raw_frame():
+    X, y = load_hepatitis(return_X_y=True, as_frame=True)
+    search = CostSearchCV(small()).fit(X, y)
+    scorer = make_scorer(f1_score, pos_label="DIE")
+    grid = GridSearchCV(small(), {"cost": NINE}, scoring=scorer).fit(X, y)
+    assert_same_scores(search, grid)
+    assert_array_equal(search.predict_proba(X), grid.predict_proba(X))
+    assert search.score(X, y) == pytest.approx(grid.score(X, y))
+    assert search.best_cost_ == search.best_estimator_.cost
+    assert list(search.feature_names_in_) == list(X.columns)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        csboost.AdaC1Classifier(n_estimators=3),
+        csboost.AdaC3Classifier(n_estimators=3),
+        csboost.AdaCostClassifier(n_estimators=3, start="cost"),
+        csboost.CSB2Classifier(n_estimators=3, vote="expected_cost"),
+        small(cost_schedule="once"),
+        small(estimator=C45Classifier(max_bins=16)),
+        small(estimator=C45Classifier(max_features=2), random_state=np.random.RandomState(0)),
+        small(estimator=DecisionTreeClassifier(max_depth=2), random_state=0),
+    ],
+    ids=repr,
+)
+def test_shared_work_changes_no_weighted_score(estimator):
+    X, y = numbers()
+    weights, cv = np.random.default_rng(0).integers(0, 4, len(y)), KFold(2)
+    search = CostSearchCV(estimator, costs=FEW, cv=cv).fit(X, y, sample_weight=weights)
+    grid = GridSearchCV(estimator, {"cost": FEW}, scoring=F, cv=cv)
+    assert_same_scores(search, grid.fit(X, y, sample_weight=weights))
+
+
+@pytest.mark.parametrize("scoring", ["g_mean", "roc_auc", "neg_log_loss", None])
+def test_scorers(scoring):
+    X, y = numbers()
+    theirs = make_scorer(g_mean_score) if scoring == "g_mean" else scoring
+    grid = GridSearchCV(small(), {"cost": FEW}, scoring=theirs, cv=2).fit(X, y)
+    assert_same_scores(CostSearchCV(small(), scoring, costs=FEW, cv=2).fit(X, y), grid)
+
+
+def test_each_fold_is_prepared_and_encoded_once(monkeypatch):
+    calls = []
+    for owner, name in ((TreeLearner, "__init__"), (TreeLearner, "fit"), (Schema, "encode")):
+        real = getattr(owner, name)
+
+        def counted(*arguments, real=real, name=name):
+            calls.append(name)
+            return real(*arguments)
+
+        monkeypatch.setattr(owner, name, counted)
+    X, y = load_hepatitis(return_X_y=True, as_frame=True)
+    CostSearchCV(AdaC2Classifier(n_estimators=2), cv=3, refit=False).fit(X, y)
+    assert calls.count("__init__") == calls.count("encode") == 3
+    assert calls.count("fit") == 3 * (1 + 9)
+
+
+def test_a_pipeline_with_weights_and_groups():
+    X, y = numbers()
+    groups, weights = np.arange(len(y)) // 5, 1 + np.arange(len(y)) % 3
+    pipeline = make_pipeline(StandardScaler(), small())
+    search = CostSearchCV(pipeline, costs=FEW, cv=3).fit(X, y, weights, groups=groups)
+    bare = GridSearchCV(small(), {"cost": FEW}, scoring=F, cv=StratifiedGroupKFold(3))
+    bare.fit(X, y, sample_weight=weights, groups=groups)
+    assert search.best_params_ == {"adac2classifier__cost": bare.best_params_["cost"]}
+    assert_allclose(search.cv_results_["mean_test_score"], bare.cv_results_["mean_test_score"])
+
+
+def test_another_parameter_of_another_library():
+    X, y = numbers()
+    weights = [{0: 1, 1: cost} for cost in FEW]
+    search = CostSearchCV(LogisticRegression(), costs=weights, param_name="class_weight", cv=2)
+    grid = GridSearchCV(LogisticRegression(), {"class_weight": weights}, scoring=F, cv=2)
+    assert_same_scores(search.fit(X, y), grid.fit(X, y))
+
+
+def test_more_classes_get_a_cost_each():
+    X, y = numbers(200, (0.6, 0.25, 0.15))
+    y = np.array(["common", "middling", "rare"])[y]
+    search = CostSearchCV(small(), "g_mean", cv=2).fit(X, y)
+    costs = [params["cost"] for params in search.cv_results_["params"]]
+    assert costs[:9] == NINE
+    assert costs[17]["rare"] == 10 > costs[17]["middling"] > costs[17]["common"] == 1
+    assert any(cost["middling"] > cost["rare"] for cost in costs[18:])
+    scorer = make_scorer(g_mean_score)
+    direct = cross_val_score(small(cost=search.best_cost_), X, y, cv=2, scoring=scorer)
+    assert search.best_score_ == pytest.approx(direct.mean())
+
+
+@pytest.mark.parametrize("library", ["polars", "pyarrow"])
+def test_other_frames(library):
+    X, y = load_hepatitis(return_X_y=True, as_frame=True)
+    module = pytest.importorskip(library)
+    other = module.from_pandas(X) if library == "polars" else module.table(X)
+    search = CostSearchCV(small(), costs=FEW, cv=2)
+    assert search.fit(other, y).best_score_ == search.fit(X, y).best_score_
+
+
+def test_the_positive_class_is_the_estimators_own_if_it_has_one():
+    X, y = numbers()
+    search = CostSearchCV(small(pos_label=0), costs=FEW, cv=2).fit(X, y)
+    assert search.score(X, y) == pytest.approx(f1_score(y, search.predict(X), pos_label=0))
+
+
+def test_rows_of_no_weight_do_not_move_the_folds():
+    X, y = numbers()
+    weights = np.arange(len(y)) >= 20
+    search = CostSearchCV(small(), costs=FEW, cv=3)
+    assert search.fit(X, y, weights).best_score_ == search.fit(X[20:], y[20:]).best_score_
+
+
+def test_few_positives():
+    X, y = np.arange(40.0)[:, None], (np.arange(40) >= 37).astype(int)
+    assert CostSearchCV(small(), costs=FEW).fit(X, y).n_splits_ == 3
+    y[0] = 1
+    with pytest.warns(UserWarning, match="2 of the 4 folds have no score"):
+        search = CostSearchCV(small(), costs=FEW, cv=KFold(4)).fit(X, y)
+    assert np.isfinite(search.best_score_)
+    with pytest.raises(ValueError, match="No cost has a score"):
+        CostSearchCV(small(), cv=KFold(2)).fit(X[1:], y[1:])
+
+
+@pytest.mark.filterwarnings("error")
+def test_hopeless_costs_give_no_advice():
+    X, y = numbers()
+    with pytest.warns(UserWarning, match="nearer to 1"):
+        AdaC2Classifier(C45Classifier(max_depth=1), cost=1e6).fit(X, y)
+    pipeline = make_pipeline(AdaC2Classifier(C45Classifier(max_depth=1)))
+    assert CostSearchCV(pipeline, costs=[1e6, 1.1], cv=2).fit(X, y).best_cost_ == 1.1
+
+
+def test_per_row_costs_reach_the_scorer_by_routing():
+    X, y = numbers()
+    amounts = np.random.default_rng(0).exponential(5, len(y))
+    with sklearn.config_context(enable_metadata_routing=True):
+        scorer = make_scorer(misclassification_cost, greater_is_better=False, pos_label=1)
+        scorer.set_score_request(fn_cost=True)
+        search = CostSearchCV(small(), scorer, costs=FEW, cv=2).fit(X, y, fn_cost=amounts)
+        grid = GridSearchCV(small(), {"cost": FEW}, scoring=scorer, cv=2)
+        assert_same_scores(search, grid.fit(X, y, fn_cost=amounts))
+
+
+def test_jobs_change_nothing_and_the_model_pickles():
+    X, y = numbers()
+    search = CostSearchCV(small(), costs=FEW, cv=2).fit(X, y)
+    with joblib.parallel_config(backend="threading"):
+        assert_same_scores(CostSearchCV(small(), costs=FEW, cv=2, n_jobs=4).fit(X, y), search)
+    assert_array_equal(pickle.loads(pickle.dumps(search)).predict(X), search.predict(X))
+
+
+def test_on_the_dask_backend():
+    distributed = pytest.importorskip("distributed")
+    X, y = load_hepatitis(return_X_y=True, as_frame=True)
+    search = CostSearchCV(small(), costs=FEW, cv=2, n_jobs=-1)
+    local = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.Client(n_workers=1, threads_per_worker=2, processes=False, **local),
+        distributed.get_task_stream() as stream,
+        joblib.parallel_config(backend="dask"),
+    ):
+        search.fit(X, y)
+    assert stream.data
+    assert_same_scores(search, CostSearchCV(small(), costs=FEW, cv=2).fit(X, y))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"scoring": "f-measure"}, "scoring must be 'f_measure'"),
+        ({"scoring": ["f1", "recall"]}, "one scorer"),
+        ({"scoring": g_mean_score}, "make_scorer"),
+        ({"costs": 5}, "costs must be a list"),
+        ({"costs": []}, "costs is empty"),
+        ({"costs": [2, -1]}, "cost must be a positive"),
+        ({"pos_label": 7}, "pos_label=7"),
+        ({"estimator": C45Classifier()}, "no cost parameter"),
+        ({"estimator": AdaC2Classifier}, "instance of a classifier"),
+    ],
+)
+def test_bad_arguments(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        CostSearchCV(**{"estimator": small(), **arguments}).fit(*numbers())
+
+
+def test_what_cannot_be_done_is_refused():
+    X, y = numbers()
+    search = CostSearchCV(small(), costs=FEW, cv=2, refit=False)
+    with pytest.raises(ValueError, match="sample_cost would replace"):
+        search.fit(X, y, sample_cost=np.ones(len(y)))
+    with pytest.raises(AttributeError, match="refit=True"):
+        search.fit(X, y).predict(X)
+
+
+def test_importing_csboost_leaves_it_for_later():
+    code = "import csboost, sys; assert 'csboost.model_selection' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@parametrize_with_checks([CostSearchCV(small(), costs=[1.1, 1.5], cv=2)])
+def test_estimator_check(estimator, check):
+    check(estimator)
+
+
+def test_column_names():
+    check_dataframe_column_names_consistency("CostSearchCV", CostSearchCV(small(), costs=FEW))
