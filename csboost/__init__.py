@@ -12,6 +12,7 @@ from csboost._boosting.paper import (
     CSB2Classifier,
     RareBoostClassifier,
 )
+from csboost._hpwr.classifier import HPWRClassifier
 from csboost._trees.c45 import C45Classifier
 from csboost._version import __version__
 
@@ -28,6 +29,7 @@ __all__ = [
     "CSB1Classifier",
     "CSB2Classifier",
     "CostSearchCV",
+    "HPWRClassifier",
     "RareBoostClassifier",
     "__version__",
 ]

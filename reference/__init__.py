@@ -15,7 +15,16 @@ from .alphas import (
 )
 from .boosting import as_counts, boost
 from .bounds import cost_loss, error_bound, exponential_loss, z_bound
+from .discretising import entropy_cuts, interval_of, quantile_cuts
 from .ensemble import Ensemble, Round
+from .hpwr import (
+    Rule,
+    add_evidence,
+    adjusted_residual,
+    find_rules,
+    prior_log_odds,
+    weight_of_evidence,
+)
 from .measures import Confusion, auc, confusion, roc_points
 from .nodes import Node, Split
 from .pruning import added_error, collapse, prune
@@ -37,6 +46,7 @@ __all__ = [
     "Ensemble",
     "Node",
     "Round",
+    "Rule",
     "Split",
     "adaboost_alpha",
     "adaboost_update",
@@ -48,7 +58,9 @@ __all__ = [
     "adac3_update",
     "adacost_alpha",
     "adacost_update",
+    "add_evidence",
     "added_error",
+    "adjusted_residual",
     "as_counts",
     "auc",
     "boost",
@@ -57,18 +69,24 @@ __all__ = [
     "cost_loss",
     "csb1_update",
     "csb2_update",
+    "entropy_cuts",
     "error_bound",
     "exact_alpha",
     "exponential_loss",
+    "find_rules",
     "fit_tree",
     "grow",
+    "interval_of",
     "predict",
     "predict_proba",
+    "prior_log_odds",
     "prune",
+    "quantile_cuts",
     "rareboost_alphas",
     "rareboost_update",
     "realboost_leaf_values",
     "realboost_update",
     "roc_points",
+    "weight_of_evidence",
     "z_bound",
 ]

@@ -23,6 +23,7 @@ from csboost._boosting.loop import Round, boost
 from csboost._boosting.rules import Rule
 from csboost._core.team import Team
 from csboost._costs import class_costs
+from csboost._hpwr.classifier import HPWRClassifier, scores_of_each
 from csboost._params import check_integer, check_real, count_threads
 from csboost._table import Table, read_table, take_rows
 from csboost._targets import check_row_values, positive_index
@@ -266,9 +267,15 @@ class Booster(TableClassifier):
             yield from self._ensemble.staged_scores(X, self._n_threads())
             return
         scores = np.zeros(1)
-        for model, votes in zip(self.estimators_, self._votes, strict=True):
-            scores = scores + votes[class_numbers(model, table.native, self.classes_)]
+        for classes, votes in zip(self._classes_of_each(table), self._votes, strict=True):
+            scores = scores + votes[classes]
             yield scores
+
+    def _classes_of_each(self, table: Table) -> Iterator[NDArray[np.integer]]:
+        models = self.estimators_
+        if isinstance(models[0], HPWRClassifier) and _is_ours(models[0]):
+            return (s.argmax(axis=1) for s in scores_of_each(models, table, self._n_threads()))
+        return (class_numbers(model, table.native, self.classes_) for model in models)
 
     def _labels(self, scores: Floats) -> NDArray[Any]:
         if scores.shape[1] == 1:

@@ -1,0 +1,1 @@
+"""The HPWR-style associative classifier. "Step n" is a step of reference/HPWR.md."""
