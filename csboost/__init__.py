@@ -13,6 +13,7 @@ from csboost._boosting.paper import (
     RareBoostClassifier,
 )
 from csboost._hpwr.classifier import HPWRClassifier
+from csboost._synthesis.boosters import DataBoostIMClassifier, SMOTEBoostClassifier
 from csboost._trees.c45 import C45Classifier
 from csboost._version import __version__
 
@@ -29,8 +30,10 @@ __all__ = [
     "CSB1Classifier",
     "CSB2Classifier",
     "CostSearchCV",
+    "DataBoostIMClassifier",
     "HPWRClassifier",
     "RareBoostClassifier",
+    "SMOTEBoostClassifier",
     "__version__",
 ]
 

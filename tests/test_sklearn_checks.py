@@ -1,4 +1,4 @@
-"""scikit-learn's estimator checks, with no expected failures."""
+"""scikit-learn's estimator checks, with one expected failure: see `expected_failures`."""
 
 import pytest
 from sklearn.utils.estimator_checks import (
@@ -15,6 +15,8 @@ ESTIMATORS = [
     C45Classifier(criterion="entropy", max_bins=16, max_features=0.9),
     AdaC2Classifier(C45Classifier(max_bins=255), cost_schedule="once"),
     csboost.HPWRClassifier(),
+    csboost.SMOTEBoostClassifier(),
+    csboost.DataBoostIMClassifier(),
 ]
 
 # The checks' labels are noise, which rightly earns this advice.
@@ -23,7 +25,13 @@ pytestmark = pytest.mark.filterwarnings(
 )
 
 
-@parametrize_with_checks(ESTIMATORS)
+def expected_failures(estimator):
+    if isinstance(estimator, csboost.SMOTEBoostClassifier | csboost.DataBoostIMClassifier):
+        return {"check_sample_weight_equivalence_on_dense_data": "It draws random rows."}
+    return {}
+
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
 def test_estimator_check(estimator, check):
     check(estimator)
 

@@ -18,12 +18,12 @@ from tqdm.auto import tqdm
 
 from csboost._base import OwnLearner, TableClassifier
 from csboost._boosting.distribution import Costs, Distribution, Floats
-from csboost._boosting.foreign import ForeignLearner, class_numbers
+from csboost._boosting.foreign import ForeignLearner, class_numbers, class_shares
 from csboost._boosting.loop import Round, boost
 from csboost._boosting.rules import Rule
 from csboost._core.team import Team
 from csboost._costs import class_costs
-from csboost._hpwr.classifier import HPWRClassifier, scores_of_each
+from csboost._hpwr.classifier import HPWRClassifier, as_proba, scores_of_each
 from csboost._params import check_integer, check_real, count_threads
 from csboost._table import Table, read_table, take_rows
 from csboost._targets import check_row_values, positive_index
@@ -45,6 +45,8 @@ class Booster(TableClassifier):
     _votes: list[Floats]
     # After each round, the largest that a score can be.
     _reach: Floats
+    # Whether a learner spreads its vote over the classes, by their probabilities.
+    _votes_softly: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -226,7 +228,10 @@ class Booster(TableClassifier):
         votes = [_vote_table(one.vote * class_scale) for one in rounds]
         ensemble = None
         if isinstance(models[0], C45Classifier) and _is_ours(models[0]):
-            ensemble = Ensemble([model._tree for model in models], votes, by_vote=True)
+            trees, tables = [model._tree for model in models], votes
+            if self._votes_softly:
+                tables = [tree.proba @ table for tree, table in zip(trees, votes, strict=True)]
+            ensemble = Ensemble(trees, tables, by_vote=not self._votes_softly)
         history = {key: np.array([one.record[key] for one in rounds]) for key in rounds[0].record}
         fitted = {
             "estimators_": models,
@@ -267,15 +272,18 @@ class Booster(TableClassifier):
             yield from self._ensemble.staged_scores(X, self._n_threads())
             return
         scores = np.zeros(1)
-        for classes, votes in zip(self._classes_of_each(table), self._votes, strict=True):
-            scores = scores + votes[classes]
+        for answers, votes in zip(self._answers_of_each(table), self._votes, strict=True):
+            scores = scores + (answers @ votes if self._votes_softly else votes[answers])
             yield scores
 
-    def _classes_of_each(self, table: Table) -> Iterator[NDArray[np.integer]]:
-        models = self.estimators_
+    def _answers_of_each(self, table: Table) -> Iterator[NDArray[Any]]:
+        """Each learner's class numbers, or its probabilities if it votes softly."""
+        models, softly = self.estimators_, self._votes_softly
         if isinstance(models[0], HPWRClassifier) and _is_ours(models[0]):
-            return (s.argmax(axis=1) for s in scores_of_each(models, table, self._n_threads()))
-        return (class_numbers(model, table.native, self.classes_) for model in models)
+            each = scores_of_each(models, table, self._n_threads())
+            return (as_proba(scores) if softly else scores.argmax(axis=1) for scores in each)
+        answer = class_shares if softly else class_numbers
+        return (answer(model, table.native, self.classes_) for model in models)
 
     def _labels(self, scores: Floats) -> NDArray[Any]:
         if scores.shape[1] == 1:

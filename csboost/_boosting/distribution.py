@@ -98,6 +98,13 @@ class Distribution:
         self._drift = factors[np.arange(self.n_classes), commonest]
         return log_z
 
+    def reweight_by_margins(self, margins: Floats, alpha: float) -> float:
+        """AdaBoost's update where each row has a y h(x) of its own. Returns log Z."""
+        ones = np.ones_like(margins)
+        factors, log_z = update_factors(Update.ADABOOST, self.D, ones, margins, alpha)
+        self._rescale_rows(factors, None)
+        return log_z
+
     def _rescale_rows(self, factors: Floats, groups: NDArray[np.int32] | None) -> None:
         rescale(self.D, factors, groups, self._team)
         cells = tally(self.D, self.y, self.y.copy(), self.n_classes, self.positive, self._team)

@@ -59,3 +59,16 @@ def class_numbers(model: Any, X: Any, classes: NDArray[Any]) -> NDArray[np.int32
             f"{type(model).__name__} does not."
         )
     return np.searchsorted(classes, labels).astype(np.int32)
+
+
+def class_shares(model: Any, X: Any, classes: NDArray[Any]) -> NDArray[np.float64]:
+    """A model's probability of each of `classes`; if it has none, 1 for the class it predicts."""
+    if not hasattr(model, "predict_proba"):
+        return np.eye(len(classes))[class_numbers(model, X, classes)]
+    proba = np.asarray(model.predict_proba(X), dtype=np.float64)
+    if proba.shape != (X.shape[0], len(classes)) or not ((proba >= 0) & (proba < 1.001)).all():
+        raise ValueError(
+            f"estimator must give each row a probability for each of {classes.tolist()}; "
+            f"{type(model).__name__} does not."
+        )
+    return proba

@@ -38,8 +38,7 @@ class Rule:
         else:
             alpha = self.alpha(distribution.moments())
         if alpha == math.inf or is_perfect(distribution):
-            # An infinite vote would decide alone, and so does this one.
-            return sum(earlier) + 0.5 * math.log(2 * distribution.total + 1), "perfect"
+            return decisive_vote(earlier, distribution), "perfect"
         if alpha <= NO_EDGE:
             return 1.0, "no_edge"
         return alpha * learning_rate, None
@@ -75,6 +74,11 @@ class RareBoostRule(Rule):
 
     def describe(self, vote: Any, positive: int) -> dict[str, float]:
         return {"alpha": vote[positive], "alpha_negative": vote[1 - positive]}
+
+
+def decisive_vote(earlier: list[float], distribution: Distribution) -> float:
+    """An infinite vote would decide alone, and so does this one."""
+    return sum(earlier) + 0.5 * math.log(2 * distribution.total + 1)
 
 
 def is_perfect(distribution: Distribution) -> bool:

@@ -60,6 +60,8 @@ ESTIMATORS = [
     entry(csboost.RareBoostClassifier()),
     entry(csboost.HPWRClassifier()),
     entry(csboost.AdaC2Classifier(csboost.HPWRClassifier()), "HPWR"),
+    entry(csboost.SMOTEBoostClassifier()),
+    entry(csboost.DataBoostIMClassifier()),
 ]
 
 
