@@ -43,7 +43,7 @@ class Members:
                 data.table, data.rows, data.weights, self._template.categorical_features, limit
             )
 
-    def fit(self, rows: Rows, weights: Floats, y: NDArray[np.int32] | None = None) -> Any:
+    def fit(self, rows: Rows, weights: NDArray[Any], y: NDArray[np.int32] | None = None) -> Any:
         """A new estimator. `weights` count `rows`, and `y` replaces their class numbers."""
         y = self._data.y[rows] if y is None else y
         kept = weights > 0
@@ -62,7 +62,8 @@ class Members:
 
     def _grow(self, rows: Rows, weights: Floats, y: NDArray[np.int32], seed: int) -> Any:
         n_classes = len(self._data.classes)
-        counts = RowWeights(weights, 1.0, np.bincount(y, weights, n_classes), np.ones(n_classes))
+        totals = np.bincount(y, weights, n_classes).astype(np.float64)
+        counts = RowWeights(weights, 1.0, totals, np.ones(n_classes))
         with Team(count_threads(self._template.n_jobs)) as team:
             tree = prepare(
                 self._X[rows],

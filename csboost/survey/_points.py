@@ -66,6 +66,6 @@ def learn_embedding(data: TrainingSet, standardize: bool = True) -> tuple[Embedd
             mean = np.average(values / size, weights=weights)
             spread = size * np.sqrt(np.average((values / size - mean) ** 2, weights=weights))
             axes.append((j, np.nan, mean * size, (spread or size) if standardize else 1.0))
-    columns, codes, centres, units = np.array(axes, dtype=np.float64).reshape(-1, 4).T.copy()
-    embedding = Embedding(schema, columns.astype(np.intp), codes, centres, units)
+    columns, categories, centres, units = np.array(axes, dtype=np.float64).reshape(-1, 4).T.copy()
+    embedding = Embedding(schema, columns.astype(np.intp), categories, centres, units)
     return embedding, embedding.place(X)

@@ -50,6 +50,7 @@ class SignedFeatureSelector(SelectorMixin, BaseEstimator):
     """
 
     _support: NDArray[np.bool_]
+    _keeps_frames: bool
 
     def __init__(
         self,
@@ -95,12 +96,13 @@ class SignedFeatureSelector(SelectorMixin, BaseEstimator):
         lowest = np.argsort(scores, kind="stable")
         support[lowest[~support[lowest]][: k - n_highest]] = True
         fitted = {name: value for name, value in data.attributes.items() if name != "classes_"}
+        fitted["_keeps_frames"] = data.table.frame is not None
         fitted["pos_label_"] = data.classes.tolist()[positive]
         set_fitted(self, fitted | {"scores_": np.nan_to_num(scores), "_support": support})
         return self
 
     def transform(self, X: Any) -> Any:
-        """The chosen columns of X, in its own type."""
+        """The chosen columns of X; a DataFrame if `fit` had one too."""
         if issparse(X):
             return super().transform(X)
         chosen = self.get_support(indices=True)
@@ -108,7 +110,8 @@ class SignedFeatureSelector(SelectorMixin, BaseEstimator):
         check_columns(self, table)
         if table.frame is None:
             return table.native[:, chosen]
-        return table.frame[:, chosen.tolist()].to_native()
+        frame = table.frame[:, chosen.tolist()]
+        return frame.to_native() if self._keeps_frames else frame.to_numpy()
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self)
@@ -120,7 +123,7 @@ class SignedFeatureSelector(SelectorMixin, BaseEstimator):
         distinct, inverse = np.unique(values[known], return_inverse=True)
         if len(distinct) < 2:
             return np.nan
-        counts = np.array([np.bincount(inverse, own[known]) for own in weights])
+        counts: Floats = np.array([np.bincount(inverse, own[known]) for own in weights])
         totals = counts.sum(axis=1, keepdims=True)
         if n_categories:
             scores = _signed(self.criterion, counts, totals, weights.sum())
