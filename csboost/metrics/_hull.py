@@ -16,6 +16,8 @@ from csboost.metrics._outcomes import choose_positive, read_truth
 
 _COLLINEAR = 1e-14  # rates lie in [0, 1], so rounding moves them by about 1e-16
 
+RocPoints = tuple[NDArray[np.float64], NDArray[np.float64]]  # FPR and TPR
+
 
 class OperatingPoint(NamedTuple):
     """Call a row positive where `model`'s score >= `threshold`, at this mean cost a row."""
@@ -75,6 +77,19 @@ class RocHull:
         prevalence : float, default=None
             The share of positive rows where the model will be used. None is that in `y_true`.
         """
+        (hit, miss), (alarm, calm) = self._stakes(cost, prevalence)
+        expected = hit * self.tpr + miss * (1 - self.tpr) + alarm * self.fpr + calm * (1 - self.fpr)
+        at = int(np.argmax(expected <= expected.min() * (1 + 1e-12)))
+        values = (float(column[at]) for column in (self.thresholds, self.fpr, self.tpr, expected))
+        return OperatingPoint(self.models[at], *values)
+
+    def _probability_cost(self, cost: Any) -> float:
+        """Where these costs lie on the x axis of a cost curve."""
+        (hit, miss), (alarm, calm) = self._stakes(cost, None)
+        return float((miss - hit) / (miss - hit + alarm - calm))
+
+    def _stakes(self, cost: Any, prevalence: float | None) -> NDArray[np.float64]:
+        """The cost matrix, positive class first, with each row times its class's share."""
         positive = self._classes.tolist().index(self.pos_label)
         negative = 1 - positive
         shares = self._class_weights / self._class_weights.sum()
@@ -84,15 +99,7 @@ class RocHull:
             shares[[positive, negative]] = prevalence, 1 - prevalence
         matrix = cost_matrix(cost, self._classes, shares, positive)
         stakes = matrix * (shares * self._mean_row_costs)[:, np.newaxis]
-        expected = (
-            stakes[positive, positive] * self.tpr
-            + stakes[positive, negative] * (1 - self.tpr)
-            + stakes[negative, positive] * self.fpr
-            + stakes[negative, negative] * (1 - self.fpr)
-        )
-        at = int(np.argmax(expected <= expected.min() * (1 + 1e-12)))
-        values = (float(column[at]) for column in (self.thresholds, self.fpr, self.tpr, expected))
-        return OperatingPoint(self.models[at], *values)
+        return stakes[np.ix_([positive, negative], [positive, negative])]
 
 
 def roc_convex_hull(
@@ -128,6 +135,18 @@ def roc_convex_hull(
     RocHull
         With `fpr`, `tpr`, `models`, `thresholds`, `pos_label`, `auc` and `best(cost)`.
     """
+    return hull_and_curves(y_true, y_score, pos_label, sample_weight, fn_cost, fp_cost)[0]
+
+
+def hull_and_curves(
+    y_true: ArrayLike,
+    y_score: ArrayLike | Mapping[Any, ArrayLike],
+    pos_label: Any,
+    sample_weight: ArrayLike | None,
+    fn_cost: ArrayLike | None,
+    fp_cost: ArrayLike | None,
+) -> tuple[RocHull, dict[Any, RocPoints]]:
+    """Return the hull, and each model's own ROC curve."""
     classes, codes, weights = read_truth(y_true, sample_weight)
     class_weights = np.bincount(codes, weights)
     if np.count_nonzero(class_weights) != 2:
@@ -145,11 +164,12 @@ def roc_convex_hull(
     scores = y_score if isinstance(y_score, Mapping) else {None: y_score}
     if not scores:
         raise ValueError("y_score is an empty dict.")
-    points = []
+    points, curves = [], {}
     for model, (key, given) in enumerate(scores.items()):
         name = "y_score" if key is None else f"y_score[{key!r}]"
         score = _read_score(given, name, len(codes), len(classes), positive)
         fpr, tpr, thresholds = roc_curve(is_positive, score, sample_weight=stakes)
+        curves[key] = fpr, tpr
         thresholds[-1] = -np.inf
         points.append(np.column_stack([fpr, tpr, thresholds, np.full(len(fpr), model)]))
         if pos_label is None and positive == 0 and np.ndim(given) == 1 and auc(fpr, tpr) < 0.5:
@@ -158,13 +178,13 @@ def roc_convex_hull(
                 "predict_proba(X)[:, 1] score the other class: negate it, pass the whole of "
                 "predict_proba(X), or pass pos_label.",
                 UserWarning,
-                stacklevel=2,
+                stacklevel=3,
             )
 
     fpr, tpr, thresholds, models = _upper_hull(np.concatenate(points)).T
     names = list(scores)
     present = class_weights > 0
-    return RocHull(
+    hull = RocHull(
         fpr,
         tpr,
         [names[int(model)] for model in models],
@@ -174,6 +194,7 @@ def roc_convex_hull(
         class_weights[present],
         np.bincount(codes, stakes)[present] / class_weights[present],
     )
+    return hull, curves
 
 
 def cost_curve(
@@ -196,17 +217,16 @@ def cost_curve(
     probability_cost, normalized_cost : ndarray
         The curve's corners, from (0, 0) to (1, 0); `numpy.interp` gives any other point.
     """
-    hull = roc_convex_hull(
-        y_true,
-        y_score,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
-        fn_cost=fn_cost,
-        fp_cost=fp_cost,
-    )
-    run, rise = np.diff(hull.fpr), np.diff(hull.tpr)
+    hull, _ = hull_and_curves(y_true, y_score, pos_label, sample_weight, fn_cost, fp_cost)
+    return corners(hull.fpr, hull.tpr)
+
+
+def corners(fpr: NDArray[np.float64], tpr: NDArray[np.float64]) -> CostCurve:
+    """Return the cost curve of some ROC points, which include (0, 0) and (1, 1)."""
+    fpr, tpr = _upper_hull(np.column_stack([fpr, tpr])).T
+    run, rise = np.diff(fpr), np.diff(tpr)
     x = run / (run + rise)  # where the lines of neighbouring vertices cross
-    y = hull.fpr[1:] * (1 - x) + (1 - hull.tpr[1:]) * x
+    y = fpr[1:] * (1 - x) + (1 - tpr[1:]) * x
     inside = (x > 0) & (x < 1)
     return CostCurve(np.r_[0.0, x[inside], 1.0], np.r_[0.0, y[inside], 0.0])
 

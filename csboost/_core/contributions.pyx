@@ -1,0 +1,161 @@
+"""Splitting a tree's answer to each row among the columns that it tested on the way."""
+
+import numpy as np
+
+from libc.math cimport isnan
+from libc.stdint cimport int32_t
+from libc.stdlib cimport free, malloc
+
+from .common cimport Matrix, as_matrix, cell, count_blocks
+from .router cimport Part, Paths, Router, child_of
+from .team cimport Team
+
+cdef enum:
+    BLOCK = 256
+
+cdef struct Call:
+    const Paths* paths
+    Matrix X
+    Py_ssize_t width
+    const double* answers  # [node, output]: the score of a row that ends at the node
+    const double* means  # [node, output]: the mean score of the training weight that reached it
+    const double* given  # [row, output]: the tree's score, if that is not a blend; else NULL
+    double* contributions  # [row, column, output]
+    Part* scratch  # 2 * n_nodes for each worker
+    void* team
+
+
+cdef inline void add_step(
+    double* total, const double* after, const double* before, double fraction, Py_ssize_t width
+) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(width):
+        total[k] += fraction * (after[k] - before[k])
+
+
+cdef Py_ssize_t explain_row(const Call* call, Py_ssize_t row, Part* stack) noexcept nogil:
+    """Return the number of nodes visited."""
+    cdef const Paths* paths = call.paths
+    cdef Py_ssize_t width = call.width, height = 1, n_gaps = 0, n_visits = 0
+    cdef double* out = call.contributions + row * call.X.n_columns * width
+    # Each node is visited once at most: the tests that lacked a value, and the ends from the back.
+    cdef Part* noted = stack + paths.n_nodes
+    cdef Py_ssize_t first_end = paths.n_nodes
+    cdef Part part
+    cdef int32_t feature, child, first
+    cdef const double* after
+    cdef double value
+    stack[0] = Part(0, 1)
+    while height:
+        height -= 1
+        n_visits += 1
+        part = stack[height]
+        feature = paths.tests[part.node].feature
+        child = part.node
+        if feature >= 0:
+            value = cell(&call.X, row, feature)
+            if isnan(value):  # the children's mean is the node's own, so nothing changes yet
+                first = paths.tests[part.node].first_child
+                for child in range(first, first + paths.n_children[part.node]):
+                    stack[height] = Part(child, part.fraction * paths.share[child])
+                    height += 1
+                noted[n_gaps] = part
+                n_gaps += 1
+                continue
+            child = child_of(paths, part.node, value)
+            after = (call.answers if child == part.node else call.means) + child * width
+            add_step(
+                out + feature * width, after, call.means + part.node * width, part.fraction, width
+            )
+        if child == part.node:
+            first_end -= 1
+            noted[first_end] = part
+        else:
+            stack[height] = Part(child, part.fraction)
+            height += 1
+    if call.given and n_gaps:
+        charge_gaps(call, call.given + row * width, noted, n_gaps, first_end, out)
+    return n_visits
+
+
+cdef void charge_gaps(
+    const Call* call,
+    const double* given,
+    const Part* noted,
+    Py_ssize_t n_gaps,
+    Py_ssize_t first_end,
+    double* out,
+) noexcept nogil:
+    """A divided row still casts one whole vote. The columns that divided it get the difference."""
+    cdef Py_ssize_t i, k, feature, width = call.width
+    cdef double left, divided = 0
+    for i in range(n_gaps):
+        divided += noted[i].fraction
+    for k in range(width):
+        left = given[k]
+        for i in range(first_end, call.paths.n_nodes):
+            left -= noted[i].fraction * call.answers[noted[i].node * width + k]
+        for i in range(n_gaps):
+            feature = call.paths.tests[noted[i].node].feature
+            out[feature * width + k] += left * noted[i].fraction / divided
+
+
+cdef void block_job(void* context, Py_ssize_t index, int worker) noexcept nogil:
+    cdef const Call* call = <Call*>context
+    cdef Part* stack = call.scratch + worker * 2 * call.paths.n_nodes
+    cdef Py_ssize_t row, n_visits
+    for row in range(index * BLOCK, min((index + 1) * BLOCK, call.X.n_rows)):
+        n_visits = explain_row(call, row, stack)
+        if (<Team>call.team).cancelled(worker, n_visits * call.width):
+            return
+
+
+cdef void average_upwards(const Paths* paths, double[:, ::1] means) noexcept nogil:
+    cdef Py_ssize_t node, child, first, k
+    for node in range(paths.n_nodes - 1, -1, -1):
+        if paths.tests[node].feature >= 0:
+            first = paths.tests[node].first_child
+            for k in range(means.shape[1]):
+                means[node, k] = 0
+                for child in range(first, first + paths.n_children[node]):
+                    means[node, k] += paths.share[child] * means[child, k]
+
+
+def add_contributions(
+    Router router not None,
+    const double[:, ::1] answers,
+    X,
+    const double[:, ::1] given,
+    double[:, :, ::1] contributions,
+    Team team not None,
+):
+    """Add each column's part of each row's score, and return the rest, which is the root's mean.
+
+    `answers` has each node's score. `given` has each row's, for a tree that votes; it is None
+    for one that blends the answers where a value is missing.
+    """
+    cdef Call call
+    cdef Py_ssize_t width = answers.shape[1]
+    call.paths, call.X, call.width = &router.paths, as_matrix(X), width
+    if answers.shape[0] != call.paths.n_nodes:
+        raise ValueError("`answers` has the wrong shape.")
+    if given is not None and np.shape(given) != (len(X), width):
+        raise ValueError("`given` has the wrong shape.")
+    if np.shape(contributions) != (*X.shape, width):
+        raise ValueError("`contributions` has the wrong shape.")
+    result = np.array(answers)
+    cdef double[:, ::1] means = result
+    call.answers, call.means = &answers[0, 0], &means[0, 0]
+    call.given = NULL
+    if given is not None:
+        call.given = &given[0, 0]
+    call.contributions, call.team = &contributions[0, 0, 0], <void*>team
+    call.scratch = <Part*>malloc(team.size * 2 * call.paths.n_nodes * sizeof(Part))
+    if not call.scratch:
+        raise MemoryError()
+    with nogil:
+        average_upwards(call.paths, means)
+        team.run(block_job, &call, count_blocks(call.X.n_rows, BLOCK))
+    free(call.scratch)
+    team.check()
+    return result[0]

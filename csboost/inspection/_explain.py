@@ -1,0 +1,187 @@
+"""Each column's part in each row's score."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from csboost._categories import distinct_values
+from csboost._core.contributions import add_contributions
+from csboost._core.predict import most_likely
+from csboost._core.team import Team
+from csboost._params import count_threads
+from csboost._schema import Matrix
+from csboost._table import read_table
+from csboost._text import one_line
+from csboost._trees.c45 import C45Classifier
+from csboost._trees.ensemble import Ensemble
+from csboost._wrappers import unwrap
+from csboost.inspection._names import column_names, number_text
+
+Floats = NDArray[np.float64]
+
+PROBABILITY = "probability"
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """`baseline + contributions.sum(axis=1)` is `scores`, up to rounding.
+
+    Attributes
+    ----------
+    contributions : ndarray of shape (n_rows, n_features) or (n_rows, n_features, n_classes)
+        The first shape where the explanation is of one class, `label`.
+    baseline : float or ndarray of shape (n_classes,)
+        The score before any column is looked at.
+    scores : ndarray of shape (n_rows,) or (n_rows, n_classes)
+    label : label or None
+        The class that a higher score speaks for; None where there is a score for each.
+    scale : str
+        What the scores are: "probability", "vote" or "log-odds".
+    feature_names : list of str
+    classes : ndarray of shape (n_classes,)
+    """
+
+    contributions: Floats
+    baseline: Any
+    scores: Floats
+    label: Any
+    scale: str
+    feature_names: list[str]
+    classes: NDArray[Any]
+    _X: Any = field(repr=False)
+    _pos_label: Any = field(repr=False)
+
+    def toward(self, label: Any) -> "Explanation":
+        """Return the explanation of one class's score."""
+        known = self.classes.tolist()
+        if not np.isscalar(label) or label not in known:
+            raise ValueError(f"label={label!r} is not one of the labels {known}.")
+        if label == self.label:
+            return self
+        if self.label is None:
+            k = known.index(label)
+            parts = self.contributions[:, :, k], float(self.baseline[k]), self.scores[:, k]
+        elif len(known) == 2:
+            whole = float(self.scale == PROBABILITY)
+            parts = 0.0 - self.contributions, whole - self.baseline, whole - self.scores
+        else:
+            raise ValueError(f"This explanation is of the class {self.label!r} alone.")
+        contributions, baseline, scores = parts
+        return replace(
+            self, contributions=contributions, baseline=baseline, scores=scores, label=label
+        )
+
+    def reasons(self, row: int = 0) -> list[tuple[str, float]]:
+        """Return one row's ("column = value", contribution), largest first, leaving out zeros."""
+        n_rows = len(self._of_one_class())
+        if not isinstance(row, int | np.integer) or not -n_rows <= row < n_rows:
+            raise ValueError(f"row must be the position of one of the {n_rows} rows; got {row!r}.")
+        parts, table = self.contributions[row], read_table(self._X)
+        found = []
+        for j in np.argsort(-np.abs(parts), kind="stable")[: np.count_nonzero(parts)].tolist():
+            (value,), _ = distinct_values(table.column(j, np.array([row])))
+            text = number_text(value) if isinstance(value, float) else value
+            fact = "is missing" if value is None else f"= {text}"
+            found.append((one_line(f"{self.feature_names[j]} {fact}"), float(parts[j])))
+        return found
+
+    def to_frame(self, backend: Any = "pandas") -> Any:
+        """Return the contributions as a "pandas", "polars" or "pyarrow" table."""
+        frame = nw.from_numpy(self._of_one_class(), self.feature_names, backend=backend).to_native()
+        if all(map(nw.dependencies.is_pandas_dataframe, (frame, self._X))):
+            frame.index = self._X.index
+        return frame
+
+    def _of_one_class(self) -> Floats:
+        if self.label is None:
+            raise ValueError(
+                f"This explanation is of each of {self.classes.tolist()}; choose one with "
+                "toward(label)."
+            )
+        return self.contributions
+
+
+def explain(
+    model: Any, X: Any, *, label: Any = None, feature_names: Iterable[Any] | None = None
+) -> Explanation:
+    """Split each row's score into a baseline and a contribution from each column.
+
+    Each test on a row's path changes the mean score of the training weight that has come that
+    far, and the change is credited to the tested column. A missing value sends the row down
+    every branch and changes nothing, except in a booster whose trees vote: a divided row still
+    casts a whole vote, and the missing columns get the difference.
+
+    Parameters
+    ----------
+    model : classifier
+        A fitted `C45Classifier`, or a booster of ours on such trees. It may end a pipeline, whose
+        transformed columns are then the ones explained, or win a search such as `CostSearchCV`.
+    X : array or DataFrame of shape (n_rows, n_features)
+    label : label, default=None
+        The class whose score to explain. None follows `decision_function`: `classes_[1]` of two
+        classes, else every class.
+    feature_names : list of str, default=None
+        None is the names seen in `fit`, else x0, x1 and so on.
+
+    Returns
+    -------
+    Explanation
+        Of a booster's `decision_function`, or of a tree's `predict_proba`.
+    """
+    model, transformers = unwrap(model)
+    ensemble, schema, scale = _parts(model)
+    names = column_names(model, transformers, feature_names)
+    for step in transformers:
+        X = step.transform(X)
+    table = model._read(X)
+    encoded = schema.encode(table)
+    with Team(count_threads(model.n_jobs)) as team:
+        contributions, baseline = _contributions(ensemble, encoded, team)
+        scores = ensemble.scores_on(encoded, team)
+    classes = model.classes_
+    pos_label = getattr(model, "pos_label_", None)
+    found = Explanation(
+        contributions, baseline, scores, None, scale, names, classes, table.native, pos_label
+    )
+    if len(classes) == 2:
+        found = replace(
+            found,
+            contributions=contributions[:, :, -1],
+            baseline=float(baseline[-1]),
+            scores=scores[:, -1],
+            label=classes.tolist()[1],
+        )
+    return found if label is None else found.toward(label)
+
+
+def _parts(model: Any) -> tuple[Ensemble, Any, str]:
+    ensemble = getattr(model, "_ensemble", None)
+    if not isinstance(ensemble, Ensemble):
+        members = getattr(model, "estimators_", None)
+        of = f" of {type(members[0]).__name__}" if isinstance(members, list) else ""
+        raise TypeError(
+            f"explain takes C45Classifier and csboost's boosters of it; got "
+            f"{type(model).__name__}{of}. For another model, try "
+            "sklearn.inspection.permutation_importance."
+        )
+    if isinstance(model, C45Classifier):
+        return ensemble, model._schema, PROBABILITY
+    return ensemble, model.estimators_[0]._schema, "vote"
+
+
+def _contributions(ensemble: Ensemble, X: Matrix, team: Team) -> tuple[Floats, Floats]:
+    """Return [row, column, output], and the baseline of each output."""
+    width = ensemble.tables[0].shape[1]
+    contributions, baseline = np.zeros((*X.shape, width)), np.zeros(width)
+    has_gaps = bool(np.isnan(X).any())
+    for tree, table in zip(ensemble.trees, ensemble.tables, strict=True):
+        answers, given = table, None
+        if ensemble.by_vote:
+            answers = table[most_likely(tree.proba)]
+            given = Ensemble([tree], [table], True).scores_on(X, team) if has_gaps else None
+        baseline += add_contributions(tree.router(), answers, X, given, contributions, team)
+    return contributions, baseline

@@ -1,0 +1,14 @@
+"""Pictures, as scikit-learn `Display` classes. Drawing needs `pip install "csboost[plot]"`."""
+
+from csboost.plot._explanation import ExplanationDisplay
+from csboost.plot._roc import CostCurveDisplay, RocHullDisplay
+from csboost.plot._sweep import CostSweepDisplay
+from csboost.plot._weights import WeightHistoryDisplay
+
+__all__ = [
+    "CostCurveDisplay",
+    "CostSweepDisplay",
+    "ExplanationDisplay",
+    "RocHullDisplay",
+    "WeightHistoryDisplay",
+]

@@ -1,0 +1,33 @@
+"""What every display needs of matplotlib, which is imported only to draw."""
+
+from typing import Any
+
+from csboost._text import one_line
+
+
+class Display:
+    """After `plot`, `ax_` and `figure_` are what it drew on."""
+
+    ax_: Any
+    figure_: Any
+
+    def _axes(self, ax: Any, figsize: tuple[float, float] | None = None) -> Any:
+        if ax is None:
+            try:
+                import matplotlib.pyplot as plt
+            except ImportError as error:
+                raise ImportError(
+                    f'{type(self).__name__} needs matplotlib: pip install "csboost[plot]"'
+                ) from error
+            _, ax = plt.subplots(figsize=figsize, layout="constrained")
+        self.ax_, self.figure_ = ax, ax.figure
+        return ax
+
+
+def literal(value: Any, limit: int = 60) -> str:
+    """Text that matplotlib shows as it is: not as maths, and not hidden from a legend."""
+    text = one_line(value)
+    if len(text) > limit:  # from the middle, since long names tend to differ at an end
+        text = f"{text[: limit // 2]}…{text[len(text) - (limit - 1) // 2 :]}"
+    text = text.replace("$", r"\$")
+    return f" {text}" if text.startswith("_") else text

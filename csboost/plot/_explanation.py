@@ -1,0 +1,87 @@
+"""One row's score, built up column by column."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from csboost._params import check_integer
+from csboost.inspection._explain import Explanation, explain
+from csboost.plot._canvas import Display, literal
+
+_FOR, _AGAINST = "C3", "C0"
+
+
+class ExplanationDisplay(Display):
+    """A waterfall from the baseline to one row's score, largest contribution first.
+
+    Parameters
+    ----------
+    explanation : result of `csboost.inspection.explain`
+
+    Attributes
+    ----------
+    bars_ : BarContainer
+    ax_, figure_
+    """
+
+    def __init__(self, explanation: Explanation) -> None:
+        if not isinstance(explanation, Explanation):
+            raise TypeError(
+                f"explanation must be the result of explain; got {type(explanation).__name__}."
+            )
+        self.explanation = explanation
+
+    @classmethod
+    def from_explanation(cls, explanation: Explanation, *, ax: Any = None, **options: Any) -> Self:
+        """Draw the result of `explain`. The options are those of `plot`."""
+        return cls(explanation).plot(ax, **options)
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, X: Any, *, label: Any = None, ax: Any = None, **options: Any
+    ) -> Self:
+        """Explain X, and draw one row of it. The options are those of `plot`.
+
+        `label=None` is the positive class of a two-class booster, else the row's best class.
+        """
+        explanation = explain(estimator, X)
+        if label is None and len(explanation.classes) == 2:
+            label = explanation._pos_label
+        return cls(explanation if label is None else explanation.toward(label)).plot(ax, **options)
+
+    def plot(self, ax: Any = None, *, row: int = 0, max_columns: int = 10) -> Self:
+        """Draw the row at position `row`, with one bar for all but the `max_columns` largest."""
+        check_integer("max_columns", max_columns, 1)
+        explanation = self.explanation
+        n_rows = len(explanation.scores)
+        check_integer("row", row, -n_rows, n_rows - 1)
+        if explanation.label is None:
+            best = explanation.scores[row].argmax()
+            explanation = explanation.toward(explanation.classes.tolist()[best])
+        reasons = explanation.reasons(row)
+        if len(reasons) > max_columns + 1:
+            rest = [part for _, part in reasons[max_columns:]]
+            reasons[max_columns:] = [(f"{len(rest)} other columns", sum(rest))]
+        parts = np.array([part for _, part in reasons])
+        baseline, score = explanation.baseline, explanation.scores[row]
+        starts = baseline + np.cumsum(parts) - parts
+
+        ax = self._axes(ax, (7, 1.6 + 0.3 * len(parts)))
+        colors = [_FOR if part > 0 else _AGAINST for part in parts]
+        self.bars_ = ax.barh(range(len(parts)), parts, 0.65, starts, color=colors)
+        ax.bar_label(self.bars_, [f"{part:+.2g}" for part in parts], padding=3, fontsize="small")
+        lines = [
+            ax.axvline(baseline, color="grey", ls=":", lw=1, label=f"baseline {baseline:.3g}"),
+            ax.axvline(score, color="black", ls="--", lw=1, label=f"score {score:.3g}"),
+        ]
+        for line in lines:
+            line.set_zorder(0)
+        ax.set_yticks(range(len(parts)), [literal(text, 44) for text, _ in reasons])
+        ax.set_ylim(max(len(parts), 1) - 0.4, -0.6)
+        ax.use_sticky_edges = False
+        ax.margins(x=0.14)
+        ax.set_xlabel(f"{explanation.scale.capitalize()} for {literal(explanation.label)}")
+        ax.legend(
+            handles=lines, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False
+        )
+        return self
