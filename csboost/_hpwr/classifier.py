@@ -155,12 +155,16 @@ class PatternLearner:
         )
         self.items = learn_items(schema, self.X, data.y, data.weights, choose)
         self.cells = self.items.encode(self.X)
+        self._distinct, self._y, self._of_row = _distinct_rows(self.cells, data.y)
         self._template = clone(template)
         self._data = data
         self._team = team
 
     def fit(self, weights: RowWeights, seed: int) -> HPWRClassifier:
-        return self.fit_cells(self.cells, self._data.y, weights.values * weights.scale)
+        merged = np.bincount(self._of_row, weights.values).astype(np.float64) * weights.scale
+        model = self.fit_cells(self._distinct, self._y, merged)
+        self.scores = self.scores.take(self._of_row, axis=0)
+        return model
 
     def classify(self) -> NDArray[np.int32]:
         return self.scores.argmax(axis=1).astype(np.int32)
@@ -186,6 +190,17 @@ class PatternLearner:
         model._items, model._rules = self.items, rules
         model.feature_importances_ = shares_of(credit)
         return model
+
+
+def _distinct_rows(
+    cells: NDArray[np.int32], y: NDArray[np.int32]
+) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.intp]]:
+    """Discretising makes many rows alike: one of each kind, its class, and each row's kind."""
+    rows = np.column_stack([cells, y])
+    # As bytes, which sort far faster than with axis=0; big-endian, so alike on every machine.
+    keys = rows.astype(">i4", order="C").view(f"V{4 * rows.shape[1]}").ravel()
+    _, first, of_row = np.unique(keys, return_index=True, return_inverse=True)
+    return cells[first], y[first], of_row
 
 
 def scores_of_each(
