@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.metrics import roc_auc_score
 
 from csboost._costs import cost_matrix
 from csboost._targets import positive_index
@@ -96,13 +95,25 @@ class Truth:
             ranking = _ranking(model, X, self.pos_label)
             if ranking is not None:
                 is_positive = outcomes.true == self.positive
-                scores["roc_auc"] = roc_auc_score(is_positive, ranking, sample_weight=weights)
+                scores["roc_auc"] = _auc(is_positive, ranking, weights)
         if self.matrix is not None:
             row_cost = 1.0 if self.row_cost is None else self.row_cost[rows]
             spent, constant = totals(outcomes, self.matrix, row_cost)
             scores["cost"] = spent / weights.sum()
             scores["savings"] = 1 - spent / constant if constant else np.nan
         return scores
+
+
+def _auc(
+    is_positive: NDArray[np.bool_], ranking: NDArray[np.float64], weights: NDArray[np.float64]
+) -> float:
+    """scikit-learn's `roc_auc_score`, whose checks take a third as long as a small boosted fit."""
+    if np.isnan(ranking).any():
+        raise ValueError("the classifier's scores contain NaN")
+    ranks = np.unique(ranking, return_inverse=True)[1]
+    positive, negative = (np.bincount(ranks, weights * s) for s in (is_positive, ~is_positive))
+    beaten = (negative.cumsum() - negative / 2) / negative.sum()
+    return float(np.average(beaten, weights=positive))
 
 
 def _ranking(model: Any, X: Any, pos_label: Any) -> NDArray[np.float64] | None:
