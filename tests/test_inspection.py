@@ -50,8 +50,8 @@ def messy(n_classes, n_rows=300):
 
 @pytest.fixture(scope="module")
 def deep():
-    X = np.arange(7000.0)[:, None]
-    tree = C45Classifier("entropy", prune=False).fit(X, np.arange(7000) // 6 % 2)
+    X = np.arange(33000.0)[:, None]
+    tree = C45Classifier(prune=False).fit(X, np.arange(len(X)) // 30 % 2)
     assert tree.get_depth() > 1000
     return X, tree
 
@@ -169,7 +169,8 @@ MODELS = [
 
 @pytest.mark.parametrize(
     ("model", "n_classes"),
-    [(model, k) for model in MODELS for k in (2, 4)] + [(csboost.RareBoostClassifier(), 2)],
+    [(model, k) for model in MODELS for k in (2, 4)]
+    + [(csboost.RareBoostClassifier(), 2), (csboost.SMOTEBoostClassifier(random_state=0), 2)],
     ids=repr,
 )
 def test_contributions_add_up_to_the_score(model, n_classes):

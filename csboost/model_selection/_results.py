@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr
 
+from csboost._text import one_line
 from csboost.model_selection._measures import HEADINGS, LOWER_IS_BETTER
 from csboost.model_selection._runner import Split
 
@@ -105,7 +106,7 @@ class Comparison:
         return nw.maybe_set_index(nw.from_dict(columns, backend=backend), index).to_native()
 
     def __repr__(self) -> str:
-        names = ["", *map(_one_line, self.names)]
+        names = ["", *map(one_line, self.names)]
         columns = [
             [HEADINGS[measure], *(_cell(value, measure) for value in self.mean(measure).values())]
             for measure in self.scores
@@ -124,12 +125,12 @@ class Comparison:
         working = [name not in self.errors for name in self.names]
         if lacking := np.isnan(self.scores["recall"][working]).any(axis=0).sum():
             notes.append(f"{lacking} splits with no positive test row count only where defined.")
-        notes += [_one_line(f"{name} {error}") for name, error in self.errors.items()]
+        notes += [one_line(f"{name} {error}") for name, error in self.errors.items()]
         warned: dict[str, list[str]] = {}
         for name, (first, *others) in self.warnings.items():
             more = f" (and {len(others)} more, in .warnings)" if others else ""
             warned.setdefault(first.splitlines()[0] + more, []).append(name)
-        return notes + [_one_line(f"{', '.join(who)}: {what}") for what, who in warned.items()]
+        return notes + [one_line(f"{', '.join(who)}: {what}") for what, who in warned.items()]
 
     def _scores(self, measure: str | None) -> NDArray[np.float64]:
         measure = measure or self.measure
@@ -170,7 +171,7 @@ class CostSweep(Comparison):
 
     def _notes(self) -> list[str]:
         try:
-            best = [_one_line(f"Best {self.measure}: {self.best()}.")]
+            best = [one_line(f"Best {self.measure}: {self.best()}.")]
         except ValueError:
             best = []
         return best + super()._notes()
@@ -198,8 +199,3 @@ def _cell(value: float, measure: str) -> str:
     if measure == "p" and value < 0.001:
         return "<0.001"
     return f"{value:#.4g}".rstrip(".") if measure == "cost" else f"{value:.3f}"
-
-
-def _one_line(text: str) -> str:
-    """Escape line breaks and terminal controls, which would break the table."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

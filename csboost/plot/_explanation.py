@@ -69,7 +69,8 @@ class ExplanationDisplay(Display):
         ax = self._axes(ax, (7, 1.6 + 0.3 * len(parts)))
         colors = [_FOR if part > 0 else _AGAINST for part in parts]
         self.bars_ = ax.barh(range(len(parts)), parts, 0.65, starts, color=colors)
-        ax.bar_label(self.bars_, [f"{part:+.2g}" for part in parts], padding=3, fontsize="small")
+        texts, backing = [f"{part:+.2g}" for part in parts], {"color": "white", "pad": 0.5}
+        ax.bar_label(self.bars_, texts, padding=3, fontsize="small", bbox=backing)
         lines = [
             ax.axvline(baseline, color="grey", ls=":", lw=1, label=f"baseline {baseline:.3g}"),
             ax.axvline(score, color="black", ls="--", lw=1, label=f"score {score:.3g}"),

@@ -1,0 +1,74 @@
+"""CostSearchCV against GridSearchCV, on the paper's nine costs and the same five folds.
+
+python benchmarks/cost_search.py [--data FOLDER] [--jobs 1 2] [--repeats 3]
+"""
+
+import argparse
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import f1_score, make_scorer
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from workloads import rare
+
+from csboost import AdaC2Classifier, CostSearchCV, datasets
+
+NINE = [10 / tenths for tenths in range(9, 0, -1)]
+
+
+def tables(folder: Path | None) -> Iterator[tuple[str, Any, Any]]:
+    for name in ("hepatitis", "breast_cancer_ljubljana", "pima", "german_credit"):
+        yield name, *getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)
+    yield "pima, as an array", *datasets.load_pima(return_X_y=True)
+    if folder is not None:
+        for name in ("sick_euthyroid", "satimage"):
+            frame = pd.read_csv(folder / f"{name}.csv", keep_default_na=False, na_values=[""])
+            yield name, frame.drop(columns="class"), frame["class"]
+    yield "rare(5_000)", *rare(5_000)
+
+
+def seconds(search: Any, X: Any, y: Any) -> float:
+    started = perf_counter()
+    search.fit(X, y)
+    return perf_counter() - started
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="has sick_euthyroid.csv and satimage.csv")
+    parser.add_argument("--jobs", type=int, nargs="+", default=[1])
+    parser.add_argument("--repeats", type=int, default=3, help="the best time counts")
+    parser.add_argument("--only", nargs="+", help="the starts of the names of the tables to run")
+    arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", ".*(same answer|stopped after one round)")
+    cv = StratifiedKFold(5, shuffle=True, random_state=0)
+    print("| table | rows | n_jobs | GridSearchCV (s) | CostSearchCV (s) | ratio | best F of each |")
+    for n_jobs in arguments.jobs:
+        is_warm = False
+        for name, X, y in tables(arguments.data):
+            if arguments.only and not name.startswith(tuple(arguments.only)):
+                continue
+            labels, counts = np.unique(y, return_counts=True)
+            scorer = make_scorer(f1_score, pos_label=labels[counts.argmin()])
+            booster = AdaC2Classifier()
+            grid = GridSearchCV(booster, {"cost": NINE}, scoring=scorer, cv=cv, n_jobs=n_jobs)
+            ours = CostSearchCV(booster, cv=cv, n_jobs=n_jobs)
+            if not is_warm:  # neither pays for starting the workers
+                ours.fit(X, y)
+                is_warm = True
+            times = [[seconds(s, X, y) for s in (grid, ours)] for _ in range(arguments.repeats)]
+            slow, fast = np.min(times, axis=0)
+            print(
+                f"| {name} | {len(y)} | {n_jobs} | {slow:.2f} | {fast:.2f} | {slow / fast:.1f} "
+                f"| {grid.best_score_:.4f}, {ours.best_score_:.4f} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
