@@ -171,14 +171,12 @@ class Booster(TableClassifier):
         costs = self._costs(data, positive, sample_cost)
         with nullcontext(prepared) if prepared else self._prepare(data) as (learner, team):
             start = data.weights * (costs.of_rows(data.y) if rule.starts_from_costs else 1.0)
-            distribution = Distribution(
-                start, data.total, data.y, rule.adjust_costs(costs), n_classes, positive, team
-            )
+            distribution = self._distribution(start, data, rule.adjust_costs(costs), positive, team)
             rounds = self._boost(learner, distribution, rule)
         mean_costs = costs.values
         if costs.by_row:
             mean_costs = np.bincount(data.y, data.weights * costs.values) / data.class_weights
-        self._keep(rounds, data.attributes, positive, self._class_scale(mean_costs))
+        self._keep(rounds, data, positive, self._class_scale(mean_costs))
         if costs.values.min() < 1 and not on_trial.get():
             self._warn_if_one_answer(data)
         return self
@@ -192,6 +190,11 @@ class Booster(TableClassifier):
                 f"{type(self).__name__} takes two."
             )
         return self._rule()
+
+    def _distribution(
+        self, start: Floats, data: TrainingSet, costs: Costs, positive: int, team: Team
+    ) -> Distribution:
+        return Distribution(start, data.total, data.y, costs, len(data.classes), positive, team)
 
     def _boost(self, learner: Learner, distribution: Distribution, rule: Rule) -> list[Round]:
         source = self.random_state
@@ -209,7 +212,7 @@ class Booster(TableClassifier):
         return np.ones_like(mean_costs)
 
     def _keep(
-        self, rounds: list[Round], attributes: dict[str, Any], positive: int, class_scale: Floats
+        self, rounds: list[Round], data: TrainingSet, positive: int, class_scale: Floats
     ) -> None:
         """Become the model of these rounds."""
         stop_reason = rounds[-1].stop_reason or "n_estimators"
@@ -224,6 +227,20 @@ class Booster(TableClassifier):
                 UserWarning,
                 stacklevel=4,
             )
+        history = {key: np.array([one.record[key] for one in rounds]) for key in rounds[0].record}
+        fitted = {
+            "estimators_": [one.model for one in rounds],
+            "estimator_weights_": np.array([one.vote for one in rounds]),
+            "pos_label_": data.classes.tolist()[positive],
+            "stop_reason_": stop_reason,
+            "history_": Bunch(**history),
+        }
+        set_fitted(self, data.attributes | fitted | self._voting(rounds, data, class_scale))
+
+    def _voting(
+        self, rounds: list[Round], data: TrainingSet, class_scale: Floats
+    ) -> dict[str, Any]:
+        """The attributes that `_scores` reads."""
         models = [one.model for one in rounds]
         votes = [_vote_table(one.vote * class_scale) for one in rounds]
         ensemble = None
@@ -232,18 +249,8 @@ class Booster(TableClassifier):
             if self._votes_softly:
                 tables = [tree.proba @ table for tree, table in zip(trees, votes, strict=True)]
             ensemble = Ensemble(trees, tables, by_vote=not self._votes_softly)
-        history = {key: np.array([one.record[key] for one in rounds]) for key in rounds[0].record}
-        fitted = {
-            "estimators_": models,
-            "estimator_weights_": np.array([one.vote for one in rounds]),
-            "pos_label_": attributes["classes_"].tolist()[positive],
-            "stop_reason_": stop_reason,
-            "history_": Bunch(**history),
-            "_votes": votes,
-            "_reach": np.cumsum([np.abs(table).max() for table in votes]),
-            "_ensemble": ensemble,
-        }
-        set_fitted(self, attributes | fitted)
+        reach = np.cumsum([np.abs(table).max() for table in votes])
+        return {"_votes": votes, "_reach": reach, "_ensemble": ensemble}
 
     def _warn_if_one_answer(self, data: TrainingSet) -> None:
         rows = np.arange(len(data.y)) if data.rows is None else data.rows

@@ -1,6 +1,7 @@
 """What tells one booster from another: its start, its alpha and its update."""
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from csboost._training import Learner
 
 # The learner just boosted against has an alpha of 0 but for rounding.
 NO_EDGE = 1e-10
+_LOG_OF_LARGEST = math.log(sys.float_info.max) - 1
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,14 @@ class Rule:
     def reweight(self, distribution: Distribution, vote: Any) -> float:
         """Move to the next distribution, and return log Z."""
         return distribution.reweight(self.update, vote)
+
+    def record(self, distribution: Distribution, vote: Any, log_z: float) -> dict[str, float]:
+        """The round's row of `history_`."""
+        return {
+            **self.describe(vote, distribution.positive),
+            "Z": math.exp(min(log_z, _LOG_OF_LARGEST)),
+            **confusion(distribution.cells, distribution.positive),
+        }
 
     def describe(self, vote: Any, positive: int) -> dict[str, float]:
         """The vote's entries in `history_`."""
