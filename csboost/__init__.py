@@ -12,6 +12,8 @@ from csboost._boosting.paper import (
     CSB2Classifier,
     RareBoostClassifier,
 )
+from csboost._boosting.real import RealBoostClassifier
+from csboost._costboost.estimator import CostBoostClassifier
 from csboost._hpwr.classifier import HPWRClassifier
 from csboost._synthesis.boosters import DataBoostIMClassifier, SMOTEBoostClassifier
 from csboost._trees.c45 import C45Classifier
@@ -29,10 +31,12 @@ __all__ = [
     "C45Classifier",
     "CSB1Classifier",
     "CSB2Classifier",
+    "CostBoostClassifier",
     "CostSearchCV",
     "DataBoostIMClassifier",
     "HPWRClassifier",
     "RareBoostClassifier",
+    "RealBoostClassifier",
     "SMOTEBoostClassifier",
     "__version__",
 ]

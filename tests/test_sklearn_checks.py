@@ -14,6 +14,8 @@ ESTIMATORS = [
     *(getattr(csboost, f"{name}Classifier")() for name in NAMES),
     C45Classifier(criterion="entropy", max_bins=16, max_features=0.9),
     AdaC2Classifier(C45Classifier(max_bins=255), cost_schedule="once"),
+    csboost.RealBoostClassifier(),
+    csboost.CostBoostClassifier(),
     csboost.HPWRClassifier(),
     csboost.SMOTEBoostClassifier(),
     csboost.DataBoostIMClassifier(),

@@ -21,6 +21,10 @@ class Tree:
     n_children: NDArray[np.int32]
     branch: NDArray[np.int32]  # from the parent: 0 for <=, 1 for >, or the category's number
     class_weights: NDArray[np.float64]  # [node, class]
+    # The child that takes a row with a missing value whole, or -1 where the row is shared out.
+    # In a nominal test that child may be for gaps alone: its branch is then the number of
+    # categories. None in a C4.5 tree, which always shares.
+    missing_to: NDArray[np.int32] | None = None
 
     @property
     def first_child(self) -> NDArray[np.int32]:
@@ -38,8 +42,14 @@ class Tree:
     @property
     def share(self) -> NDArray[np.float64]:
         """The fraction that each node gets of a row whose value is missing at its parent."""
-        weight = self.class_weights.sum(axis=1)
-        return weight / weight[self.parent]
+        weight, parent = self.class_weights.sum(axis=1), self.parent
+        if self.missing_to is None:
+            return weight / weight[parent]
+        # A light category has no child, so the children may weigh less than their parent.
+        siblings = np.bincount(parent[1:], weight[1:], len(weight))[parent[1:]]
+        taker = self.missing_to[parent[1:]]
+        shares = np.where(taker < 0, weight[1:] / siblings, taker == np.arange(1, len(weight)))
+        return np.append(1.0, shares)
 
     @property
     def depth(self) -> int:

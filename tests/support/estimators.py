@@ -58,6 +58,8 @@ ESTIMATORS = [
     entry(csboost.CSB1Classifier()),
     entry(csboost.CSB2Classifier()),
     entry(csboost.RareBoostClassifier()),
+    entry(csboost.RealBoostClassifier()),
+    entry(csboost.CostBoostClassifier()),
     entry(csboost.HPWRClassifier()),
     entry(csboost.AdaC2Classifier(csboost.HPWRClassifier()), "HPWR"),
     entry(csboost.SMOTEBoostClassifier()),

@@ -1,0 +1,19 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+class NewtonGrower:
+    def __init__(
+        self,
+        n_bins: NDArray[np.int32],
+        nominal: NDArray[np.bool_],
+        gaps: NDArray[np.bool_],
+        n_models: int,
+        n_outputs: int,
+        unit: float,
+        **settings: float,
+    ) -> None: ...
+    def grow(
+        self, rows: Any, seed: int, rate: float, floor: float
+    ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64], tuple[Any, ...]]: ...

@@ -1,0 +1,1 @@
+"""CostBoost: Newton boosting in folds, a calibrated risk, and the cheapest decision."""

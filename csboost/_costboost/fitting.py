@@ -1,0 +1,136 @@
+"""Fits CostBoost from sums over rows, wherever they are."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm.auto import tqdm
+
+from csboost._boosting.distribution import Floats
+from csboost._boosting.loop import boost
+from csboost._core.newton import NewtonGrower
+from csboost._costboost.calibration import calibrate
+from csboost._costboost.columns import Columns
+from csboost._costboost.folds import count_distinct, plan_folds
+from csboost._costboost.recipe import Recipe, recipe_for
+from csboost._costboost.shard import Rows
+from csboost._costboost.trees import Grown, assemble
+from csboost._training import draw_seeds
+
+_COARSE_BINS = 32
+
+
+class Sampling(NamedTuple):
+    """The chance that a row is drawn, and the miss below which that chance falls in proportion."""
+
+    rate: float
+    floor: float
+
+
+class FoldLearner:
+    """Grows one tree for each fold's model."""
+
+    def __init__(self, grower: NewtonGrower, rows: Rows) -> None:
+        self._grower = grower
+        self._rows = rows
+
+    def fit(self, weights: Sampling, seed: int) -> Grown:
+        sizes, links, values, self.routing = self._grower.grow(self._rows, seed, *weights)
+        self.last = Grown(sizes, links, values, np.empty(0, np.int64))
+        return self.last
+
+
+class Progress:
+    """How the models do on their held-out rows, which also sets the next round's sampling."""
+
+    def __init__(self, rows: Rows, recipe: Recipe, shares: Floats) -> None:
+        self.rows = rows
+        self.recipe = recipe
+        self.miss = 1 - shares @ shares
+        self.loss = self.least_loss = math.inf
+        self.n_rounds = self.best_round = 0
+
+    @property
+    def weights(self) -> Sampling:
+        return Sampling(self.recipe.row_share, min(self.recipe.easy_rows * self.miss, 0.5))
+
+    def observe(self, grown: Grown, routing: tuple[Any, ...]) -> None:
+        self._grown, self._routing = grown, routing
+
+    def advance(self, rate: float) -> None:
+        """Add the trees last observed to the models."""
+        self._grown.values *= rate
+        self._grown.ends, sums = self.rows.advance(*self._routing, self._grown.values)
+        weight, loss, miss = sums.tolist()
+        self.n_rounds += 1
+        self.loss, self.miss = loss / max(weight, 1), miss / max(weight, 1)
+        if self.loss < self.least_loss - 1e-6:
+            self.least_loss, self.best_round = self.loss, self.n_rounds
+            self.rows.keep()
+
+    @property
+    def has_stalled(self) -> bool:
+        return self.n_rounds >= 1.2 * self.best_round + self.recipe.patience
+
+
+class NewtonRule:
+    """Each leaf votes with a shrunk Newton step on the log loss (Friedman et al. 2000)."""
+
+    def weigh(
+        self, learner: FoldLearner, progress: Progress, learning_rate: float, earlier: list[Any]
+    ) -> tuple[Any, str | None]:
+        progress.observe(learner.last, learner.routing)
+        return learning_rate, "no_gain" if progress.has_stalled else None
+
+    def reweight(self, progress: Progress, vote: float) -> float:
+        progress.advance(vote)
+        return 0.0  # nothing is normalised
+
+    def record(self, progress: Progress, vote: Any, log_z: float) -> dict[str, float]:
+        return {"loss": progress.loss}
+
+
+def fit_rows(
+    rows: Rows, columns: Columns, max_rounds: int, random_state: Any, verbose: int
+) -> dict[str, Any]:
+    """The fitted attributes that depend on the rows."""
+    census = rows.census()
+    class_weights = census.sum(axis=1)
+    total, n_distinct = class_weights.sum(), count_distinct(census)
+    recipe = recipe_for(n_distinct)
+    prior = _log_odds(class_weights)
+    unit = math.ldexp(1.0, math.frexp(total * (1 + 1e-9))[1] - 57)
+    usable, is_nominal = columns.usable, columns.n_categories > 0
+    is_coarse = bool((is_nominal | (columns.n_bins <= _COARSE_BINS)).all())
+    rows.settle(plan_folds(census, recipe.n_folds, is_coarse), recipe.n_models, prior, unit)
+
+    grower = NewtonGrower(
+        columns.n_bins[usable],
+        is_nominal[usable],
+        columns.gaps[usable],
+        recipe.n_models,
+        len(prior),
+        unit,
+        max_depth=5, column_share=0.7, n_cuts=8, shrinkage=2, least=0.3, noise=0.5, column_rate=1, cut_rate=1, inherit=0, charge=0.5, max_step=4,
+    )  # fmt: skip
+    progress = Progress(rows, recipe, class_weights / total)
+    seeds = draw_seeds(random_state, max_rounds)
+    running = boost(FoldLearner(grower, rows), progress, NewtonRule(), recipe.learning_rate, seeds)
+    rounds = list(tqdm(running, "CostBoostClassifier", unit="round") if verbose else running)
+
+    slope, intercept = calibrate(rows.calibration_sums, prior, total / n_distinct)
+    kept = [one.model for one in rounds[: progress.best_round]]
+    return {
+        "n_rounds_": len(kept),
+        "stop_reason_": rounds[-1].stop_reason or "n_estimators",
+        "validation_loss_": np.array([one.record["loss"] for one in rounds]),
+        "_class_weights": class_weights,
+        "_ensemble": assemble(kept, columns, unit, slope / recipe.n_models),
+        "_intercept": intercept,
+    }
+
+
+def _log_odds(class_weights: NDArray[np.float64]) -> Floats:
+    logs = np.log(np.maximum(class_weights / class_weights.sum(), 1e-90))
+    return np.diff(logs) if len(logs) == 2 else logs
