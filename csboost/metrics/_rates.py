@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from csboost._params import check_option
 from csboost.metrics._outcomes import read_outcomes, warn_undefined
 
 
@@ -15,7 +16,8 @@ def confusion_rates(
     pos_label: Any = None,
     sample_weight: ArrayLike | None = None,
     zero_division: float = np.nan,
-) -> dict[str, float]:
+    rate: str | None = None,
+) -> Any:
     """Return the six rates of the confusion matrix, for the positive class against the rest.
 
     Parameters
@@ -28,14 +30,17 @@ def confusion_rates(
         How many rows each row counts for.
     zero_division : float, default=nan
         The value of a rate whose denominator is zero.
+    rate : str, default=None
+        Return only this one, as a number, which is what `make_scorer` needs.
 
     Returns
     -------
-    dict
+    dict, or float
         "tpr" (recall), "tnr" (specificity), "fpr", "fnr", "ppv" (precision) and "npv".
     """
     outcomes = read_outcomes(y_true, y_pred, sample_weight, pos_label=pos_label)
-    return rates(*outcomes.confusion(outcomes.positive(pos_label)), zero_division)
+    found = rates(*outcomes.confusion(outcomes.positive(pos_label)), zero_division)
+    return found if rate is None else found[check_option("rate", rate, tuple(found))]
 
 
 def g_mean_score(

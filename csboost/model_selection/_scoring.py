@@ -24,7 +24,12 @@ class MeasureScorer:
     def __call__(
         self, estimator: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> float:
-        outcomes = read_outcomes(y, estimator.predict(X), sample_weight)
+        return self.of_labels(y, estimator.predict(X), sample_weight)
+
+    def of_labels(
+        self, y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        outcomes = read_outcomes(y, predicted, sample_weight)
         if self.measure == "g_mean":
             return g_mean(outcomes.recalls())
         known = outcomes.classes.tolist()

@@ -18,6 +18,7 @@ from csboost._schema import Matrix, Schema
 from csboost._table import Table, read_table
 from csboost._training import Learner, RowWeights, read_training_set
 from csboost.model_selection._runner import Split
+from csboost.model_selection._scoring import MeasureScorer
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,13 @@ class Trials:
         X_train, X_test, y_train, y_test = (_safe_indexing(a, b) for a in (X, y) for b in split)
         fit_arguments = _of_rows(self.fit_arguments, train, len(y))
         score_arguments = _of_rows(self.score_arguments, test, len(y))
+        judge = self._judge(X_test, y_test, score_arguments)
         results = []
         with _no_advice(), self._fitter(X_train, y_train, fit_arguments, X_test) as fit:
             for cost in costs:
                 model = fit(cost)
                 fitted = perf_counter()
-                score = self.scorer(model, X_test, y_test, **score_arguments)
+                score = judge(model)
                 scored = perf_counter()
                 results.append((score, fitted - started, scored - fitted))
                 started = scored
@@ -63,6 +65,13 @@ class Trials:
         model = clone(self.estimator).set_params(**{self.param_name: clone(cost, safe=False)})
         model.fit(X, y, **arguments)
         return model
+
+    def _judge(self, X: Any, y: NDArray[Any], arguments: dict[str, Any]) -> Callable[[Any], float]:
+        scorer, has_our_predict = self.scorer, type(self.estimator).predict is Booster.predict
+        if not (isinstance(scorer, MeasureScorer) and self.shares_work and has_our_predict):
+            return lambda model: scorer(model, X, y, **arguments)
+        table = read_table(X)  # its columns are the training rows' own, and need no check
+        return lambda model: scorer.of_labels(y, model._labels(model._scores(table)), **arguments)
 
     @contextmanager
     def _fitter(
