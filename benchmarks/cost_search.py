@@ -47,7 +47,7 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", ".*(same answer|stopped after one round)")
     cv = StratifiedKFold(5, shuffle=True, random_state=0)
-    print("| table | rows | n_jobs | GridSearchCV (s) | CostSearchCV (s) | ratio | best F of each |")
+    print("| table | rows | n_jobs | GridSearchCV (s) | CostSearchCV (s) | ratio | each best F |")
     for n_jobs in arguments.jobs:
         is_warm = False
         for name, X, y in tables(arguments.data):

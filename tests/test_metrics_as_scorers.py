@@ -23,7 +23,9 @@ def test_scorers():
             "g_mean": scorer(metrics.g_mean_score),
             "npv": scorer(metrics.confusion_rates, rate="npv"),
             "cost": scorer(metrics.misclassification_cost, greater_is_better=False, cost=5),
-            "savings": scorer(metrics.savings_score).set_score_request(fn_cost=True),
+            "savings": scorer(metrics.savings_score).set_score_request(
+                fn_cost=True, sample_weight=True
+            ),
         }
         found = cross_validate(
             AdaC2Classifier(n_estimators=3).set_fit_request(sample_weight=True),
