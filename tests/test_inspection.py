@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit, softmax
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
@@ -170,7 +171,11 @@ MODELS = [
 @pytest.mark.parametrize(
     ("model", "n_classes"),
     [(model, k) for model in MODELS for k in (2, 4)]
-    + [(csboost.RareBoostClassifier(), 2), (csboost.SMOTEBoostClassifier(random_state=0), 2)],
+    + [
+        (csboost.RareBoostClassifier(), 2),
+        (csboost.RealBoostClassifier(), 2),
+        (csboost.SMOTEBoostClassifier(n_estimators=3, random_state=0), 2),
+    ],
     ids=repr,
 )
 def test_contributions_add_up_to_the_score(model, n_classes):
@@ -190,6 +195,35 @@ def test_contributions_add_up_to_the_score(model, n_classes):
     first = found.toward(0)
     assert_allclose(first.baseline + first.contributions.sum(axis=1), first.scores, atol=1e-12)
     assert np.corrcoef(first.scores, model.predict_proba(X)[:, 0])[0, 1] > 0.5
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_costboost_is_explained_in_log_odds(n_classes):
+    X, y = messy(n_classes)
+    X["tell"] = np.where((y == 1) & (np.arange(len(y)) % 2 == 0), np.nan, X["constant"])
+    X.loc[:2, "kind"] = "rare"
+    model = csboost.CostBoostClassifier(cost=3, n_estimators=30).fit(X, y)
+    X.loc[299] = np.nan
+    found = explain(model, X)
+    total = found.baseline + found.contributions.sum(axis=1)
+    if n_classes == 2:
+        assert_allclose(expit(total), model.predict_proba(X)[:, 1])
+        assert_allclose(found.scores - found.threshold, model.decision_function(X))
+        other = found.toward(0)
+        assert_array_equal(other.scores > other.threshold, model.predict(X) == 0)
+    else:
+        assert_allclose(softmax(total, axis=1), model.predict_proba(X))
+    # A gap that tells is credited, and the baseline is near the training rows' mean.
+    parts = found.toward(1).to_frame()
+    assert (parts["tell"][:299][X["tell"].isna()] > 0).all()
+    assert not parts["constant"].any()
+    assert abs(parts.sum(axis=1).mean()) < 0.2 * parts.sum(axis=1).std()
+
+
+def test_a_missing_value_changes_nothing_in_a_tree():
+    X, y = messy(4)
+    found = explain(C45Classifier().fit(X, y), X)
+    assert not found.contributions[X.isna().to_numpy()].any()
 
 
 def test_a_pipeline_is_explained_in_its_last_columns():

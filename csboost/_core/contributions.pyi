@@ -8,6 +8,7 @@ from csboost._core.team import Team
 
 def add_contributions(
     router: Router,
+    weights: NDArray[np.float64],
     answers: NDArray[np.float64],
     X: NDArray[Any],
     given: NDArray[np.float64] | None,

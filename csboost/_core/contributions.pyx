@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.math cimport isnan
+from libc.math cimport fabs, isnan
 from libc.stdint cimport int32_t
 from libc.stdlib cimport free, malloc
 
@@ -19,6 +19,7 @@ cdef struct Call:
     Py_ssize_t width
     const double* answers  # [node, output]: the score of a row that ends at the node
     const double* means  # [node, output]: the mean score of the training weight that reached it
+    const double* gap_means  # [node, output]: that of the children that take a missing value
     const double* given  # [row, output]: the tree's score, if that is not a blend; else NULL
     double* contributions  # [row, column, output]
     Part* scratch  # 2 * n_nodes for each worker
@@ -44,6 +45,7 @@ cdef Py_ssize_t explain_row(const Call* call, Py_ssize_t row, Part* stack) noexc
     cdef Part part
     cdef int32_t feature, child, first
     cdef const double* after
+    cdef const double* before
     cdef double value
     stack[0] = Part(0, 1)
     while height:
@@ -54,19 +56,20 @@ cdef Py_ssize_t explain_row(const Call* call, Py_ssize_t row, Part* stack) noexc
         child = part.node
         if feature >= 0:
             value = cell(&call.X, row, feature)
-            if isnan(value):  # the children's mean is the node's own, so nothing changes yet
+            before = call.means + part.node * width
+            if isnan(value):
+                after = call.gap_means + part.node * width
+                add_step(out + feature * width, after, before, part.fraction, width)
                 first = paths.tests[part.node].first_child
                 for child in range(first, first + paths.n_children[part.node]):
                     stack[height] = Part(child, part.fraction * paths.share[child])
-                    height += 1
+                    height += paths.share[child] > 0
                 noted[n_gaps] = part
                 n_gaps += 1
                 continue
             child = child_of(paths, part.node, value)
             after = (call.answers if child == part.node else call.means) + child * width
-            add_step(
-                out + feature * width, after, call.means + part.node * width, part.fraction, width
-            )
+            add_step(out + feature * width, after, before, part.fraction, width)
         if child == part.node:
             first_end -= 1
             noted[first_end] = part
@@ -110,19 +113,32 @@ cdef void block_job(void* context, Py_ssize_t index, int worker) noexcept nogil:
             return
 
 
-cdef void average_upwards(const Paths* paths, double[:, ::1] means) noexcept nogil:
+cdef void average_upwards(
+    const Paths* paths, const double[::1] weights, double[:, ::1] means, double[:, ::1] gap_means
+) noexcept nogil:
+    """`means` comes in as the answers, which stand for any weight that stopped at a test."""
     cdef Py_ssize_t node, child, first, k
+    cdef double own, mean, of_gaps, size
     for node in range(paths.n_nodes - 1, -1, -1):
-        if paths.tests[node].feature >= 0:
-            first = paths.tests[node].first_child
-            for k in range(means.shape[1]):
-                means[node, k] = 0
-                for child in range(first, first + paths.n_children[node]):
-                    means[node, k] += paths.share[child] * means[child, k]
+        if paths.tests[node].feature < 0:
+            continue
+        first = paths.tests[node].first_child
+        for k in range(means.shape[1]):
+            mean = own = means[node, k]
+            of_gaps, size = 0, fabs(own)
+            for child in range(first, first + paths.n_children[node]):
+                if weights[child] > 0:
+                    mean += weights[child] / weights[node] * (means[child, k] - own)
+                of_gaps += paths.share[child] * means[child, k]
+                size += fabs(means[child, k])
+            gap_means[node, k] = of_gaps
+            # A row shared out by weight changes nothing, and rounding must not say otherwise.
+            means[node, k] = of_gaps if fabs(of_gaps - mean) <= 1e-12 * size else mean
 
 
 def add_contributions(
     Router router not None,
+    const double[::1] weights,
     const double[:, ::1] answers,
     X,
     const double[:, ::1] given,
@@ -131,21 +147,21 @@ def add_contributions(
 ):
     """Add each column's part of each row's score, and return the rest, which is the root's mean.
 
-    `answers` has each node's score. `given` has each row's, for a tree that votes; it is None
-    for one that blends the answers where a value is missing.
+    `weights` and `answers` have each node's training weight and score. `given` has each row's
+    score, for a tree that votes; it is None for one that blends its answers.
     """
     cdef Call call
     cdef Py_ssize_t width = answers.shape[1]
     call.paths, call.X, call.width = &router.paths, as_matrix(X), width
-    if answers.shape[0] != call.paths.n_nodes:
-        raise ValueError("`answers` has the wrong shape.")
+    if not weights.shape[0] == answers.shape[0] == call.paths.n_nodes:
+        raise ValueError("`weights` or `answers` has the wrong shape.")
     if given is not None and np.shape(given) != (len(X), width):
         raise ValueError("`given` has the wrong shape.")
     if np.shape(contributions) != (*X.shape, width):
         raise ValueError("`contributions` has the wrong shape.")
     result = np.array(answers)
-    cdef double[:, ::1] means = result
-    call.answers, call.means = &answers[0, 0], &means[0, 0]
+    cdef double[:, ::1] means = result, gap_means = np.zeros_like(result)
+    call.answers, call.means, call.gap_means = &answers[0, 0], &means[0, 0], &gap_means[0, 0]
     call.given = NULL
     if given is not None:
         call.given = &given[0, 0]
@@ -154,7 +170,7 @@ def add_contributions(
     if not call.scratch:
         raise MemoryError()
     with nogil:
-        average_upwards(call.paths, means)
+        average_upwards(call.paths, weights, means, gap_means)
         team.run(block_job, &call, count_blocks(call.X.n_rows, BLOCK))
     free(call.scratch)
     team.check()

@@ -12,6 +12,7 @@ from csboost._categories import distinct_values
 from csboost._core.contributions import add_contributions
 from csboost._core.predict import most_likely
 from csboost._core.team import Team
+from csboost._costboost.estimator import CostBoostClassifier, _decision
 from csboost._params import count_threads
 from csboost._schema import Matrix
 from csboost._table import read_table
@@ -23,7 +24,7 @@ from csboost.inspection._names import column_names, number_text
 
 Floats = NDArray[np.float64]
 
-PROBABILITY = "probability"
+PROBABILITY, VOTE, LOG_ODDS = "probability", "vote", "log-odds"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,8 @@ class Explanation:
     scores : ndarray of shape (n_rows,) or (n_rows, n_classes)
     label : label or None
         The class that a higher score speaks for; None where there is a score for each.
+    threshold : float or None
+        Of two classes, the score above which the model answers `label`.
     scale : str
         What the scores are: "probability", "vote" or "log-odds".
     feature_names : list of str
@@ -49,6 +52,7 @@ class Explanation:
     baseline: Any
     scores: Floats
     label: Any
+    threshold: float | None
     scale: str
     feature_names: list[str]
     classes: NDArray[Any]
@@ -62,17 +66,24 @@ class Explanation:
             raise ValueError(f"label={label!r} is not one of the labels {known}.")
         if label == self.label:
             return self
+        threshold = self.threshold
         if self.label is None:
             k = known.index(label)
             parts = self.contributions[:, :, k], float(self.baseline[k]), self.scores[:, k]
         elif len(known) == 2:
             whole = float(self.scale == PROBABILITY)
             parts = 0.0 - self.contributions, whole - self.baseline, whole - self.scores
+            threshold = None if threshold is None else whole - threshold
         else:
             raise ValueError(f"This explanation is of the class {self.label!r} alone.")
         contributions, baseline, scores = parts
         return replace(
-            self, contributions=contributions, baseline=baseline, scores=scores, label=label
+            self,
+            contributions=contributions,
+            baseline=baseline,
+            scores=scores,
+            label=label,
+            threshold=threshold,
         )
 
     def reasons(self, row: int = 0) -> list[tuple[str, float]]:
@@ -111,15 +122,15 @@ def explain(
     """Split each row's score into a baseline and a contribution from each column.
 
     Each test on a row's path changes the mean score of the training weight that has come that
-    far, and the change is credited to the tested column. A missing value sends the row down
-    every branch and changes nothing, except in a booster whose trees vote: a divided row still
-    casts a whole vote, and the missing columns get the difference.
+    far, and the change is credited to the tested column. In C4.5 a missing value sends the row
+    down every branch and changes nothing, but if the tree then casts one whole vote, the missing
+    columns get the difference. CostBoost learns where gaps go, and credits them as any value.
 
     Parameters
     ----------
     model : classifier
-        A fitted `C45Classifier`, or a booster of ours on such trees. It may end a pipeline, whose
-        transformed columns are then the ones explained, or win a search such as `CostSearchCV`.
+        A fitted `C45Classifier`, a booster of ours on such trees, or `CostBoostClassifier`. It may
+        end a pipeline, whose transformed columns are then the ones explained, or win a search.
     X : array or DataFrame of shape (n_rows, n_features)
     label : label, default=None
         The class whose score to explain. None follows `decision_function`: `classes_[1]` of two
@@ -130,7 +141,7 @@ def explain(
     Returns
     -------
     Explanation
-        Of a booster's `decision_function`, or of a tree's `predict_proba`.
+        Of a booster's `decision_function`, a tree's `predict_proba`, or CostBoost's log odds.
     """
     model, transformers = unwrap(model)
     ensemble, schema, scale = _parts(model)
@@ -142,10 +153,12 @@ def explain(
     with Team(count_threads(model.n_jobs)) as team:
         contributions, baseline = _contributions(ensemble, encoded, team)
         scores = ensemble.scores_on(encoded, team)
+    if scale == LOG_ODDS:
+        baseline, scores = baseline + model._intercept, scores + model._intercept
     classes = model.classes_
     pos_label = getattr(model, "pos_label_", None)
     found = Explanation(
-        contributions, baseline, scores, None, scale, names, classes, table.native, pos_label
+        contributions, baseline, scores, None, None, scale, names, classes, table.native, pos_label
     )
     if len(classes) == 2:
         found = replace(
@@ -154,6 +167,7 @@ def explain(
             baseline=float(baseline[-1]),
             scores=scores[:, -1],
             label=classes.tolist()[1],
+            threshold=_threshold(model, scale),
         )
     return found if label is None else found.toward(label)
 
@@ -164,13 +178,24 @@ def _parts(model: Any) -> tuple[Ensemble, Any, str]:
         members = getattr(model, "estimators_", None)
         of = f" of {type(members[0]).__name__}" if isinstance(members, list) else ""
         raise TypeError(
-            f"explain takes C45Classifier and csboost's boosters of it; got "
+            "explain takes C45Classifier, csboost's boosters of it and CostBoostClassifier; got "
             f"{type(model).__name__}{of}. For another model, try "
             "sklearn.inspection.permutation_importance."
         )
     if isinstance(model, C45Classifier):
         return ensemble, model._schema, PROBABILITY
-    return ensemble, model.estimators_[0]._schema, "vote"
+    if isinstance(model, CostBoostClassifier):
+        return ensemble, model._schema, LOG_ODDS
+    return ensemble, model.estimators_[0]._schema, VOTE
+
+
+def _threshold(model: Any, scale: str) -> float | None:
+    if scale != LOG_ODDS:
+        return 0.5 if scale == PROBABILITY else 0.0
+    matrix = model._cost_matrix()
+    if (matrix.diagonal() >= matrix[[0, 1], [1, 0]]).any():
+        return None  # a mistake costs no more than the right answer
+    return 0.0 - float(_decision(np.zeros((1, 1)), matrix)[0])
 
 
 def _contributions(ensemble: Ensemble, X: Matrix, team: Team) -> tuple[Floats, Floats]:
@@ -183,5 +208,8 @@ def _contributions(ensemble: Ensemble, X: Matrix, team: Team) -> tuple[Floats, F
         if ensemble.by_vote:
             answers = table[most_likely(tree.proba)]
             given = Ensemble([tree], [table], True).scores_on(X, team) if has_gaps else None
-        baseline += add_contributions(tree.router(), answers, X, given, contributions, team)
+        weights = tree.class_weights.sum(axis=1)
+        baseline += add_contributions(
+            tree.router(), weights, answers, X, given, contributions, team
+        )
     return contributions, baseline

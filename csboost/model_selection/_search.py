@@ -41,6 +41,7 @@ class CostSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     The scores are those of `GridSearchCV` on the same costs and folds. The paper's boosters get
     there sooner: each fold is read, encoded and sorted once, and shares its first round.
+    `CostBoostClassifier` is fitted once a fold.
 
     Parameters
     ----------
@@ -51,7 +52,8 @@ class CostSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         recalls), or a scikit-learn scorer or its name.
     costs : list, default=None
         The values to try; the first wins a tie. None is the paper's nine, 1 / C_N for
-        C_N = 0.9 to 0.1, and with more than two classes up to 27 dicts of class costs besides.
+        C_N = 0.9 to 0.1, and with more than two classes dicts of class costs besides.
+        For `CostBoostClassifier`, whose cost does not compound, they go on past 10.
     param_name : str, default=None
         The parameter to set, as `set_params` names it. None finds `cost`.
     cv : int, splitter or iterable of (train, test), default=None
@@ -163,9 +165,11 @@ class CostSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         truth = Truth.read(labels, sample_weight, self._pos_label(), None, None, None)
         class_weights = np.bincount(truth.codes, truth.weights)
         present = class_weights > 0
-        costs = candidate_costs(self.costs, truth.classes[present], class_weights[present])
         weights = None if sample_weight is None else truth.weights
         trials = self._trials(truth.pos_label, weights, params)
+        costs = candidate_costs(
+            self.costs, truth.classes[present], class_weights[present], trials.only_decides
+        )
         splits = self._splits(rows, labels, truth, groups)
         results = _summary(trials.param_name, costs, self._run(trials, rows, truth, splits, costs))
         best = int(results["rank_test_score"].argmin())
@@ -275,7 +279,9 @@ class CostSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     ) -> NDArray[np.float64]:
         """Return [split, cost, (score, fit time, score time)]."""
         n_parts = len(costs)
-        if trials.shares_work:
+        if trials.only_decides:
+            n_parts = 1
+        elif trials.prepares_once:
             n_parts = min(max(effective_n_jobs(self.n_jobs) // len(splits), 1), n_parts)
         y = truth.classes[truth.codes]
         tasks = [

@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing  # documented as public, despite the underscore
 
 from csboost._boosting.base import Booster, CostSensitiveBooster, on_trial
+from csboost._costboost.estimator import CostBoostClassifier
 from csboost._schema import Matrix, Schema
 from csboost._table import Table, read_table
 from csboost._training import Learner, RowWeights, read_training_set
@@ -32,8 +34,17 @@ class Trials:
     score_arguments: dict[str, Any]
 
     @property
-    def shares_work(self) -> bool:
-        """Whether the costs of one fold are best run together."""
+    def only_decides(self) -> bool:
+        """Whether the cost is CostBoost's price, which needs no refit."""
+        final, prefix = self.estimator, ""
+        while isinstance(final, Pipeline):
+            name, final = final.steps[-1]
+            prefix += f"{name}__"
+        return type(final) is CostBoostClassifier and self.param_name == f"{prefix}cost"
+
+    @property
+    def prepares_once(self) -> bool:
+        """Whether the boosters of one fold can share a learner."""
         return (
             type(self.estimator).fit is CostSensitiveBooster.fit
             and type(self.estimator)._fit is Booster._fit
@@ -68,7 +79,7 @@ class Trials:
 
     def _judge(self, X: Any, y: NDArray[Any], arguments: dict[str, Any]) -> Callable[[Any], float]:
         scorer, has_our_predict = self.scorer, type(self.estimator).predict is Booster.predict
-        if not (isinstance(scorer, MeasureScorer) and self.shares_work and has_our_predict):
+        if not (isinstance(scorer, MeasureScorer) and self.prepares_once and has_our_predict):
             return lambda model: scorer(model, X, y, **arguments)
         table = read_table(X)  # its columns are the training rows' own, and need no check
         return lambda model: scorer.of_labels(y, model._labels(model._scores(table)), **arguments)
@@ -77,7 +88,11 @@ class Trials:
     def _fitter(
         self, X: Any, y: NDArray[Any], arguments: dict[str, Any], X_test: Any
     ) -> Iterator[Callable[[Any], Any]]:
-        if not self.shares_work:
+        if self.only_decides:
+            fitted = self.fit(X, y, arguments, None)
+            yield lambda cost: fitted.set_params(**{self.param_name: cost})
+            return
+        if not self.prepares_once:
             yield partial(self.fit, X, y, arguments)
             return
         data = read_training_set(X, y, arguments.get("sample_weight"))

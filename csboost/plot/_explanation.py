@@ -3,9 +3,10 @@
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import expit
 
 from csboost._params import check_integer
-from csboost.inspection._explain import Explanation, explain
+from csboost.inspection._explain import LOG_ODDS, Explanation, explain
 from csboost.plot._canvas import Display, literal
 
 _FOR, _AGAINST = "C3", "C0"
@@ -71,18 +72,23 @@ class ExplanationDisplay(Display):
         self.bars_ = ax.barh(range(len(parts)), parts, 0.65, starts, color=colors)
         texts, backing = [f"{part:+.2g}" for part in parts], {"color": "white", "pad": 0.5}
         ax.bar_label(self.bars_, texts, padding=3, fontsize="small", bbox=backing)
-        lines = [
-            ax.axvline(baseline, color="grey", ls=":", lw=1, label=f"baseline {baseline:.3g}"),
-            ax.axvline(score, color="black", ls="--", lw=1, label=f"score {score:.3g}"),
-        ]
-        for line in lines:
-            line.set_zorder(0)
+        marks = {
+            "baseline": (baseline, {"color": "grey", "linestyle": ":"}),
+            "threshold": (explanation.threshold, {"color": "C2"}),
+            "score": (score, {"color": "black", "linestyle": "--"}),
+        }
+        is_risk = explanation.scale == LOG_ODDS and len(explanation.classes) == 2
+        lines = []
+        for name, (x, style) in marks.items():
+            if x is not None:
+                text = f"{name} {x:.3g}" + (f"\n(risk {100 * expit(x):.3g}%)" if is_risk else "")
+                lines.append(ax.axvline(x, linewidth=1, zorder=0, label=text, **style))
         ax.set_yticks(range(len(parts)), [literal(text, 44) for text, _ in reasons])
         ax.set_ylim(max(len(parts), 1) - 0.4, -0.6)
         ax.use_sticky_edges = False
         ax.margins(x=0.14)
         ax.set_xlabel(f"{explanation.scale.capitalize()} for {literal(explanation.label)}")
         ax.legend(
-            handles=lines, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False
+            handles=lines, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False
         )
         return self

@@ -75,6 +75,7 @@ def test_the_default_is_the_papers_grid_on_a_raw_frame():
         csboost.AdaC3Classifier(n_estimators=3),
         csboost.AdaCostClassifier(n_estimators=3, start="cost"),
         csboost.CSB2Classifier(n_estimators=3, vote="expected_cost"),
+        csboost.RealBoostClassifier(n_estimators=3),
         small(cost_schedule="once"),
         small(estimator=C45Classifier(max_bins=16)),
         small(estimator=C45Classifier(max_features=2), random_state=np.random.RandomState(0)),
@@ -123,6 +124,23 @@ def test_a_pipeline_with_weights_and_groups():
     bare.fit(X, y, sample_weight=weights, groups=groups)
     assert search.best_params_ == {"adac2classifier__cost": bare.best_params_["cost"]}
     assert_allclose(search.cv_results_["mean_test_score"], bare.cv_results_["mean_test_score"])
+
+
+@pytest.mark.parametrize("piped", [False, True])
+def test_costboost_is_fitted_once_a_fold_and_priced_past_the_imbalance(piped, monkeypatch):
+    X, y = numbers(300, (0.95, 0.05))
+    estimator = csboost.CostBoostClassifier(n_estimators=10)
+    estimator = make_pipeline(StandardScaler(), estimator) if piped else estimator
+    name = "costboostclassifier__cost" if piped else "cost"
+    grid = GridSearchCV(estimator, {name: [2.0, 16.0]}, scoring=F, cv=2).fit(X, y)
+    fits, real = [], csboost.CostBoostClassifier.fit
+    monkeypatch.setattr(csboost.CostBoostClassifier, "fit", lambda *a: fits.append(1) or real(*a))
+    results = CostSearchCV(estimator, cv=2).fit(X, y).cv_results_
+    scores = dict(zip(results[f"param_{name}"], results["mean_test_score"], strict=True))
+    assert_allclose([scores[2], scores[16]], grid.cv_results_["mean_test_score"])
+    assert set(NINE) < set(scores)
+    assert max(scores) > (y == 0).sum() / y.sum()
+    assert len(fits) == 3
 
 
 def test_another_parameter_of_another_library():
