@@ -30,14 +30,20 @@ class TrainingSet:
         return float(self.class_weights.sum())
 
 
+class Counts(NamedTuple):
+    """The histogram of all rows, in whole numbers of one unit of weight for each class."""
+
+    root: NDArray[np.int64]
+    units: NDArray[np.float64]
+
+
 class RowWeights(NamedTuple):
     """Row i counts as `values[i] * scale` rows."""
 
     values: NDArray[np.float64]
     scale: float
     class_totals: NDArray[np.float64]  # of `values`
-    # For each class, the factor by which most of its values differ from those of the last call.
-    drift: NDArray[np.float64]
+    counts: Counts | None = None  # in place of both arrays, where binned rows hold the weights
 
 
 class Learner(Protocol):
@@ -82,7 +88,7 @@ def read_training_set(X: Any, y: Any, sample_weight: ArrayLike | None) -> Traini
 def given_weights(data: TrainingSet) -> RowWeights:
     """The user's own weights, for a learner that is not being boosted."""
     values = np.ascontiguousarray(data.weights)
-    return RowWeights(values, 1.0, data.class_weights, np.ones(len(data.classes)))
+    return RowWeights(values, 1.0, data.class_weights)
 
 
 def set_fitted(estimator: Any, attributes: dict[str, Any]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from math import fsum, log2
+from math import fsum, log2, nextafter
 from typing import Any
 
 from .nodes import EPS, Row, Split, at_most, beats, is_zero, weight_of, weights_by_class
@@ -110,7 +110,10 @@ def _numeric_candidate(rows: list[Row], column: int, problem: Problem) -> Split 
 def _threshold(a: float, b: float, training_values: list[float | None]) -> float:
     """Rules 4.7 and 7: the last training value up to the midpoint of a and b."""
     # Without the slack, rounding would decide whether 0.4 is past the midpoint of 0.1 and 0.7.
-    limit = a / 2 + b / 2 + 1e-12 * max(abs(a), abs(b))
+    slack = min(1e-12 * max(abs(a), abs(b)), 1e-3 * (b / 2 - a / 2))
+    limit = a / 2 + b / 2 + slack
+    if (limit - a) - (b - limit) > 4 * slack:  # among neighbouring floats, it was rounded up
+        limit = nextafter(limit, a)
     return max([a, *(v for v in training_values if v is not None and v <= limit and v < b)])
 
 

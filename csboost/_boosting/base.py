@@ -19,6 +19,7 @@ from tqdm.auto import tqdm
 from csboost._base import OwnLearner, TableClassifier
 from csboost._boosting.distribution import Costs, Distribution, Floats
 from csboost._boosting.foreign import ForeignLearner, class_numbers, class_shares
+from csboost._boosting.held import can_hold, hold
 from csboost._boosting.loop import Round, boost
 from csboost._boosting.rules import Rule
 from csboost._core.team import Team
@@ -165,13 +166,16 @@ class Booster(TableClassifier):
         sample_cost: ArrayLike | None,
         prepared: tuple[Learner, Team] | None = None,
     ) -> Self:
-        n_classes = len(data.classes)
-        rule = self._checked_rule(n_classes)
+        rule = self._checked_rule(len(data.classes))
         positive = positive_index(data.classes, data.class_weights, self.pos_label)
         costs = self._costs(data, positive, sample_cost)
         with nullcontext(prepared) if prepared else self._prepare(data) as (learner, team):
             start = data.weights * (costs.of_rows(data.y) if rule.starts_from_costs else 1.0)
-            distribution = self._distribution(start, data, rule.adjust_costs(costs), positive, team)
+            felt = rule.adjust_costs(costs)
+            if can_hold(learner, rule, felt):
+                distribution: Distribution = hold(learner, start, data, felt, positive)
+            else:
+                distribution = self._distribution(start, data, felt, positive, team)
             rounds = self._boost(learner, distribution, rule)
         mean_costs = costs.values
         if costs.by_row:

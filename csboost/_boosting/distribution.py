@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from csboost._core.rules import Update, log_slopes, moments, update_factors
 from csboost._core.team import Team
 from csboost._core.weights import LEAST_WEIGHT, rescale, tally
-from csboost._training import RowWeights
+from csboost._training import Learner, RowWeights
 
 Floats = NDArray[np.float64]
 
@@ -57,22 +57,24 @@ class Distribution:
         self.n_classes = n_classes
         self.positive = positive
         self._team = team
-        self._drift = np.ones(n_classes)
         self._rescale_rows(np.full(n_classes, 1 / start.sum()), y)
 
     @property
     def weights(self) -> RowWeights:
-        return RowWeights(self.D, self.total, self._class_totals, self._drift)
+        return RowWeights(self.D, self.total, self._class_totals)
+
+    def test(self, learner: Learner) -> None:
+        """Take note of how the last estimator of a learner does."""
+        self.observe(learner.classify())
 
     def observe(self, predicted: NDArray[np.int32]) -> None:
         """Take note of a learner's classes, overwriting them."""
         self.cells = tally(self.D, self.y, predicted, self.n_classes, self.positive, self._team)
         self._cell_of_row = predicted
-        signs = np.tile(_SIGNS, self.n_classes)
         if self.costs.by_row:
-            self._groups = (self.D, self.costs.values, signs[predicted])
+            self._groups = (self.D, self.costs.values, np.tile(_SIGNS, self.n_classes)[predicted])
         else:
-            self._groups = (self.cells.ravel(), np.repeat(self.costs.values, 3), signs)
+            self._group_by_cell()
 
     def moments(self) -> Floats:
         return moments(*self._groups)
@@ -89,13 +91,8 @@ class Distribution:
         factors, log_z = update_factors(update, D, C, margins, alpha)
         if self.costs.by_row:
             self._rescale_rows(factors, None)
-            return log_z
-        rescale(self.D, factors, self._cell_of_row, self._team)
-        factors = factors.reshape(-1, 3)
-        self._class_totals = (self.cells * factors).sum(axis=1) + LEAST_WEIGHT
-        probes = self._cell_of_row[:: len(self.y) // 1024 + 1]
-        commonest = np.bincount(probes, minlength=factors.size).reshape(-1, 3).argmax(axis=1)
-        self._drift = factors[np.arange(self.n_classes), commonest]
+        else:
+            self._rescale_cells(factors.reshape(-1, 3))
         return log_z
 
     def reweight_by_margins(self, margins: Floats, alpha: float) -> float:
@@ -104,6 +101,14 @@ class Distribution:
         factors, log_z = update_factors(Update.ADABOOST, self.D, ones, margins, alpha)
         self._rescale_rows(factors, None)
         return log_z
+
+    def _group_by_cell(self) -> None:
+        signs = np.tile(_SIGNS, self.n_classes)
+        self._groups = (self.cells.ravel(), np.repeat(self.costs.values, 3), signs)
+
+    def _rescale_cells(self, factors: Floats) -> None:
+        rescale(self.D, factors.ravel(), self._cell_of_row, self._team)
+        self._class_totals = (self.cells * factors).sum(axis=1) + LEAST_WEIGHT
 
     def _rescale_rows(self, factors: Floats, groups: NDArray[np.int32] | None) -> None:
         rescale(self.D, factors, groups, self._team)

@@ -81,7 +81,7 @@ class CostedDistribution:
 
     @property
     def weights(self) -> RowWeights:
-        return RowWeights(self._costed, self.total, np.bincount(self.y, self._costed), np.ones(2))
+        return RowWeights(self._costed, self.total, np.bincount(self.y, self._costed))
 
     def observe(self, h: Floats) -> None:
         """Take note of a learner's confidences, which are positive for the second class."""

@@ -34,7 +34,7 @@ class Rule:
         self, learner: Learner, distribution: Distribution, learning_rate: float, earlier: list[Any]
     ) -> tuple[Any, str | None]:
         """The vote of the learner just fitted, and the reason to stop, if there is one."""
-        distribution.observe(learner.classify())
+        distribution.test(learner)
         if self.alpha is None:
             alpha = rules.exact_alpha(lambda at: distribution.log_slopes(self.update, at))
         else:
@@ -68,7 +68,7 @@ class RareBoostRule(Rule):
     def weigh(
         self, learner: Learner, distribution: Distribution, learning_rate: float, earlier: list[Any]
     ) -> tuple[Any, str | None]:
-        distribution.observe(learner.classify())
+        distribution.test(learner)
         on = confusion(distribution.cells, distribution.positive)
         alphas = rules.rareboost_alphas(
             on["TP"], on["FP"], on["TN"], on["FN"], 0.5 / distribution.total

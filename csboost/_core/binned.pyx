@@ -10,7 +10,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport free, malloc, realloc
 
-from .common cimport MISSING_BIN, N_BINS, total_of
+from .common cimport MISSING_BIN, N_BINS, count_blocks, total_of
 from .nodes cimport Node, Sapling, add_child, share_missing
 from .splits cimport Candidate, Splitter, threshold_limit
 from .team cimport Team
@@ -33,7 +33,7 @@ cdef class BinnedGrower:
     cdef Team team
     cdef const double[:, ::1] tops
     cdef double[:, ::1] below
-    cdef Py_ssize_t pass_nodes
+    cdef Py_ssize_t pass_nodes, n_parts
     cdef Candidate* candidates
     # The tree in progress: its nodes in order of birth, and the leaves that may yet split.
     cdef Node** nodes
@@ -134,11 +134,13 @@ cdef class BinnedGrower:
         cdef Candidate* candidates
         cdef Node* node
         cdef int32_t k
+        # A node's columns are best assessed together, but every thread must have work.
+        self.n_parts = min(count_blocks(4 * self.team.size - 3, self.batch.shape[0]), n_features)
         with nogil:
             for slot in range(self.batch.shape[0]):
                 candidates = self.candidates + slot * n_features
                 self.splitter.draw_features(self.nodes[self.batch[slot]], candidates)
-            self.team.run(assess_job, <void*>self, self.batch.shape[0] * n_features)
+            self.team.run(assess_job, <void*>self, self.batch.shape[0] * self.n_parts)
         for slot in range(self.batch.shape[0]):
             node = self.nodes[self.batch[slot]]
             candidates = self.candidates + slot * n_features
@@ -181,17 +183,18 @@ cdef class BinnedGrower:
         return n
 
     cdef void assess(self, Py_ssize_t index, int worker) noexcept nogil:
-        cdef Py_ssize_t slot = index // self.splitter.n_features
-        cdef int32_t feature = <int32_t>(index % self.splitter.n_features)
+        cdef Py_ssize_t n_groups, slot = index // self.n_parts, part = index % self.n_parts
+        cdef Py_ssize_t feature, n = self.splitter.n_features
+        cdef Candidate* candidates = self.candidates + slot * n
         cdef double* below = &self.below[worker, 0]
+        cdef double useless = 0, weight = self.nodes[self.batch[slot]].weight
         cdef uint8_t[N_BINS] bins
-        if self.candidates[index].valid:
-            self.candidates[index] = self.splitter.assess(
-                feature,
-                below,
-                self.accumulate(slot, feature, below, bins),
-                self.nodes[self.batch[slot]].weight,
-            )
+        for feature in range(part * n // self.n_parts, (part + 1) * n // self.n_parts):
+            if candidates[feature].valid:
+                n_groups = self.accumulate(slot, <int32_t>feature, below, bins)
+                candidates[feature] = self.splitter.assess(
+                    <int32_t>feature, below, n_groups, weight, &useless
+                )
 
     cdef int split(self, Node* node, Py_ssize_t slot, Py_ssize_t after) except -1:
         cdef int32_t k, top, n_classes = self.splitter.n_classes

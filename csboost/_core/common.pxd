@@ -23,6 +23,7 @@ cdef struct Matrix:
     Py_ssize_t row_stride
     Py_ssize_t column_stride
     Py_ssize_t item_size
+    const uint8_t* gaps  # whether each column has a missing value; NULL if that is not known
 
 
 cdef inline Matrix as_matrix(X) except *:
@@ -32,6 +33,7 @@ cdef inline Matrix as_matrix(X) except *:
     cdef const uint8_t[:, :] bins
     cdef Matrix matrix
     matrix.item_size = X.itemsize
+    matrix.gaps = NULL
     if matrix.item_size == 8:
         doubles = X
         matrix.data = <const char*>&doubles[0, 0]
@@ -83,6 +85,19 @@ cdef inline double error_of(const double* weights, int32_t n_classes) noexcept n
     """The weight outside the majority class."""
     cdef int32_t leader = majority(weights, n_classes)
     return total_of(weights, leader) + total_of(weights + leader + 1, n_classes - leader - 1)
+
+
+cdef inline uint8_t outcome_of(int32_t y, int32_t predicted, int32_t positive) noexcept nogil:
+    """0 if a row is classified rightly, 2 if it is wrongly called positive, and otherwise 1."""
+    return (predicted != y) + ((predicted != y) & (predicted == positive))
+
+
+cdef inline double scaled(double weight, double factor, double least) noexcept nogil:
+    """A weight that underflowed could never grow again, and subnormal numbers are slow."""
+    cdef double product = weight * factor
+    if product >= least:
+        return product
+    return least if weight > 0 and factor > 0 else 0.0
 
 
 cdef inline Py_ssize_t count_blocks(Py_ssize_t n, Py_ssize_t size) noexcept nogil:

@@ -96,7 +96,7 @@ cdef void try_range(Pass* search, Py_ssize_t first, Py_ssize_t last) noexcept no
 
 
 cdef double good_gain(const Pass* search, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
-    """The gain of a cut with a high chi-square, found on ever finer grids."""
+    """The gain of a cut with a high chi-square, found on ever finer grids; or 0, if it is poor."""
     cdef const double* left
     cdef double d, chi, highest = -1
     cdef Py_ssize_t after, step, best = first
@@ -110,6 +110,8 @@ cdef double good_gain(const Pass* search, Py_ssize_t first, Py_ssize_t last) noe
             best = after if chi > highest else best
             highest = chi if chi > highest else highest
             after += step
+        if highest < search.needed_chi:
+            return 0
         if step == 1:
             return gain_from(search.groups, gained_by(search, search.groups.below + 2 * best))
         first, last = max(first, best - step + 1), min(last, best + step - 1)
@@ -130,6 +132,7 @@ cdef Cut best_cut(
         for after in range(first, last + 1):
             try_cut(&search, after)
         return search.best
+    set_best(&search, -1, useless)
     reached = max(useless, good_gain(&search, first, last))
     while True:
         floor = max(reached - margin, 0.0)

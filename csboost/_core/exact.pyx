@@ -38,6 +38,7 @@ cdef struct Desk:
     Sample* sample
     Sample* stack
     Candidate* candidates
+    double useless
     double* below
     uint32_t* places
     uint32_t* last_value
@@ -249,13 +250,16 @@ cdef class ExactGrower:
             if n_groups < 2:
                 sample.lengths[feature] = 0  # constant here, and so in every node below
             desk.candidates[feature] = self.splitter.assess(
-                feature, below, n_groups, sample.node.weight
+                feature, below, n_groups, sample.node.weight, &self.desks[worker].useless
             )
 
     cdef bint find_test(self, Desk* desk) noexcept nogil:
         """Give the node its test and its children, if any column is worth it."""
         cdef Sample* sample = desk.sample
         cdef Node* node = sample.node
+        cdef int worker
+        for worker in range(desk.worker, self.n_desks if desk.leads else desk.worker + 1):
+            self.desks[worker].useless = 0
         self.splitter.draw_features(node, desk.candidates)
         self.each_column(desk, assess_job)
         node.feature = self.splitter.choose(desk.candidates)

@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t, uint8_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
-from .common cimport Matrix, as_matrix, count_blocks, majority
+from .common cimport MISSING_BIN, Matrix, as_matrix, count_blocks, majority
 from .router cimport Part, Paths, Router, lacks_value, next_end
 from .team cimport Team
 
@@ -20,24 +20,7 @@ cdef enum:
     # Few enough rows to stay in the cache from one tree to the next.
     BLOCK_OF_BINS = 2048
     BLOCK_OF_VALUES = 256
-
-cdef struct Member:
-    PyObject* router
-    const double* answers  # [node, output]: the score of a row that ends at the node
-    const int32_t* classes  # [node]
-    const double* proba  # [node, class]
-    const double* votes  # [class, output]; NULL if a shared row blends answers instead
-
-cdef struct Call:
-    const Member* members
-    Py_ssize_t n_members, n_outputs, block, max_nodes
-    int32_t n_classes
-    Matrix X
-    double* scores
-    int32_t* classes
-    char* scratch
-    Py_ssize_t scratch_size
-    void* team
+    LONGEST_BLOCK = 8192
 
 
 cdef void blend(
@@ -67,63 +50,97 @@ cdef void finish(
     Py_ssize_t start,
     Py_ssize_t n,
     const NodeIndex* nodes,
-    double* sums,
+    int32_t* classes,
+    bint complete,
     Part* stack,
 ) noexcept nogil:
-    """Turn the nodes that rows reached into classes or scores."""
+    """Turn the nodes that rows reached into `classes` or, if that is NULL, into scores."""
     cdef const Paths* paths = &(<Router>member.router).paths
+    cdef const int32_t* leaders = member.classes
     cdef const double* answers = member.answers
     cdef const double* answer
+    cdef double* sums = <double*>(stack + call.max_nodes)
     cdef Py_ssize_t i, k, width = call.n_outputs
-    cdef int32_t leader
-    cdef double* scores
-    cdef int32_t* classes
-    if call.classes:
-        classes = call.classes + start
+    if classes:
         for i in range(n):
-            leader = member.classes[nodes[i]]
-            if leader < 0:
+            classes[i] = leaders[nodes[i]]
+        for i in range(0 if complete else n):
+            if paths.tests[nodes[i]].feature >= 0:
                 blend(call, paths, start + i, nodes[i], member.proba, call.n_classes, sums, stack)
-                leader = majority(sums, call.n_classes)
-            classes[i] = leader
+                classes[i] = majority(sums, call.n_classes)
         return
-    scores = call.scores + start * width
+    cdef double* scores = call.scores + start * width
+    if complete and width == 1:
+        for i in range(n):
+            scores[i] += answers[nodes[i]]
+        return
     for i in range(n):
         answer = answers + nodes[i] * width
-        if member.classes[nodes[i]] < 0 and lacks_value(paths, &call.X, start + i, nodes[i]):
+        if lacks_value(paths, &call.X, start + i, nodes[i]):
             if member.votes:
                 blend(call, paths, start + i, nodes[i], member.proba, call.n_classes, sums, stack)
                 answer = member.votes + majority(sums, call.n_classes) * width
             else:
                 blend(call, paths, start + i, nodes[i], answers, width, sums, stack)
                 answer = sums
-        if width == 1:
-            scores[i] += answer[0]
-        else:
-            for k in range(width):
-                scores[i * width + k] += answer[k]
+        for k in range(width):
+            scores[i * width + k] += answer[k]
+
+
+cdef bint is_complete(const Paths* paths, const uint8_t* gaps) noexcept nogil:
+    """Whether no row can lack a value that the tree tests."""
+    cdef Py_ssize_t node
+    for node in range(paths.n_nodes):
+        if not gaps or paths.tests[node].feature >= 0 and gaps[paths.tests[node].feature]:
+            return False
+    return True
+
+
+cdef bint apply(
+    const Call* call,
+    const Member* member,
+    Py_ssize_t start,
+    Py_ssize_t n,
+    int32_t* classes,
+    int worker,
+) noexcept nogil:
+    """One tree on at most LONGEST_BLOCK rows. False if the call is cancelled."""
+    cdef const Paths* paths = &(<Router>member.router).paths
+    cdef Part* stack = <Part*>(call.scratch + worker * call.scratch_size)
+    cdef int32_t* nodes = <int32_t*>(<char*>stack + call.scratch_size) - 2 * min(
+        call.X.n_rows, <Py_ssize_t>LONGEST_BLOCK
+    )
+    cdef uint8_t* small_nodes = <uint8_t*>nodes + (-<size_t>nodes & 31) * (n >= 32)
+    cdef bint complete
+    if (<Team>call.team).cancelled(worker, n * 16 + paths.n_nodes * 64):
+        return False
+    if (<Router>member.router).sweeps(&call.X):
+        complete = is_complete(paths, call.X.gaps)
+        memset(small_nodes, 0, n)
+        (<Router>member.router).sweep(&call.X, start, n, small_nodes)
+        finish(call, member, start, n, small_nodes, classes, complete, stack)
+    else:
+        memset(nodes, 0, n * sizeof(int32_t))
+        (<Router>member.router).advance(&call.X, start, n, nodes, nodes + n)
+        finish(call, member, start, n, nodes, classes, False, stack)
+    return True
+
+
+cdef bint classify_rows(
+    const Call* call, Py_ssize_t start, Py_ssize_t n, int32_t* classes, int worker
+) noexcept nogil:
+    """Write the class that the first tree gives to a block of rows. False if cancelled."""
+    return apply(call, call.members, start, n, classes, worker)
 
 
 cdef void block_job(void* context, Py_ssize_t index, int worker) noexcept nogil:
     cdef const Call* call = <Call*>context
     cdef Py_ssize_t t, start = index * call.block
     cdef Py_ssize_t n = min(call.block, call.X.n_rows - start)
-    cdef Part* stack = <Part*>(call.scratch + worker * call.scratch_size)
-    cdef double* sums = <double*>(stack + call.max_nodes)
-    cdef int32_t[BLOCK_OF_BINS] nodes, moving
-    cdef uint8_t[BLOCK_OF_BINS] small_nodes
-    cdef const Member* member
+    cdef int32_t* classes = call.classes + start if call.classes else NULL
     for t in range(call.n_members):
-        member = call.members + t
-        if (<Team>call.team).cancelled(worker, n * 16 + (<Router>member.router).paths.n_nodes * 64):
+        if not apply(call, call.members + t, start, n, classes, worker):
             return
-        if (<Router>member.router).sweeps(&call.X):
-            (<Router>member.router).sweep(&call.X, start, n, small_nodes)
-            finish(call, member, start, n, <uint8_t*>small_nodes, sums, stack)
-        else:
-            memset(nodes, 0, n * sizeof(int32_t))
-            (<Router>member.router).advance(&call.X, start, n, nodes, moving)
-            finish(call, member, start, n, <int32_t*>nodes, sums, stack)
 
 
 def most_likely(const double[:, ::1] proba):
@@ -145,17 +162,10 @@ cdef class Forest:
     it predicts if `by_vote`, and else that for the row's leaf, blended where a value is missing.
     """
 
-    cdef Member* members
-    cdef list kept
-    cdef readonly Py_ssize_t n_members, n_outputs
-    cdef Py_ssize_t max_nodes
-    cdef int32_t n_classes
-
     def __cinit__(self, members):
         cdef const double[:, ::1] proba, answers, votes
         cdef int32_t[::1] classes
         cdef Router router
-        cdef Py_ssize_t node
         cdef bint by_vote
         self.kept = []
         self.members = <Member*>malloc(len(members) * sizeof(Member))
@@ -166,9 +176,6 @@ cdef class Forest:
             classes = node_classes
             votes = table
             answers = table[node_classes] if by_vote else table
-            for node in range(router.paths.n_nodes):
-                if router.paths.tests[node].feature >= 0:
-                    classes[node] = -1  # a row that stops here needs a closer look
             self.kept.append((router, proba, answers, classes, votes))
             self.members[self.n_members] = Member(
                 <PyObject*>router,
@@ -193,31 +200,42 @@ cdef class Forest:
             raise IndexError("There is no such tree.")
         if scores.shape[0] != len(X) or scores.shape[1] != self.n_outputs:
             raise ValueError("`scores` has the wrong shape.")
-        self.run(X, first, stop, &scores[0, 0], NULL, team)
+        cdef Matrix matrix = as_matrix(X)
+        cdef const uint8_t[::1] gaps
+        if matrix.item_size == 1:
+            gaps = (X.max(axis=0) == MISSING_BIN).view(np.uint8)
+            matrix.gaps = &gaps[0]
+        cdef Call call = self.prepare(matrix, first, stop, team)
+        call.scores = &scores[0, 0]
+        self.run(call, team)
 
     def classify(self, X, int32_t[::1] classes, Team team):
         """Write the class that the first tree gives to each row."""
         if classes.shape[0] != len(X):
             raise ValueError("`classes` has the wrong length.")
-        self.run(X, 0, 1, NULL, &classes[0], team)
+        cdef Call call = self.prepare(as_matrix(X), 0, 1, team)
+        call.classes = &classes[0]
+        self.run(call, team)
 
-    cdef int run(
-        self, X, Py_ssize_t first, Py_ssize_t stop, double* scores, int32_t* classes, Team team
-    ) except -1:
+    cdef Call prepare(self, Matrix X, Py_ssize_t first, Py_ssize_t stop, Team team) except *:
+        """A call of some trees on X, whose `scratch` the caller frees."""
         cdef Call call
-        call.X = as_matrix(X)
+        call.X = X
         call.members, call.n_members = self.members + first, stop - first
         call.n_outputs, call.n_classes = self.n_outputs, self.n_classes
-        call.block = BLOCK_OF_BINS if call.X.item_size == 1 else BLOCK_OF_VALUES
+        call.block = BLOCK_OF_BINS if X.item_size == 1 else BLOCK_OF_VALUES
         call.max_nodes = self.max_nodes
-        call.scores, call.classes, call.team = scores, classes, <void*>team
-        # The spare cache line keeps one thread's sums apart from the next one's stack.
-        call.scratch_size = (
-            self.max_nodes * sizeof(Part) + (self.n_outputs + self.n_classes) * sizeof(double) + 64
+        call.scores, call.classes, call.team = NULL, NULL, <void*>team
+        # For each thread: a stack, sums, and two numbers for each row of a block.
+        call.scratch_size = self.max_nodes * sizeof(Part) + sizeof(double) * (
+            self.n_outputs + self.n_classes + min(X.n_rows, <Py_ssize_t>LONGEST_BLOCK)
         )
         call.scratch = <char*>malloc(team.size * call.scratch_size)
         if not call.scratch:
             raise MemoryError()
+        return call
+
+    cdef int run(self, Call call, Team team) except -1:
         with nogil:
             team.run(block_job, &call, count_blocks(call.X.n_rows, call.block))
         free(call.scratch)

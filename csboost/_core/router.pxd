@@ -81,8 +81,10 @@ cdef inline Part next_end(
             first = paths.tests[part.node].first_child
             for child in range(first + paths.n_children[part.node] - 1, first, -1):
                 stack[height[0]] = Part(child, part.fraction * paths.share[child])
-                height[0] += 1
+                height[0] += paths.share[child] > 0
             part = Part(first, part.fraction * paths.share[first])
+            if part.fraction == 0:
+                break
         else:
             child = child_of(paths, part.node, value)
             if child == part.node:

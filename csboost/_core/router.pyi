@@ -16,4 +16,5 @@ class Router:
         n_children: NDArray[np.int32],
         branch: NDArray[np.int32],
         share: NDArray[np.float64],
+        known: int = 1,
     ) -> Self: ...

@@ -11,9 +11,11 @@ cdef extern from "sweep.h" nogil:
         uint8_t node, child, bin, numeric
 
     void cs_sweep_baseline(
-        const Step*, Py_ssize_t, const uint8_t*, Py_ssize_t, Py_ssize_t, uint8_t*
+        const Step*, Py_ssize_t, const uint8_t*, Py_ssize_t, const uint8_t*, Py_ssize_t, uint8_t*
     )
-    void cs_sweep_avx2(const Step*, Py_ssize_t, const uint8_t*, Py_ssize_t, Py_ssize_t, uint8_t*)
+    void cs_sweep_avx2(
+        const Step*, Py_ssize_t, const uint8_t*, Py_ssize_t, const uint8_t*, Py_ssize_t, uint8_t*
+    )
     bint cs_has_avx2()
 
 cdef bint use_avx2 = cs_has_avx2()
@@ -34,10 +36,11 @@ def set_simd_level(level):
 cdef class Router:
     """The tests of one tree. Each node's children lie together, and after it.
 
-    `share` is the fraction of a row with a missing value that a node gets from its parent.
+    `share` is the fraction of a row with a missing value that a node gets from its parent. A sweep
+    takes rows to have come as far as they can among the first `known` nodes.
     """
 
-    def __cinit__(self, feature, threshold, first_child, n_children, branch, share):
+    def __cinit__(self, feature, threshold, first_child, n_children, branch, share, known=1):
         cdef const int32_t[::1] features = feature, firsts = first_child
         cdef const int32_t[::1] counts = n_children, branches = branch
         cdef const double[::1] thresholds = threshold, shares = share
@@ -49,7 +52,7 @@ cdef class Router:
             raise MemoryError()
         for node in range(n):
             self.paths.tests[node] = Test(thresholds[node], features[node], firsts[node])
-        self.n_steps = list_steps(&self.paths, <Step*>self.steps)
+        self.n_steps = list_steps(&self.paths, <Step*>self.steps, known)
 
     def __dealloc__(self):
         free(self.paths.tests)
@@ -61,12 +64,13 @@ cdef class Router:
     cdef void sweep(
         self, const Matrix* X, Py_ssize_t start, Py_ssize_t n, uint8_t* nodes
     ) noexcept nogil:
-        """As `advance` from the root, for a small tree and bins that lie column by column."""
+        """As `advance`, for a small tree and bins that lie column by column."""
         cdef const uint8_t* bins = <const uint8_t*>X.data + start
+        cdef const Step* steps = <Step*>self.steps
         if use_avx2:
-            cs_sweep_avx2(<Step*>self.steps, self.n_steps, bins, X.column_stride, n, nodes)
+            cs_sweep_avx2(steps, self.n_steps, bins, X.column_stride, X.gaps, n, nodes)
         else:
-            cs_sweep_baseline(<Step*>self.steps, self.n_steps, bins, X.column_stride, n, nodes)
+            cs_sweep_baseline(steps, self.n_steps, bins, X.column_stride, X.gaps, n, nodes)
 
     cdef void advance(
         self, const Matrix* X, Py_ssize_t start, Py_ssize_t n, int32_t* nodes, int32_t* moving
@@ -104,7 +108,7 @@ cdef class Router:
                 n_moving += tests[child].feature >= 0
 
 
-cdef Py_ssize_t list_steps(const Paths* paths, Step* steps) noexcept nogil:
+cdef Py_ssize_t list_steps(const Paths* paths, Step* steps, int32_t known) noexcept nogil:
     """The steps of a sweep, or -1 if the tree's nodes or tests do not fit in a byte."""
     cdef Py_ssize_t node, child, n = 0
     cdef Test test
@@ -112,7 +116,7 @@ cdef Py_ssize_t list_steps(const Paths* paths, Step* steps) noexcept nogil:
         return -1
     for node in range(paths.n_nodes):
         test = paths.tests[node]
-        if test.feature < 0:
+        if test.feature < 0 or test.first_child < known:
             continue
         if isnan(test.threshold):
             for child in range(test.first_child, test.first_child + paths.n_children[node]):

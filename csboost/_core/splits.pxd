@@ -22,7 +22,12 @@ cdef class Splitter:
     cdef bint may_split(self, const Node* node) noexcept nogil
     cdef void draw_features(self, const Node* node, Candidate* candidates) noexcept nogil
     cdef Candidate assess(
-        self, int32_t feature, const double* below, Py_ssize_t n_groups, double weight
+        self,
+        int32_t feature,
+        const double* below,
+        Py_ssize_t n_groups,
+        double weight,
+        double* useless,
     ) noexcept nogil
     cdef int32_t choose(self, const Candidate* candidates) noexcept nogil
 

@@ -40,7 +40,9 @@ cdef Candidate assess_nominal(const Groups* groups, double min_weight) noexcept 
     return Candidate(True, u, ratio_of(groups, u, branches), 0)
 
 
-cdef Candidate assess_numeric(const Groups* groups, double min_weight, bint charged) noexcept nogil:
+cdef Candidate assess_numeric(
+    const Groups* groups, double min_weight, bint charged, double useless
+) noexcept nogil:
     """Rule 4."""
     cdef Py_ssize_t middle, first, last, low, high
     cdef double side = 0.1 * groups.known / groups.n_classes
@@ -70,7 +72,7 @@ cdef Candidate assess_numeric(const Groups* groups, double min_weight, bint char
         return Candidate(False, 0, 0, 0)
 
     cdef double charge = log2(last - first + 1) / groups.weight if charged else 0.0
-    cdef Cut cut = best_cut(groups, first, last, charge)
+    cdef Cut cut = best_cut(groups, first, last, charge + useless)
     cdef double gain = cut.gain - charge
     if cut.after < 0 or gain < EPS:
         return Candidate(False, 0, 0, 0)
@@ -82,7 +84,10 @@ cdef Candidate assess_numeric(const Groups* groups, double min_weight, bint char
 cdef double threshold_limit(double a, double b) noexcept nogil:
     """Rule 7: the threshold between a and b is the largest training value up to this one."""
     # The slack keeps a value that is the midpoint in decimals from being lost to rounding.
-    cdef double limit = a / 2 + b / 2 + 1e-12 * max(fabs(a), fabs(b))
+    cdef double slack = min(1e-12 * max(fabs(a), fabs(b)), 1e-3 * (b / 2 - a / 2))
+    cdef double limit = a / 2 + b / 2 + slack
+    if (limit - a) - (b - limit) > 4 * slack:  # among neighbouring floats, it was rounded up
+        limit = nextafter(limit, -INFINITY)
     return max(a, min(limit, nextafter(b, -INFINITY)))
 
 
@@ -132,8 +137,14 @@ cdef class Splitter:
             wanted -= candidates[feature].valid
 
     cdef Candidate assess(
-        self, int32_t feature, const double* below, Py_ssize_t n_groups, double weight
+        self,
+        int32_t feature,
+        const double* below,
+        Py_ssize_t n_groups,
+        double weight,
+        double* useless,
     ) noexcept nogil:
+        """`useless` is a gain that cannot win, given the node's columns so far; at first 0."""
         if n_groups < 2:
             return Candidate(False, 0, 0, 0)
         cdef const double* totals = below + (n_groups - 1) * self.n_classes
@@ -147,9 +158,16 @@ cdef class Splitter:
         groups.information = x_log_x(groups.known)
         for k in range(self.n_classes):
             groups.information -= x_log_x(totals[k])
+        cdef Candidate found
         if self.n_categories[feature]:
-            return assess_nominal(&groups, self.min_weight)
-        return assess_numeric(&groups, self.min_weight, self.by_ratio)
+            found = assess_nominal(&groups, self.min_weight)
+        else:
+            found = assess_numeric(&groups, self.min_weight, self.by_ratio, useless[0])
+        if not self.by_ratio:
+            # Rule 6 switches only for a lead of EPS. Within this distance of the best gain some
+            # gap is wider than that, and no column below it affects the choice.
+            useless[0] = max(useless[0], found.gain - (self.n_features + 2.0) * EPS)
+        return found
 
     cdef int32_t choose(self, const Candidate* candidates) noexcept nogil:
         """Rule 6: the column to split on, or -1."""

@@ -7,7 +7,6 @@
 
 #include <stddef.h>
 #include <stdint.h>
-#include <string.h>
 
 /* Rows at `node` go to `child` if their bin is `bin`; or, in a numeric test, to `child` if it is
  * at most `bin` and to `child + 1` if it is higher. */
@@ -16,28 +15,26 @@ typedef struct {
     uint8_t node, child, bin, numeric;
 } Step;
 
-#define CS_TILE 2048
+#define CS_MASK(condition) ((uint8_t)-(condition))
 
 #define CS_SWEEP(name)                                                                         \
     static void name(const Step *steps, ptrdiff_t n_steps, const uint8_t *bins,                \
-                     ptrdiff_t column_stride, ptrdiff_t n_rows, uint8_t *nodes) {              \
-        memset(nodes, 0, n_rows);                                                              \
-        for (ptrdiff_t start = 0; start < n_rows; start += CS_TILE) {                          \
-            ptrdiff_t n = n_rows - start < CS_TILE ? n_rows - start : CS_TILE;                 \
-            uint8_t *__restrict at = nodes + start;                                            \
-            for (ptrdiff_t s = 0; s < n_steps; s++) {                                          \
-                const uint8_t *__restrict x = bins + steps[s].feature * column_stride + start; \
-                uint8_t node = steps[s].node, bin = steps[s].bin;                              \
-                uint8_t jump = steps[s].child - node;                                          \
-                if (steps[s].numeric)                                                          \
-                    for (ptrdiff_t i = 0; i < n; i++) {                                        \
-                        uint8_t moves = -((at[i] == node) & (x[i] != 255));                    \
-                        at[i] += moves & (uint8_t)(jump + (x[i] > bin));                       \
-                    }                                                                          \
-                else                                                                           \
-                    for (ptrdiff_t i = 0; i < n; i++)                                          \
-                        at[i] += (uint8_t)-((at[i] == node) & (x[i] == bin)) & jump;           \
-            }                                                                                  \
+                     ptrdiff_t column_stride, const uint8_t *gaps, ptrdiff_t n,                \
+                     uint8_t *__restrict at) {                                                 \
+        for (ptrdiff_t s = 0; s < n_steps; s++) {                                              \
+            const uint8_t *__restrict x = bins + steps[s].feature * column_stride;             \
+            uint8_t node = steps[s].node, bin = steps[s].bin, jump = steps[s].child - node;    \
+            uint8_t far = jump + 1;                                                            \
+            if (!steps[s].numeric)                                                             \
+                for (ptrdiff_t i = 0; i < n; i++)                                              \
+                    at[i] += CS_MASK(at[i] == node) & CS_MASK(x[i] == bin) & jump;             \
+            else if (gaps && !gaps[steps[s].feature])                                          \
+                for (ptrdiff_t i = 0; i < n; i++)                                              \
+                    at[i] += CS_MASK(at[i] == node) & (uint8_t)(far + CS_MASK(x[i] <= bin));   \
+            else                                                                               \
+                for (ptrdiff_t i = 0; i < n; i++)                                              \
+                    at[i] += CS_MASK(at[i] == node) & CS_MASK(x[i] != 255) &                   \
+                             (uint8_t)(far + CS_MASK(x[i] <= bin));                            \
         }                                                                                      \
     }
 

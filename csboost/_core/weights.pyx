@@ -1,14 +1,13 @@
 """The two passes over the rows that a boosting round makes: tally the weights, and rescale them.
 
-Row i falls in cell 3 y[i] + outcome, where the outcome is 0 if it is classified rightly, 2 if it
-is wrongly called positive, and 1 for any other error.
+Row i falls in cell 3 y[i] + its outcome.
 """
 
 import numpy as np
 
 from libc.stdint cimport int32_t
 
-from .common cimport count_blocks
+from .common cimport count_blocks, outcome_of, scaled
 from .team cimport Team
 
 cdef enum:
@@ -16,7 +15,6 @@ cdef enum:
     BLOCK = 16384
     LANES = 4
 
-# A weight that underflowed could never grow again, and subnormal numbers are slow.
 LEAST_WEIGHT = 1e-300
 cdef double least_weight = LEAST_WEIGHT
 
@@ -34,17 +32,11 @@ cdef void tally_job(void* context, Py_ssize_t index, int worker) noexcept nogil:
     cdef Rows rows = (<Rows*>context)[0]
     cdef Py_ssize_t i, start = index * rows.block, stop = min(start + rows.block, rows.n)
     cdef double* sums = rows.sums + index * LANES * rows.n_cells
-    cdef int32_t h
     for i in range(start, stop):
-        h = rows.cells[i]
-        rows.cells[i] = 3 * rows.y[i] + (h != rows.y[i]) * (1 + (h == rows.positive))
+        rows.cells[i] = 3 * rows.y[i] + outcome_of(rows.y[i], rows.cells[i], rows.positive)
     # Most rows share a cell, and would wait for one another if they shared a sum too.
     for i in range(start, stop):
         sums[rows.cells[i] * LANES + (i & (LANES - 1))] += rows.D[i]
-
-
-cdef inline double scaled(double weight, double factor) noexcept nogil:
-    return max(weight * factor, least_weight if weight > 0 and factor > 0 else 0.0)
 
 
 cdef void rescale_job(void* context, Py_ssize_t index, int worker) noexcept nogil:
@@ -52,10 +44,10 @@ cdef void rescale_job(void* context, Py_ssize_t index, int worker) noexcept nogi
     cdef Py_ssize_t i, start = index * BLOCK, stop = min(start + BLOCK, rows.n)
     if rows.cells:
         for i in range(start, stop):
-            rows.D[i] = scaled(rows.D[i], rows.factors[rows.cells[i]])
+            rows.D[i] = scaled(rows.D[i], rows.factors[rows.cells[i]], least_weight)
     else:
         for i in range(start, stop):
-            rows.D[i] = scaled(rows.D[i], rows.factors[i])
+            rows.D[i] = scaled(rows.D[i], rows.factors[i], least_weight)
 
 
 def tally(

@@ -134,4 +134,4 @@ class Foreign(Base):
 
 def _as_counts(weights: Floats, y: Labels) -> RowWeights:
     totals = np.bincount(y, weights).astype(np.float64)
-    return RowWeights(weights, 1.0, totals, np.ones(len(totals)))
+    return RowWeights(weights, 1.0, totals)

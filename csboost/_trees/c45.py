@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from csboost._base import OwnLearner
-from csboost._core.predict import most_likely
+from csboost._core.predict import Forest, most_likely
 from csboost._core.team import Team
 from csboost._params import check_flag, check_integer, check_option, check_real, count_threads
 from csboost._schema import Schema, learn_schema
 from csboost._training import RowWeights, TrainingSet
 from csboost._trees.bins import MAX_BINS
-from csboost._trees.ensemble import Ensemble, classify
+from csboost._trees.ensemble import Ensemble, classify, voter
 from csboost._trees.growing import Settings, prepare
 from csboost._trees.tree import Tree
 
@@ -159,6 +159,7 @@ class TreeLearner:
         self.grower = prepare(
             X, data.y, data.weights, self.schema.n_categories, len(data.classes), settings, team
         )
+        self.sees_only_histograms = settings.max_bins is not None and not settings.raises
         self._template = clone(template)
         self._attributes = data.attributes
         self._team = team
@@ -171,6 +172,9 @@ class TreeLearner:
     def classify(self) -> NDArray[np.int32]:
         classify(self.grower.last, self.grower.X, self._classes, self._team)
         return self._classes
+
+    def voter(self) -> Forest:
+        return voter(self.grower.last)
 
 
 def with_tree(

@@ -82,10 +82,15 @@ class Ensemble:
         )
 
 
+def voter(tree: Tree) -> Forest:
+    """One tree, ready to give rows their classes."""
+    proba = tree.proba
+    return Forest([(tree.router(), proba, proba, False)])
+
+
 def classify(tree: Tree, X: Matrix, classes: NDArray[np.int32], team: Team) -> None:
     """Write the class that one tree gives to each row."""
-    proba = tree.proba
-    Forest([(tree.router(), proba, proba, False)]).classify(X, classes, team)
+    voter(tree).classify(X, classes, team)
 
 
 def _team_for(X: Matrix, n_threads: int) -> Team:

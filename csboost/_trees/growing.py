@@ -16,7 +16,7 @@ from csboost._core.prune import Pruner, collapse
 from csboost._core.splits import Splitter
 from csboost._core.team import Team
 from csboost._schema import Matrix
-from csboost._training import RowWeights
+from csboost._training import Counts, RowWeights
 from csboost._trees.bins import edges_of, find_tops, in_values
 from csboost._trees.tree import Tree
 
@@ -35,6 +35,11 @@ class Settings:
     subtree_raising: bool
     # Rule 9 keeps only splits that change a predicted class; leaves that give confidences need all.
     collapse: bool = True
+
+    @property
+    def raises(self) -> bool:
+        """Whether pruning needs the rows."""
+        return self.prune and self.subtree_raising
 
     def splitter(self, n_categories: NDArray[np.int32], n_classes: int, total: float) -> Splitter:
         return Splitter(
@@ -78,7 +83,7 @@ class SortedTable(Grower):
         self.X = X
         lists, lengths = _presort(X, team.size)
         self._grower = ExactGrower(X, y, lists, lengths, splitter, team)
-        if settings.prune and settings.subtree_raising:
+        if settings.raises:
             self._pruner.use_rows(X, y, (lengths < len(X)).view(np.uint8))
 
     def grow(self, weights: RowWeights, seed: int) -> Tree:
@@ -110,14 +115,15 @@ class FromHistograms(Grower):
         self._source = source
         self._tops = tops
         self._grower = BinnedGrower(tops, splitter, team)
-        self._units = np.zeros(splitter.n_classes)
+
+    def count(self, weights: Any, class_totals: NDArray[np.float64]) -> Counts:
+        """Give the rows these weights."""
+        units = new_units(class_totals)
+        return Counts(self._source.reweigh(weights, units), units)
 
     def grow(self, weights: RowWeights, seed: int) -> Tree:
-        self._units = _next_units(self._units, weights)
-        root = self._source.reweigh(weights.values, self._units)
-        sapling = self._grower.grow(
-            root, self._source.histograms, self._units * weights.scale, seed
-        )
+        root, units = weights.counts or self.count(weights.values, weights.class_totals)
+        sapling = self._grower.grow(root, self._source.histograms, units * weights.scale, seed)
         return in_values(self._cut_back(sapling, weights), self._tops)
 
 
@@ -131,10 +137,10 @@ class BinnedTable(FromHistograms):
         splitter: Splitter,
         team: Team,
     ) -> None:
-        shard = Shard(X, y, splitter.n_classes, edges_of(tops), team)
+        self.shard = shard = Shard(X, y, splitter.n_classes, edges_of(tops), team)
         super().__init__(shard, tops, settings, splitter, team)
         self.X = shard.bins
-        if settings.prune and settings.subtree_raising:
+        if settings.raises:
             self._pruner.use_rows(self.X, y, (self.X.max(axis=0) == 255).view(np.uint8))
 
 
@@ -175,13 +181,6 @@ def _presort(X: Matrix, n_threads: int) -> tuple[NDArray[np.uint32], NDArray[np.
         return lists, np.array(list(pool.map(sort, range(X.shape[1]))), np.int32)
 
 
-def _next_units(units: NDArray[np.float64], weights: RowWeights) -> NDArray[np.float64]:
-    """For each class, the weight that counts as 1 in a histogram.
-
-    A unit follows most of its class's rows, which then need no recount, for as long as the class
-    stays between 2**53 and 2**61 units. A new one is a power of two, so whole weights are exact.
-    """
-    totals = np.maximum(weights.class_totals, 1e-280)
-    units = units * weights.drift
-    fits = (totals * 2.0**-61 < units) & (units < totals * 2.0**-53)
-    return np.where(fits, units, np.ldexp(1.0, np.frexp(totals)[1] - 57))
+def new_units(class_totals: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each class, the weight that counts as 1: a power of two, so whole weights are exact."""
+    return np.ldexp(1.0, np.frexp(np.maximum(class_totals, 1e-280))[1] - 57)

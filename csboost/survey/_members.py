@@ -63,7 +63,7 @@ class Members:
     def _grow(self, rows: Rows, weights: Floats, y: NDArray[np.int32], seed: int) -> Any:
         n_classes = len(self._data.classes)
         totals = np.bincount(y, weights, n_classes).astype(np.float64)
-        counts = RowWeights(weights, 1.0, totals, np.ones(n_classes))
+        counts = RowWeights(weights, 1.0, totals)
         with Team(count_threads(self._template.n_jobs)) as team:
             tree = prepare(
                 self._X[rows],

@@ -1,0 +1,19 @@
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .predict import Forest
+from .team import Team
+
+_Floats = NDArray[np.float64]
+
+class WeightedRows:
+    @property
+    def bins(self) -> NDArray[np.uint8]: ...
+    def __new__(
+        cls, X: NDArray[Any], y: NDArray[np.int32], n_classes: int, edges: _Floats, team: Team
+    ) -> Self: ...
+    def reweigh(self, weights: _Floats, units: _Floats) -> NDArray[np.int64]: ...
+    def tally(self, tree: Forest, positive: int) -> tuple[_Floats, _Floats]: ...
+    def rescale(self, factors: _Floats) -> NDArray[np.int64]: ...
