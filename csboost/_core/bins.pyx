@@ -58,7 +58,9 @@ cdef void make_ruler(Ruler* ruler, const double* edges) noexcept nogil:
         ruler.levels += 1
 
 
-cdef void measure(const Ruler* ruler, const double* values, Py_ssize_t n, uint8_t* out) noexcept nogil:
+cdef void measure(
+    const Ruler* ruler, const double* values, Py_ssize_t n, uint8_t* out
+) noexcept nogil:
     cdef int32_t[BLOCK] bins
     cdef double low = ruler.low, scale = ruler.scale
     cdef const double* edges

@@ -89,7 +89,7 @@ cdef class WeightedRows:
         return result.sum(axis=(0, 3)), crowds.base
 
     def rescale(self, factors):
-        """Multiply the units of each [class, outcome] of the last tally; return the root's histogram.
+        """Multiply the units in each [class, outcome] of the last tally; return the new root.
 
         Rows whose factor is 1 cost nothing, so the caller lets a class's unit follow most of them.
         """
