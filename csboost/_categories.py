@@ -1,8 +1,9 @@
 """The categories of a nominal column: finding them, matching them by value, and doubting them."""
 
 import re
-import warnings
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -10,22 +11,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csboost._table import Column, is_gap
+from csboost._warnings import warn
 
 Category = str | bool | int | float
 
-_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
+_NUMBER = re.compile(r"\s*[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?\s*")
+_INTEGER = re.compile(r"\s*[-+]?\d{1,40}\s*")
+_DRESSED_NUMBER = re.compile(r"\s*[-+]?[$€£¥]?\s?[-+]?\d[\d.,' ]*[%$€£]?\s*")
+_DATE = re.compile(r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T]\d\d?:\d\d.*)?")
 _MANY = 20  # categories, from which a column of codes begins to look like something else
 
 
 def distinct_values(column: Column) -> tuple[list[Category | None], NDArray[np.intp]]:
     """The column's values as plain Python ones, None for a gap, and each row's index among them."""
-    if column.values.dtype.kind == "O":
-        cells = column.values.tolist()
+    if column.index is not None:
+        distinct, inverse = column.cells.tolist(), column.index
+    elif column.cells.dtype.kind == "O":
+        cells = column.cells.tolist()
         index_of = {value: index for index, value in enumerate(dict.fromkeys(cells))}
         distinct = list(index_of)
         inverse = np.fromiter(map(index_of.__getitem__, cells), np.intp, len(cells))
     else:
-        numbers, inverse = np.unique(column.values, return_inverse=True)
+        numbers, inverse = np.unique(column.cells, return_inverse=True)
         distinct = numbers.tolist()
     return [_plain(value, column.name) for value in distinct], inverse
 
@@ -34,41 +41,103 @@ def weigh_categories(
     distinct: list[Category | None], inverse: NDArray[np.intp], weights: NDArray[np.float64]
 ) -> dict[Category, float]:
     totals = np.bincount(inverse, weights, len(distinct)).tolist()
-    return {value: w for value, w in zip(distinct, totals, strict=True) if value is not None}
+    found: dict[Category, float] = {}
+    for value, total in zip(distinct, totals, strict=True):
+        if value is not None:
+            found[value] = found.get(value, 0.0) + total
+    return found
 
 
 def choose_categories(
-    name: Any, weights: dict[Category, float], n_known: int, limit: int | None
+    name: Any,
+    weights: dict[Category, float],
+    n_known: int,
+    limit: int | None,
+    *,
+    is_declared: bool = False,
 ) -> tuple[Category, ...]:
     """The categories in the order that settles ties: all, or the `limit` heaviest."""
-    categories = sorted(weights, key=_order)
-    _warn_if_doubtful(name, categories, weights, n_known)
+    weights = _as_one_type(weights)
+    categories = sorted(weights)
+    doubt = None if is_declared else _misread(categories, weights) or _misspelt(categories)
+    if doubt is None and len(categories) > max(_MANY, 0.9 * n_known):
+        doubt = (
+            f"has {len(categories)} categories in {n_known} rows. If it is an identifier, drop it; "
+            "if it is numeric, convert it."
+        )
+    if doubt:
+        warn(f"Column {name!r} {doubt}")
     if limit is not None and len(categories) > limit:
-        _warn(
+        warn(
             f"Column {name!r} has {len(categories)} categories. Binned trees use the {limit} "
             "commonest, and treat the others as missing."
         )
-        categories = sorted(
-            sorted(categories, key=weights.__getitem__, reverse=True)[:limit], key=_order
-        )
+        categories = sorted(sorted(categories, key=weights.__getitem__, reverse=True)[:limit])
     return tuple(categories)
 
 
-def code_book(categories: Sequence[Category]) -> dict[Category | None, float]:
-    """Each category's number. 3 and "3" stand for each other unless both are categories.
+class CodeBook:
+    """Finds a category's number by value.
 
-    A file reader takes such a column for numbers or for text by the rows that it happens to see.
+    A file reader takes a column of codes for numbers or for text by the rows that it happens to
+    see, so 3 stands for "3" or "03", and they for it. One text never stands for another.
     """
-    book: dict[Category | None, float] = {}
-    for code, category in enumerate(categories):
-        if not isinstance(category, str):
-            book[str(category)] = code
-        elif _NUMBER.fullmatch(category):
-            book[float(category)] = code
-        elif category.lower() in ("true", "false"):
-            book[category.lower() == "true"] = code
-    book.update(zip(categories, range(len(categories)), strict=True))
-    return book
+
+    def __init__(self, categories: Sequence[Category]) -> None:
+        self._codes = {category: code for code, category in enumerate(categories)}
+
+    def codes(self, values: list[Category | None]) -> NDArray[Any]:
+        """NaN for a gap or an unknown value."""
+        dtype = np.float32 if len(self._codes) < 1 << 24 else np.float64
+        return np.array(list(map(self._code, values)), dtype=dtype)
+
+    def _code(self, value: Category | None) -> float:
+        if value is None:
+            return np.nan
+        if value in self._codes:
+            return self._codes[value]
+        if isinstance(value, str):
+            return self._codes.get(_parsed(value), np.nan)
+        return self._codes_of_numbers.get(value, np.nan)
+
+    @cached_property
+    def _codes_of_numbers(self) -> dict[Category, int]:
+        texts = _texts_by_number(self._codes)
+        return {number: self._codes[text] for number, text in texts.items()}
+
+
+def is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text) is not None
+
+
+def _parsed(text: str) -> Category:
+    """What a file reader might make of a cell."""
+    if is_number(text):
+        return int(text) if _INTEGER.fullmatch(text) else float(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def _texts_by_number(categories: Iterable[Category]) -> dict[Category, str]:
+    """For each number or boolean, the text that spells it: the only one, or the plain one."""
+    parsed = {text: _parsed(text) for text in categories if isinstance(text, str)}
+    spellings = Counter(parsed.values())
+    return {
+        value: text
+        for text, value in parsed.items()
+        if not isinstance(value, str) and (spellings[value] == 1 or text == str(value))
+    }
+
+
+def _as_one_type(weights: dict[Category, float]) -> dict[Category, float]:
+    """Beside text, numbers become text: a file read in chunks yields both 250 and "250"."""
+    if len({isinstance(value, str) for value in weights}) < 2:
+        return weights
+    texts = _texts_by_number(weights)
+    merged: dict[Category, float] = {}
+    for value, weight in weights.items():
+        text = texts.get(value, str(value))
+        merged[text] = merged.get(text, 0.0) + weight
+    return merged
 
 
 def _plain(value: Any, name: Any) -> Category | None:
@@ -86,43 +155,37 @@ def _plain(value: Any, name: Any) -> Category | None:
     return int(number) if number.is_integer() else number
 
 
-def _order(category: Category) -> tuple[bool, Any]:
-    return isinstance(category, str), category
-
-
-def _warn_if_doubtful(
-    name: Any, categories: list[Category], weights: dict[Category, float], n_known: int
-) -> None:
+def _misread(categories: list[Category], weights: dict[Category, float]) -> str | None:
+    """The sign, if there is one, that a file reader has taken numbers or dates for text."""
     texts = [value for value in categories if isinstance(value, str)]
-    words = [text for text in texts if not _NUMBER.fullmatch(text)]
+    words = [text for text in texts if not is_number(text)]
     n_numbers = len(categories) - len(words)
     word_share = sum(weights[word] for word in words) / (sum(weights.values()) or 1)
+    remedy = "If it is meant as categories, name it in categorical_features."
     if words and n_numbers >= 2 and (word_share <= 0.2 or n_numbers >= 4 * len(words)):
-        _warn(
-            f"Column {name!r} holds numbers except for cells such as {words[0]!r}, so it is being "
-            "treated as categories. If it is numeric, mend those cells or make them missing."
+        return (
+            f"holds numbers except for cells such as {words[0]!r}, so it is being treated as "
+            f"categories. If it is numeric, mend those cells or make them missing. {remedy}"
         )
-    elif len(categories) > max(_MANY, 0.9 * n_known):
-        _warn(
-            f"Column {name!r} has {len(categories)} categories in {n_known} rows. If it is an "
-            "identifier, drop it; if it is numeric, convert it."
+    if len(dates := list(filter(_DATE.fullmatch, words))) > max(2, 0.8 * len(categories)):
+        return (
+            f"holds dates as text, such as {dates[0]!r}, so it is being treated as categories. "
+            f"Convert it to numbers, such as days since an event. {remedy}"
         )
-    elif texts and not words and n_numbers > _MANY:
-        _warn(
-            f"Column {name!r} holds numbers as text, such as {texts[0]!r}, so it is being treated "
-            "as categories. If it is numeric, convert it."
+    numbers = [text for text in texts if is_number(text) or _DRESSED_NUMBER.fullmatch(text)]
+    if len(numbers) > max(_MANY, 0.8 * len(categories)):
+        return (
+            f"holds numbers as text, such as {numbers[-1]!r}, so it is being treated as "
+            f"{len(categories)} categories. If it is numeric, convert it; if it is an identifier, "
+            f"drop it. {remedy}"
         )
-    else:
-        spelling: dict[str, str] = {}
-        for text in texts:
-            first = spelling.setdefault(text.strip().casefold(), text)
-            if first != text and len(text) > 1:
-                _warn(
-                    f"Column {name!r} holds both {first!r} and {text!r}, which are being treated "
-                    "as different categories."
-                )
-                return
+    return None
 
 
-def _warn(message: str) -> None:
-    warnings.warn(message, UserWarning, stacklevel=2)
+def _misspelt(categories: list[Category]) -> str | None:
+    spelling: dict[str, str] = {}
+    for text in (value for value in categories if isinstance(value, str)):
+        first = spelling.setdefault(text.strip().casefold(), text)
+        if first != text and len(text) > 1:
+            return f"holds both {first!r} and {text!r}, which count as different categories."
+    return None

@@ -37,6 +37,11 @@ def check_real(name: str, value: Any, high: float = 1e100, *, allow_zero: bool =
     return float(value)
 
 
+def check_verbose(value: Any) -> None:
+    if not isinstance(value, Integral):
+        raise ValueError(f"verbose must be an integer; got {value!r}.")
+
+
 def count_threads(n_jobs: Any) -> int:
     """scikit-learn's convention: None is 1, -1 is every core, -2 all but one."""
     if n_jobs is None:

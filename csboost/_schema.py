@@ -1,5 +1,6 @@
 """What a model remembers of its training columns, and the encoding of a table as one matrix."""
 
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -12,17 +13,20 @@ from sklearn.utils.validation import validate_data
 
 from csboost._categories import (
     Category,
+    CodeBook,
     choose_categories,
-    code_book,
     distinct_values,
+    is_number,
     weigh_categories,
 )
-from csboost._table import Column, Table, is_gap, with_gaps
+from csboost._table import Column, Table, with_gaps
+from csboost._warnings import warn
 
 # float32 or float64. A nominal cell holds its category's number; NaN is missing.
 Matrix = NDArray[Any]
 
 _CELLS_AT_A_TIME = 1 << 18
+_EXACT = 2**53  # a float holds every integer up to this
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,19 +43,19 @@ class Schema:
         return np.array([len(found or ()) for found in self.categories], dtype=np.int32)
 
     @cached_property
-    def _books(self) -> dict[int, dict[Category | None, float]]:
-        return {j: code_book(found) for j, found in enumerate(self.categories) if found is not None}
+    def _books(self) -> dict[int, CodeBook]:
+        return {j: CodeBook(found) for j, found in enumerate(self.categories) if found is not None}
 
     def encode(self, table: Table, rows: NDArray[np.intp] | None = None) -> Matrix:
         if table.is_numeric_array and not self._books:
             return _as_matrix(table, rows)
         columns = []
         for j in range(table.shape[1]):
-            column = table.column(j, rows)
             if j in self._books:
-                columns.append(_codes(self._books[j], *distinct_values(column)))
+                distinct, inverse = distinct_values(table.column(j, rows, as_nominal=True))
+                columns.append(self._books[j].codes(distinct)[inverse])
             else:
-                columns.append(_numbers(column))
+                columns.append(_numbers(table.column(j, rows)))
         return _stack(columns, table)
 
 
@@ -65,22 +69,29 @@ def learn_schema(
     """The schema of some rows of a table, and their encoding. `weights` are those rows'."""
     declared = declared_nominal(categorical_features, table.names)
     if table.is_numeric_array and not declared:
+        if table.native.dtype.kind != "f" and _reach(table.native) > _EXACT:
+            for j in range(table.shape[1]):
+                _warn_if_rounded(table.column(j, rows))
         return Schema((None,) * table.shape[1]), _as_matrix(table, rows)
     categories: list[tuple[Category, ...] | None] = []
     columns = []
     for j in range(table.shape[1]):
-        column = table.column(j, rows)
-        if column.is_nominal or j in declared:
+        column = table.column(j, rows, as_nominal=j in declared)
+        if column.is_nominal:
             distinct, inverse = distinct_values(column)
             n_known = int(np.array([value is not None for value in distinct])[inverse].sum())
+            totals = weigh_categories(distinct, inverse, weights)
             found = choose_categories(
-                column.name, weigh_categories(distinct, inverse, weights), n_known, max_categories
+                column.name, totals, n_known, max_categories, is_declared=j in declared
             )
             categories.append(found)
-            columns.append(_codes(code_book(found), distinct, inverse))
+            columns.append(CodeBook(found).codes(distinct)[inverse])
         else:
+            reach = _reach(column.cells)
+            if reach >= _EXACT:
+                _warn_if_rounded(table.column(j, rows, as_nominal=True))
             # A column with nothing in it has shown no type, and may bring text later.
-            categories.append(() if np.isnan(column.values).all() else None)
+            categories.append(() if np.isnan(reach) else None)
             columns.append(column.values)
     return Schema(tuple(categories)), _stack(columns, table)
 
@@ -102,22 +113,16 @@ def declared_nominal(categorical_features: Any, names: list[Any]) -> set[int]:
                 f"categorical_features has {len(items)} booleans for {len(names)} columns."
             )
         return set(np.flatnonzero(items).tolist())
-    positions = set()
-    for item in items:
-        if isinstance(item, Integral) and 0 <= int(item) < len(names):
-            positions.add(int(item))
-        elif isinstance(item, str) and item in names:
-            positions.add(names.index(item))
-        else:
-            raise ValueError(f"categorical_features holds {item!r}, which is not a column of X.")
-    return positions
+    return {_position(item, names) for item in items}
 
 
 def input_attributes(table: Table) -> dict[str, Any]:
-    """`n_features_in_` and, where the columns have names, `feature_names_in_`."""
+    """`n_features_in_` and, where the columns have text names, `feature_names_in_`."""
     holder = BaseEstimator()
     validate_data(holder, table.native, skip_check_array=True)
-    return vars(holder)
+    # scikit-learn does not check other names, such as the numbers that a pivot leaves.
+    unchecked = table.frame is not None and not hasattr(holder, "feature_names_in_")
+    return {**vars(holder), "_column_labels": _labels(table.names) if unchecked else None}
 
 
 def check_columns(estimator: Any, table: Table) -> None:
@@ -125,32 +130,81 @@ def check_columns(estimator: Any, table: Table) -> None:
     names = getattr(estimator, "feature_names_in_", None)
     if names is None and table.frame is None and table.shape[1] == estimator.n_features_in_:
         return
+    if names is not None and names.tolist() == table.names:
+        return
+    if table.frame is not None and (labels := getattr(estimator, "_column_labels", None)):
+        _check_labels(_labels(table.names), labels)
     try:
         validate_data(estimator, table.native, reset=False, skip_check_array=True)
     except ValueError as error:
         if names is None or set(names) != set(table.names):
             raise
-        moved = [(a, b) for a, b in zip(table.names, names, strict=True) if a != b]
-        detail = "".join(f"- {found} is where {expected} was\n" for found, expected in moved[:5])
-        raise ValueError(f"{error}{detail}") from None
+        raise ValueError(f"{error}{_moves(table.names, names)}") from None
 
 
-def _codes(
-    book: dict[Category | None, float], distinct: list[Category | None], inverse: NDArray[np.intp]
-) -> NDArray[Any]:
-    dtype = np.float32 if len(book) < 1 << 24 else np.float64
-    return np.array([book.get(value, np.nan) for value in distinct], dtype=dtype)[inverse]
+def _position(item: Any, names: list[Any]) -> int:
+    is_position = isinstance(item, Integral) and 0 <= int(item) < len(names)
+    if isinstance(item, Hashable) and item in names:
+        if is_position and names.index(item) != item:
+            raise ValueError(
+                f"categorical_features holds {item!r}, which is the name of one column and the "
+                "position of another; pass one boolean for each column."
+            )
+        return names.index(item)
+    if not is_position:
+        raise ValueError(f"categorical_features holds {item!r}, which is not a column of X.")
+    return int(item)
+
+
+def _labels(names: Iterable[Any]) -> tuple[str, ...]:
+    return tuple(map(str, names))
+
+
+def _check_labels(found: tuple[str, ...], fitted: tuple[str, ...]) -> None:
+    if found == fitted:
+        return
+    if set(found) == set(fitted):
+        raise ValueError(f"Columns must be in the same order as in fit.\n{_moves(found, fitted)}")
+    # A frame that was given no names has its positions for names.
+    if len(found) != len(fitted) or _labels(range(len(found))) not in (found, fitted):
+        raise ValueError(
+            f"The columns of X are not those of fit. Missing: {sorted({*fitted} - {*found})[:5]}. "
+            f"Unseen in fit: {sorted({*found} - {*fitted})[:5]}."
+        )
+
+
+def _moves(found: Iterable[Any], fitted: Iterable[Any]) -> str:
+    moved = [(a, b) for a, b in zip(found, fitted, strict=True) if a != b]
+    return "".join(f"- {a} is where {b} was\n" for a, b in moved[:5])
 
 
 def _numbers(column: Column) -> NDArray[Any]:
-    if column.values.dtype.kind != "O":
+    if column.cells.dtype.kind != "O":
         return column.values
-    for value in dict.fromkeys(column.values.tolist()):
-        if isinstance(value, str) and not is_gap(value):
-            raise ValueError(
-                f"Column {column.name!r} was numeric in fit, but holds the text {value!r}."
-            )
-    return with_gaps(column.values, column.values == "").astype(np.float64)
+    texts = [cell for cell in dict.fromkeys(column.cells) if isinstance(cell, str) and cell]
+    if texts:
+        # One word makes a file reader take all the numbers for text, so name the word.
+        culprit = min(texts, key=is_number)
+        raise ValueError(
+            f"Column {column.name!r} was numeric in fit, but holds the text {culprit!r}."
+        )
+    numbers = with_gaps(column.cells, column.cells == "").astype(np.float64)
+    return numbers if column.index is None else numbers[column.index]
+
+
+def _reach(numbers: NDArray[Any]) -> float:
+    """The largest magnitude; NaN if all are missing."""
+    return max(float(np.fmax.reduce(numbers, None)), -float(np.fmin.reduce(numbers, None)))
+
+
+def _warn_if_rounded(column: Column) -> None:
+    integers = {value for value in distinct_values(column)[0] if isinstance(value, int)}
+    if len(set(map(float, integers))) < len(integers):
+        warn(
+            f"Column {column.name!r} holds integers above 2**53, some too close to tell apart as "
+            "floats. Subtract their least; or, if they are codes, name the column in "
+            "categorical_features."
+        )
 
 
 def _float_type(*dtypes: np.dtype[Any]) -> type:

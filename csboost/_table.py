@@ -5,16 +5,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
+from operator import methodcaller
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
-from sklearn.utils import check_array
+
+from csboost._series import read_series, time_error
+from csboost._warnings import warn
 
 _TIME_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
-_PLAIN_TYPES = (str, Real, Decimal, np.bool_)
+_PLAIN_TYPES = (str, bytes, Real, Decimal, np.bool_)
 # By name, as pandas is optional.
 _MISSING_TYPES = {"NoneType", "NAType", "NaTType"}
 
@@ -22,8 +25,15 @@ _MISSING_TYPES = {"NoneType", "NAType", "NaTType"}
 @dataclass(frozen=True)
 class Column:
     name: Any  # its position, in an array
-    values: NDArray[Any]  # numbers with NaN for a gap, or objects with None or NaN
-    is_nominal: bool  # by its type; the user may declare more
+    cells: NDArray[Any]  # numbers with NaN for a gap, or objects with None or NaN
+    is_nominal: bool
+    # If the cells are the distinct values, each row's position among them.
+    index: NDArray[np.intp] | None = None
+
+    @property
+    def values(self) -> NDArray[Any]:
+        """One for each row."""
+        return self.cells if self.index is None else self.cells[self.index]
 
 
 @dataclass(frozen=True)
@@ -39,21 +49,30 @@ class Table:
     def is_numeric_array(self) -> bool:
         return self.frame is None and self.native.dtype.kind in "fiu"
 
-    def column(self, index: int, rows: NDArray[np.intp] | None = None) -> Column:
-        name = self.names[index]
+    def column(
+        self, position: int, rows: NDArray[np.intp] | None = None, *, as_nominal: bool = False
+    ) -> Column:
+        """Nominal if its type is, or if asked to be."""
+        name = self.names[position]
         if self.frame is None:
-            values, is_categorical = self.native[:, index], False
+            cells, index = self.native[:, position], None
         else:
-            values, is_categorical = _read_series(self.frame.get_column(name), name)
-        if rows is not None:
-            values = values[rows]
-        if values.dtype.kind in "Mm":
-            raise _time_error(name)
-        if values.dtype.kind == "c":
+            series = self.frame.get_column(name)
+            (cells, index), is_categorical = read_series(series, name, as_nominal)
+            as_nominal |= is_categorical
+        if rows is not None and index is not None:
+            kept, index = np.unique(index[rows], return_inverse=True)
+            cells = cells[kept]
+        elif rows is not None:
+            cells = cells[rows]
+        if cells.dtype.kind in "Mm":
+            raise time_error(name)
+        if cells.dtype.kind == "c":
             raise ValueError(f"Complex data not supported: column {name!r}.")
-        if values.dtype.kind in "fiub":
-            return Column(name, values, is_categorical or values.dtype.kind == "b")
-        return _read_objects(name, values.astype(object, copy=False), is_categorical)
+        if cells.dtype.kind in "fiub":
+            return Column(name, cells, as_nominal or cells.dtype.kind == "b")
+        cells = _read_objects(name, cells.astype(object, copy=False), as_nominal)
+        return Column(name, cells, cells.dtype.kind == "O", index)
 
 
 def read_table(X: Any) -> Table:
@@ -84,6 +103,21 @@ def take_rows(table: Table, rows: NDArray[np.intp] | None) -> Any:
     return table.native[rows] if table.frame is None else table.frame[rows].to_native()
 
 
+def warn_if_misaligned(table: Table, values: Any, name: str) -> None:
+    """pandas users expect rows to be paired by label, and scikit-learn pairs them by position."""
+    X = table.native
+    if not nw.dependencies.is_pandas_dataframe(X) or not (
+        nw.dependencies.is_pandas_series(values) or nw.dependencies.is_pandas_dataframe(values)
+    ):
+        return
+    if not X.index.equals(values.index) and X.index.isin(values.index).all():
+        warn(
+            f"X and {name} have the same index labels in different orders. Rows are paired by "
+            f"position: pass {name}.loc[X.index] to pair them by label, or {name}.to_numpy() if "
+            "the positions are right."
+        )
+
+
 def is_gap(value: Any) -> bool:
     """Whether one cell of a column of objects is missing."""
     return value is None or value == "" or value != value
@@ -98,72 +132,60 @@ def _as_array(X: Any) -> NDArray[Any]:
     if np.ma.isMaskedArray(X):
         mask = np.ma.getmaskarray(X)
         X = np.where(mask, np.nan, X.data) if X.dtype.kind in "fiu" else with_gaps(X.data, mask)
-    array = np.asarray(X)
-    if array.dtype.kind == "U" and not isinstance(X, np.ndarray):
+    try:
+        array = np.asarray(X)
+    except ValueError as error:
+        raise ValueError(f"The rows of X must all have the same length: {error}") from None
+    if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
         array = np.asarray(X, dtype=object)  # or the numbers beside the text would become text
     if array.ndim != 2:
-        check_array(array, dtype=None, ensure_all_finite=False, input_name="X")  # words the error
+        raise ValueError(
+            f"Expected 2D array or data frame, but X ({type(X).__name__}) is {array.ndim}D. "
+            "Reshape your data: one row is X.iloc[[i]] or X[i : i + 1], one column is "
+            "X[[name]] or x.reshape(-1, 1), and dicts or records go in a DataFrame."
+        )
     return array
 
 
-def _read_series(series: nw.Series[Any], name: Any) -> tuple[NDArray[Any], bool]:
-    dtype = series.dtype
-    if dtype.is_temporal():
-        raise _time_error(name)
-    if dtype.is_nested():
-        raise TypeError(f"Column {name!r} holds lists or records; give each item its own column.")
-    if dtype == nw.Unknown:
-        native_type = str(getattr(series.to_native(), "dtype", ""))
-        if native_type.startswith("Sparse"):
-            raise TypeError(f"Column {name!r} is sparse, which is not supported; make it dense.")
-        if native_type.startswith("period"):
-            raise _time_error(name)
-    values = series.to_numpy()
-    if dtype not in (nw.Categorical, nw.Enum):
-        return values, False
-    if values.dtype.kind in "Mm":
-        raise _time_error(name)
-    if series.null_count():
-        # Arrow fills the gaps of a dictionary column with one of its values.
-        values = with_gaps(values, series.is_null().to_numpy())
-    return values, True
-
-
-def _read_objects(name: Any, values: NDArray[Any], is_categorical: bool) -> Column:
-    kinds = set(map(type, values))
+def _read_objects(name: Any, cells: NDArray[Any], as_nominal: bool) -> NDArray[Any]:
+    """Plain objects if the column is nominal, else floats."""
+    kinds = set(map(type, cells))
     gaps = {kind for kind in kinds if kind.__name__ in _MISSING_TYPES}
     if gaps - {type(None)}:
-        values = with_gaps(values, _where(gaps.__contains__, values))
+        cells = with_gaps(cells, _where(gaps, cells))
     kinds -= gaps
     if any(issubclass(kind, _TIME_TYPES) for kind in kinds):
-        raise _time_error(name)
+        raise time_error(name)
     if foreign := {kind for kind in kinds if not issubclass(kind, _PLAIN_TYPES)}:
-        is_foreign = _where(foreign.__contains__, values)
-        if not is_categorical:
+        if not as_nominal:
             raise TypeError(
-                f"Column {name!r} holds {values[is_foreign.argmax()]!r:.60}, but each cell of the "
-                "X argument must be a string, a boolean, a number or missing."
+                f"Column {name!r} holds {cells[_where(foreign, cells).argmax()]!r:.60}, but each "
+                "cell of the X argument must be a string, a boolean, a number or missing."
             )
         # Categories such as the intervals of pandas.cut go by their names.
-        values = np.where(is_foreign, np.array(list(map(str, values)), dtype=object), values)
-    if is_categorical or any(issubclass(kind, bool | np.bool_) for kind in kinds):
-        return Column(name, values, True)
-    if any(issubclass(kind, str) for kind in kinds):
-        blank = values == ""
-        if (_where(lambda kind: issubclass(kind, str), values) & ~blank).any():
-            return Column(name, values, True)
-        values = with_gaps(values, blank)
-    return Column(name, values.astype(np.float64), False)
+        cells = _converted(cells, foreign, str)
+    if binary := {kind for kind in kinds if issubclass(kind, bytes)}:
+        cells = _converted(cells, binary, methodcaller("decode", "utf-8", "backslashreplace"))
+    if as_nominal or any(issubclass(kind, bool | np.bool_) for kind in kinds):
+        return cells
+    if any(issubclass(kind, str | bytes) for kind in kinds):
+        if any(isinstance(cell, str) and cell for cell in cells):
+            return cells
+        cells = with_gaps(cells, cells == "")
+    try:
+        return cells.astype(np.float64)
+    except OverflowError:
+        raise ValueError(f"Column {name!r} holds a number too large for a float.") from None
 
 
-def _where(test: Callable[[type], bool], values: NDArray[Any]) -> NDArray[np.bool_]:
-    """Which cells have a type that passes a test, which is run once for each type."""
-    verdicts = {kind: test(kind) for kind in set(map(type, values))}
-    return np.fromiter(map(verdicts.__getitem__, map(type, values)), bool, len(values))
+def _converted(
+    cells: NDArray[Any], kinds: set[type], convert: Callable[[Any], str]
+) -> NDArray[Any]:
+    cells, where = cells.copy(), _where(kinds, cells)
+    cells[where] = np.frompyfunc(convert, 1, 1)(cells[where])
+    return cells
 
 
-def _time_error(name: Any) -> ValueError:
-    return ValueError(
-        f"Column {name!r} holds dates, times or durations; convert it to numbers (such as days "
-        "since an event) or to categories (such as the weekday), or drop it."
-    )
+def _where(kinds: set[type], cells: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which cells have one of these types."""
+    return np.fromiter(map(kinds.__contains__, map(type, cells)), bool, len(cells))

@@ -73,9 +73,12 @@ def check_labels(y: Any, n_rows: int | None = None, *, name: str = "y") -> NDArr
     if labels.dtype.kind == "f":
         _refuse_non_integers(labels, name)
     elif labels.dtype.kind not in "biuUO":
+        found = "bytes, which need decoding" if labels.dtype.kind == "S" else labels.dtype
         raise ValueError(
-            f"Unknown label type: {labels.dtype}. {name} must hold text, integers or booleans."
+            f"Unknown label type: {found}. {name} must hold text, integers or booleans."
         )
+    elif labels.dtype.kind in "UO" and (blank := labels == "").any():
+        raise _missing(name, int(blank.argmax()))
     return labels
 
 
@@ -197,6 +200,8 @@ def _narrow(labels: NDArray[np.object_], name: str) -> NDArray[Any]:
     _refuse_missing(labels, name)
     if all(issubclass(kind, Real | np.bool_) for kind in kinds):
         return np.array(labels.tolist())
+    if kinds == {bytes}:
+        return labels.astype(bytes)  # to be refused as such
     found = " and ".join(sorted(kind.__name__ for kind in kinds))
     raise ValueError(
         f"Unknown label type: {name} holds {'mixed types, ' if len(kinds) > 1 else ''}{found}. "

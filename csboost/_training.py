@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
 from csboost._schema import input_attributes
-from csboost._table import Table, read_table
+from csboost._table import Table, read_table, warn_if_misaligned
 from csboost._targets import check_labels, check_row_values, encode_labels
 
 
@@ -60,11 +60,13 @@ def read_training_set(X: Any, y: Any, sample_weight: ArrayLike | None) -> Traini
     table = read_table(X)
     n_rows = table.shape[0]
     labels = check_labels(y, n_rows)
+    warn_if_misaligned(table, y, "y")
     rows = None
     if sample_weight is None:
         weights = np.broadcast_to(1.0, n_rows)
     else:
         weights = check_row_values(sample_weight, n_rows, "sample_weight")
+        warn_if_misaligned(table, sample_weight, "sample_weight")
         if not weights.all():
             rows = np.flatnonzero(weights)
             labels, weights = labels[rows], weights[rows]

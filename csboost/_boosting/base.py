@@ -25,8 +25,8 @@ from csboost._boosting.rules import Rule
 from csboost._core.team import Team
 from csboost._costs import class_costs
 from csboost._hpwr.classifier import HPWRClassifier, as_proba, scores_of_each
-from csboost._params import check_integer, check_real, count_threads
-from csboost._table import Table, read_table, take_rows
+from csboost._params import check_integer, check_real, check_verbose, count_threads
+from csboost._table import Table, read_table, take_rows, warn_if_misaligned
 from csboost._targets import check_row_values, positive_index
 from csboost._training import Learner, TrainingSet, draw_seeds, read_training_set, set_fitted
 from csboost._trees.c45 import C45Classifier
@@ -188,6 +188,7 @@ class Booster(TableClassifier):
     def _checked_rule(self, n_classes: int) -> Rule:
         check_integer("n_estimators", self.n_estimators, 1)
         check_real("learning_rate", self.learning_rate)
+        check_verbose(self.verbose)
         if n_classes > 2 and not get_tags(self).classifier_tags.multi_class:
             raise ValueError(
                 f"Only binary classification is supported. y holds {n_classes} classes, and "
@@ -202,7 +203,7 @@ class Booster(TableClassifier):
 
     def _boost(self, learner: Learner, distribution: Distribution, rule: Rule) -> list[Round]:
         source = self.random_state
-        if source is None and _is_ours(self.estimator):
+        if source is None:
             source = getattr(self.estimator, "random_state", None)
         rounds = boost(
             learner, distribution, rule, self.learning_rate, draw_seeds(source, self.n_estimators)
@@ -340,6 +341,7 @@ class CostSensitiveBooster(Booster):
             values = class_costs(self.cost, data.classes, data.class_weights, positive)
         else:
             values = check_row_values(sample_cost, data.table.shape[0], "sample_cost")
+            warn_if_misaligned(data.table, sample_cost, "sample_cost")
             values = values if data.rows is None else values[data.rows]
             if not values.any():
                 raise ValueError("sample_cost is zero in every row of non-zero sample_weight.")

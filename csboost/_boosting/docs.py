@@ -26,7 +26,7 @@ learning_rate : float, default=1.0
 n_jobs : int, default=None
     Threads, for our own base estimators too; -1 is every core. The model does not depend on it.
 random_state : int or RandomState, default=None
-    Seeds the base estimators and any resampling.
+    Seeds the base estimators and any resampling; None is that of `estimator`.
 verbose : int, default=0
     1 shows a progress bar.
 

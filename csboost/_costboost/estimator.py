@@ -15,7 +15,7 @@ from csboost._costboost.columns import MAX_CATEGORIES, Columns
 from csboost._costboost.fitting import fit_rows
 from csboost._costboost.shard import Shard
 from csboost._costs import cost_matrix
-from csboost._params import check_integer, count_threads
+from csboost._params import check_integer, check_verbose, count_threads
 from csboost._schema import Matrix, Schema, learn_schema
 from csboost._targets import positive_index
 from csboost._training import read_training_set, set_fitted
@@ -214,6 +214,7 @@ class CostBoostClassifier(TableClassifier):
     def _check_arguments(self, classes: NDArray[Any], class_weights: Floats) -> Any:
         """Refuse a bad argument before the work starts, and return the positive label."""
         check_integer("n_estimators", self.n_estimators, 1)
+        check_verbose(self.verbose)
         positive = positive_index(classes, class_weights, self.pos_label)
         cost_matrix(self.cost, classes, class_weights, positive)
         return classes.tolist()[positive]

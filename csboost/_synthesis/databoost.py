@@ -42,7 +42,8 @@ class DataBoostLearner:
             labels.append(np.full(n, k, np.int32))
             parent = np.arange(n) % len(parents)
             shares.append(counts[parents][parent] / np.bincount(parent)[parent])
-        y, counts = np.concatenate(labels), np.concatenate(shares)
+        # A long run can leave a whole class with no weight.
+        y, counts = np.concatenate(labels), np.maximum(np.concatenate(shares), 1e-300)
         level = counts / np.bincount(y, counts)[y] * (weights.scale / len(sizes))
         return self._base.fit(np.concatenate(rows), y, np.maximum(level, 1e-300), seed)
 

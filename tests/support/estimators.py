@@ -1,7 +1,7 @@
 """The estimators that every awkward-input test runs on. A new one joins by a line in ESTIMATORS.
 
-A test asks for what it needs, as in `@every("cost")`. An estimator has a trait for each argument
-of its constructor and of its `fit`, and all of PROMISES; `lacks` takes any of them away.
+A test asks for what it needs, as in `@every("cost")`. An estimator has a trait for each of its
+methods, each argument of its constructor and `fit`, and all of PROMISES; `lacks` takes any away.
 """
 
 from dataclasses import dataclass
@@ -16,8 +16,11 @@ PROMISES = {
     "gaps",  # takes missing values
     "text",  # takes nominal columns
     "any_scale",  # depends only on the order of a column's values
-    "large",  # is quick enough for the tests on 100,000 rows
+    "foreign",  # takes any classifier as its `estimator`
+    "no_draws",  # draws no synthetic rows, which change with the order of labels and columns
+    "large",  # is worth the tests on 100,000 rows, and quick enough for them
 }
+LIKE_ADAC2 = ["large"]  # these read a table and grow their trees with the very same code
 BINNED = csboost.C45Classifier(max_bins=255)
 
 
@@ -38,10 +41,12 @@ class Maker:
 
 def entry(template, variant="", *, lacks=()):
     parameters = template.get_params(deep=False)
-    traits = {*PROMISES, *parameters, *signature(template.fit).parameters}
+    traits = {*PROMISES, *parameters, *signature(template.fit).parameters, *dir(template)}
     assert traits.issuperset(lacks), f"{template} never had one of {lacks}"
     if "random_state" in parameters:
         template.set_params(random_state=0)
+    if parameters.get("n_estimators") == 10:
+        template.set_params(n_estimators=4)  # enough to reweight, in less than half the time
     name = "-".join(filter(None, [type(template).__name__.removesuffix("Classifier"), variant]))
     return Maker(template, name, frozenset(traits.difference(lacks)))
 
@@ -49,21 +54,21 @@ def entry(template, variant="", *, lacks=()):
 ESTIMATORS = [
     entry(csboost.C45Classifier()),
     entry(csboost.C45Classifier(max_bins=255), "binned"),
-    entry(csboost.AdaBoostClassifier()),
-    entry(csboost.AdaC1Classifier()),
+    entry(csboost.AdaBoostClassifier(), lacks=LIKE_ADAC2),
+    entry(csboost.AdaC1Classifier(), lacks=LIKE_ADAC2),
     entry(csboost.AdaC2Classifier()),
-    entry(csboost.AdaC2Classifier(BINNED), "binned"),
-    entry(csboost.AdaC3Classifier()),
-    entry(csboost.AdaCostClassifier()),
-    entry(csboost.CSB1Classifier()),
-    entry(csboost.CSB2Classifier()),
-    entry(csboost.RareBoostClassifier()),
-    entry(csboost.RealBoostClassifier()),
-    entry(csboost.CostBoostClassifier()),
+    entry(csboost.AdaC2Classifier(BINNED), "binned", lacks=["foreign"]),
+    entry(csboost.AdaC3Classifier(), lacks=LIKE_ADAC2),
+    entry(csboost.AdaCostClassifier(), lacks=LIKE_ADAC2),
+    entry(csboost.CSB1Classifier(), lacks=LIKE_ADAC2),
+    entry(csboost.CSB2Classifier(), lacks=LIKE_ADAC2),
+    entry(csboost.RareBoostClassifier(), lacks=LIKE_ADAC2),
+    entry(csboost.RealBoostClassifier(), lacks=LIKE_ADAC2),
+    entry(csboost.CostBoostClassifier(n_estimators=40)),
     entry(csboost.HPWRClassifier()),
-    entry(csboost.AdaC2Classifier(csboost.HPWRClassifier()), "HPWR"),
-    entry(csboost.SMOTEBoostClassifier()),
-    entry(csboost.DataBoostIMClassifier()),
+    entry(csboost.AdaC2Classifier(csboost.HPWRClassifier()), "HPWR", lacks=["foreign", "large"]),
+    entry(csboost.SMOTEBoostClassifier(), lacks=["no_draws", "any_scale", "large"]),
+    entry(csboost.DataBoostIMClassifier(), lacks=["no_draws", "any_scale", "large"]),
 ]
 
 
