@@ -141,6 +141,8 @@ class HPWRClassifier(OwnLearner):
 class PatternLearner:
     """Fits HPWRClassifiers on one training set, which it discretises once."""
 
+    scores: Floats  # [row, class]: those of the last model, on the rows that it was fitted on
+
     def __init__(self, template: HPWRClassifier, data: TrainingSet, team: Team) -> None:
         self._search = (
             check_integer("max_order", template.max_order, 2, MAX_ORDER),
