@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import indexable
 
 from csboost._targets import check_labels, check_row_values
+from csboost._training import draw_seeds
 from csboost.model_selection._measures import Truth
 from csboost.model_selection._results import Comparison, CostSweep, check_measure
 from csboost.model_selection._runner import make_splits, run
@@ -56,8 +57,8 @@ def compare(
     base : str, default=None
         The name of the method to test the others against. None is the first.
     measure : str, default="f_measure"
-        The measure to test and rank by: "f_measure", "recall", "precision", "g_mean",
-        "accuracy", "balanced_accuracy", "roc_auc", "cost", "savings" or "fit_time".
+        The measure to test and rank by: "f_measure", "recall", "precision", "fpr", "npv",
+        "g_mean", "accuracy", "balanced_accuracy", "roc_auc", "cost", "savings" or "fit_time".
     corrected : bool, default=True
         Correct the paired t-test for overlapping training sets (Nadeau and Bengio 2003).
         False is the paper's plain test, which finds significance too easily.
@@ -78,7 +79,8 @@ def compare(
     n_jobs : int, default=None
         The number of fits to run at once, through joblib.
     random_state : int, RandomState or None, default=0
-        Seeds the default splits, so that separate calls share them. Estimators keep their own.
+        Seeds the default splits, so that separate calls share them, and each estimator or sampler
+        whose own `random_state` is None.
     verbose : int, default=0
         1 shows a progress bar.
 
@@ -105,7 +107,8 @@ def compare(
         if values is not None
     }
     splits = make_splits(cv, X, labels, groups, random_state)
-    scores, errors, warned = run(methods, X, truth, splits, row_arguments, n_jobs, verbose)
+    seeds = list(draw_seeds(random_state, len(splits)))
+    scores, errors, warned = run(methods, X, truth, splits, seeds, row_arguments, n_jobs, verbose)
     return Comparison(
         list(methods), scores, splits, errors, warned, truth.pos_label, base, measure, corrected
     )

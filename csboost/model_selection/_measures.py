@@ -17,6 +17,8 @@ HEADINGS = {
     "f_measure": "F",
     "recall": "recall",
     "precision": "precision",
+    "fpr": "FPR",
+    "npv": "NPV",
     "g_mean": "G-mean",
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced",
@@ -25,7 +27,7 @@ HEADINGS = {
     "savings": "savings",
     "fit_time": "fit (s)",
 }
-LOWER_IS_BETTER = ("cost", "fit_time")
+LOWER_IS_BETTER = ("fpr", "cost", "fit_time")
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,8 @@ class Truth:
         if tp + fn:
             scores["f_measure"] = 2 * tp / (2 * tp + fn + fp)
             scores["recall"], scores["precision"] = found["tpr"], found["ppv"]
+        if fp + tn:
+            scores["fpr"], scores["npv"] = found["fpr"], found["npv"]
         if len(recalls) > 1:
             scores["g_mean"], scores["balanced_accuracy"] = g_mean(recalls), recalls.mean()
         if tp + fn and fp + tn:

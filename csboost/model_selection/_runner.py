@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import clone
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import (
     GroupShuffleSplit,
@@ -23,7 +22,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from csboost.model_selection._measures import Truth
-from csboost.model_selection._wiring import fit_keyword, with_pos_label
+from csboost.model_selection._wiring import fit_keyword, resamples, seed_unseeded, with_pos_label
 
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]
 
@@ -64,6 +63,7 @@ def run(
     X: Any,
     truth: Truth,
     splits: list[Split],
+    seeds: list[int],
     row_arguments: Mapping[str, NDArray[np.float64]],
     n_jobs: int | None,
     verbose: int,
@@ -73,13 +73,12 @@ def run(
         fit_keyword(method, "sample_cost") for method in methods.values()
     ):
         raise ValueError("sample_cost was given, but none of the estimators' fit takes it.")
-    prepared = [with_pos_label(method, truth.pos_label) for method in methods.values()]
     # Only the bar needs a generator, which not every joblib backend can give.
     parallel = Parallel(n_jobs=n_jobs, return_as="generator" if verbose else "list")
     done = parallel(
-        delayed(_fit_and_score)(method, X, truth, split, row_arguments)
-        for method in prepared
-        for split in splits
+        delayed(_fit_and_score)(method, X, truth, split, seed, row_arguments)
+        for method in methods.values()
+        for split, seed in zip(splits, seeds, strict=True)
     )
     fits = list(tqdm(done, total=len(methods) * len(splits), unit="fit") if verbose else done)
 
@@ -106,6 +105,7 @@ def _fit_and_score(
     X: Any,
     truth: Truth,
     split: Split,
+    seed: int,
     row_arguments: Mapping[str, NDArray[np.float64]],
 ) -> _Fit:
     train, test = split
@@ -116,9 +116,11 @@ def _fit_and_score(
             caught = stack.enter_context(warnings.catch_warnings(record=True))
             warnings.simplefilter("always", UserWarning)
         try:
-            model, arguments = clone(method), {}
+            model, arguments = seed_unseeded(with_pos_label(method, truth.pos_label), seed), {}
             for name, values in row_arguments.items():
                 if keyword := fit_keyword(model, name):
+                    if resamples(model):
+                        raise TypeError(f"its sampler changes the rows, which {name} cannot follow")
                     arguments[keyword] = values[train]
                 elif name == "sample_weight":  # a method may have no costs, but must count rows
                     raise TypeError("its fit takes no sample_weight")

@@ -19,6 +19,24 @@ def with_pos_label(estimator: Any, pos_label: Any) -> Any:
     return estimator
 
 
+def seed_unseeded(estimator: Any, seed: int) -> Any:
+    """Set each `random_state` that was left at None, at any depth."""
+    unseeded = [
+        name
+        for name, value in estimator.get_params().items()
+        if value is None and name.rpartition("__")[2] == "random_state"
+    ]
+    if unseeded:
+        estimator.set_params(**dict.fromkeys(unseeded, seed))
+    return estimator
+
+
+def resamples(estimator: Any) -> bool:
+    """Whether a sampler stands before the classifier."""
+    steps = [s for p in _layers(estimator) if isinstance(p, Pipeline) for _, s in p.steps[:-1]]
+    return any(hasattr(step, "fit_resample") for step in steps)
+
+
 def _layers(estimator: Any) -> Iterator[Any]:
     """Yield the estimators that see the caller's own labels; ensembles recode them."""
     if hasattr(estimator, "get_params"):

@@ -1,11 +1,13 @@
 """Pictures, as scikit-learn `Display` classes. Drawing needs `pip install "csboost[plot]"`."""
 
+from csboost.plot._comparison import ComparisonDisplay
 from csboost.plot._explanation import ExplanationDisplay
 from csboost.plot._roc import CostCurveDisplay, RocHullDisplay
 from csboost.plot._sweep import CostSweepDisplay
 from csboost.plot._weights import WeightHistoryDisplay
 
 __all__ = [
+    "ComparisonDisplay",
     "CostCurveDisplay",
     "CostSweepDisplay",
     "ExplanationDisplay",

@@ -63,6 +63,8 @@ def test_measures_match_cross_validate(model):
         "f_measure": scorer(metrics.f1_score, pos_label="DIE"),
         "recall": scorer(metrics.recall_score, pos_label="DIE"),
         "precision": scorer(metrics.precision_score, pos_label="DIE", zero_division=0),
+        "fpr": scorer(lambda y, h: 1 - metrics.recall_score(y, h, pos_label="LIVE")),
+        "npv": scorer(metrics.precision_score, pos_label="LIVE"),
         "g_mean": scorer(g_mean_score),
         "cost": scorer(misclassification_cost, cost=5),
         "savings": scorer(savings_score, cost=5),
@@ -189,6 +191,33 @@ def test_a_failure_loses_nothing_else():
     assert result.best() != "knn"
     assert "knn failed" in str(result)
     assert_allclose(result.scores["g_mean"][1:], compare(PAIR, X, Y, cv=2).scores["g_mean"])
+
+
+def test_an_estimator_that_cannot_be_cloned_loses_nothing_else():
+    class Careless(Priced):
+        def __init__(self, cost=1.0):
+            self.cost = cost + 1
+
+    with pytest.warns(FitFailedWarning, match="'odd' failed.*Cannot clone"):
+        result = compare({**PAIR, "odd": Careless()}, X, Y, cv=2)
+    assert list(result.errors) == ["odd"]
+
+
+def test_unseeded_methods_repeat_and_seeded_ones_keep_their_seed():
+    methods = [
+        make_pipeline(DummyClassifier(strategy="uniform", random_state=s)) for s in (None, 7)
+    ]
+    first, again, other = (compare(methods, X, Y, cv=4, random_state=s) for s in (0, 0, 1))
+    assert_same_scores(first, again)
+    same = first.scores["accuracy"] == other.scores["accuracy"]
+    assert same.all(axis=1).tolist() == [False, True]
+
+
+def test_weights_cannot_follow_a_sampler():
+    imblearn = pytest.importorskip("imblearn")
+    sampled = imblearn.pipeline.make_pipeline(imblearn.over_sampling.SMOTE(), TREE)
+    with pytest.warns(FitFailedWarning, match="sampler changes the rows, which sample_weight"):
+        compare([TREE, sampled], X, Y, cv=2, sample_weight=np.ones(200))
 
 
 def test_warnings_are_gathered():
