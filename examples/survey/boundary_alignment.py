@@ -2,9 +2,10 @@
 
 The survey says that the kernel is changed so as to move an SVM's boundary away from the positives.
 We refit with the kernel s(x) s(x') K(x, x'), where s magnifies space near the last fit's support
-vectors. Our choices: K is Gaussian; s is a sum of Gaussian bumps, scaled to a mean of 1; a bump's
-squared width is the squared distance to the nearest support vector of the other class, times the
-classes' ratio if it sits on a negative; one refit by default. The kernel is a full n x n matrix.
+vectors. Our choices: K is Gaussian; s is a sum of Gaussian bumps, as wide as K on a positive, with
+the squared width divided by the classes' ratio on a negative; s is scaled to a mean of that ratio;
+one refit by default. The SVM then follows the rows more closely where the positives are, which
+raises recall a little. The kernel is a full n x n matrix.
 """
 
 from typing import Any
@@ -26,18 +27,17 @@ class BoundaryAlignmentStyle(TwoClassRecipe):
         self.X_, self.gamma_ = X, 1 / (X.shape[1] * X.var())
         self.bumps_: list[tuple[Any, Any, float]] = []
         self.svm_ = SVC(kernel="precomputed").fit(self.kernel(X), positive)
+        ratio = (~positive).sum() / positive.sum()
         for _ in range(self.n_refits):
-            centres, own = X[self.svm_.support_], positive[self.svm_.support_]
-            apart = euclidean_distances(centres, squared=True)
-            widths = np.where(own[:, None] != own, apart, np.inf).min(axis=1) + 1e-6
-            widths[~own] *= positive.sum() / (~positive).sum()
-            self.bumps_.append((centres, widths, bumps(X, centres, widths).mean()))
+            centres = X[self.svm_.support_]
+            widths = np.where(positive[self.svm_.support_], 1, 1 / ratio) / self.gamma_
+            self.bumps_.append((centres, widths, bumps(X, centres, widths).mean() / ratio))
             self.svm_.fit(self.kernel(X), positive)
 
     def kernel(self, X: Any) -> NDArray[np.float64]:
         K = rbf_kernel(X, self.X_, gamma=self.gamma_)
-        for centres, widths, mean in self.bumps_:
-            K *= np.outer(bumps(X, centres, widths), bumps(self.X_, centres, widths)) / mean**2
+        for centres, widths, unit in self.bumps_:
+            K *= np.outer(bumps(X, centres, widths), bumps(self.X_, centres, widths)) / unit**2
         return K
 
     def margin(self, X: Any) -> NDArray[np.float64]:

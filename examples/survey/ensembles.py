@@ -1,9 +1,9 @@
-"""Ensembles of unlike learners, and of SVMs (Guo et al. 2008, section 3.4)."""
+"""Ensembles from scikit-learn's and imbalanced-learn's parts (Guo et al. 2008, section 3.4)."""
 
 from typing import Any
 
 from classifiers import small_network
-from imblearn.ensemble import BalancedBaggingClassifier
+from imblearn.ensemble import BalancedBaggingClassifier, RUSBoostClassifier
 from recipe_kit import demonstrate, numeric
 from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.linear_model import LogisticRegression
@@ -47,6 +47,7 @@ METHODS = {
     ),
     "Three-learner vote": three_learner_vote(),
     "Stacking-bagging": stacking_bagging(),
+    "RUSBoost": make_pipeline(numeric(), RUSBoostClassifier(C45Classifier(), n_estimators=10)),
 }
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from imblearn import FunctionSampler
 from imblearn.combine import SMOTEENN, SMOTETomek
-from imblearn.ensemble import RUSBoostClassifier
 from imblearn.over_sampling import SMOTE, BorderlineSMOTE, RandomOverSampler
 from imblearn.pipeline import make_pipeline
 from imblearn.under_sampling import (
@@ -68,7 +67,6 @@ METHODS = {
     "Budget-sensitive sampling": make_pipeline(
         FunctionSampler(func=buy_a_third, validate=False), C45Classifier()
     ),
-    "RUSBoost": make_pipeline(numeric(), RUSBoostClassifier(C45Classifier(), n_estimators=10)),
 }
 
 if __name__ == "__main__":
