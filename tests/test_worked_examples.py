@@ -1,4 +1,4 @@
-"""The two worked examples run, and show what they say they show."""
+"""The quickstart and the worked examples run, and show what they say they show."""
 
 import re
 import runpy
@@ -17,6 +17,14 @@ def output(name, capsys, *arguments):
 
 def numbers(pattern, text):
     return [float(found) for found in re.findall(pattern, text)]
+
+
+def test_quickstart(capsys):
+    runpy.run_path(str(EXAMPLES / "quickstart.py"), run_name="__main__")
+    text = capsys.readouterr().out
+    assert "155 patients, of whom 32 died; 13 text columns, 167 gaps" in text
+    tree, adac2, costboost = numbers(r"% +([\d.]+)\n", text)
+    assert costboost < adac2 < tree
 
 
 def test_clinic(capsys, tmp_path):
