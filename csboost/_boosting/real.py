@@ -1,4 +1,4 @@
-"""Cost-sensitive RealBoost, which section 7 of Sun et al. 2007 proposes and their Eq. 4.13 gives."""
+"""Cost-sensitive RealBoost: proposed in section 7 of Sun et al. 2007, derived from Eq. 4.13."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -81,13 +81,14 @@ class CostedDistribution:
 
     @property
     def weights(self) -> RowWeights:
-        return RowWeights(self._costed, self.total, np.bincount(self.y, self._costed))
+        class_totals = np.bincount(self.y, self._costed).astype(np.float64)
+        return RowWeights(self._costed, self.total, class_totals)
 
     def observe(self, h: Floats) -> None:
         """Take note of a learner's confidences, which are positive for the second class."""
         self.margins = np.where(self.y, h, -h)
         outcomes = ((h > NO_EDGE) != self.y) * (1 + (self.y != self.positive))
-        self.cells = np.bincount(3 * self.y + outcomes, self._D, 6).reshape(2, 3)
+        self.cells = np.bincount(3 * self.y + outcomes, self._D, 6).astype(np.float64).reshape(2, 3)
 
     def reweight(self, rate: float) -> float:
         """Eq. 4.2 with h in place of alpha h. Returns log Z."""
