@@ -23,8 +23,10 @@ NINE = [10 / tenths for tenths in range(9, 0, -1)]
 
 def tables(folder: Path | None) -> Iterator[tuple[str, Any, Any]]:
     for name in ("hepatitis", "breast_cancer_ljubljana", "pima", "german_credit"):
-        yield name, *getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)
-    yield "pima, as an array", *datasets.load_pima(return_X_y=True)
+        X, y = getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)
+        yield name, X, y
+    X, y = datasets.load_pima(return_X_y=True)
+    yield "pima, as an array", X, y
     if folder is not None:
         for name in ("sick_euthyroid", "satimage"):
             frame = pd.read_csv(folder / f"{name}.csv", keep_default_na=False, na_values=[""])

@@ -1,10 +1,8 @@
 """The tables that speed is measured on."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from sklearn.datasets import make_classification
 

@@ -81,7 +81,7 @@ def test_the_default_is_the_papers_grid_on_a_raw_frame():
         small(estimator=C45Classifier(max_features=2), random_state=np.random.RandomState(0)),
         small(estimator=DecisionTreeClassifier(max_depth=2), random_state=0),
     ],
-    ids=repr,
+    ids=lambda estimator: type(estimator).__name__,
 )
 def test_shared_work_changes_no_weighted_score(estimator):
     X, y = numbers()
