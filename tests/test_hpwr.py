@@ -68,6 +68,8 @@ def test_a_worked_rule():
     assert rule.observed == 30
     assert rule.residual == pytest.approx((30 - 16) / math.sqrt(16 * 0.6 * 0.6))
     assert rule.weight_of_evidence == pytest.approx(evidence)
+    said = [str(p).partition(" (")[0] for p in model.rules_ if p.condition == rule.condition]
+    assert said == ["smoker = 'yes' -> 'ill'", "smoker = 'yes' -> not 'well'"]
     odds = 40 / 60 * math.exp(evidence)
     assert_allclose(model.predict_proba(X[:1]), [[odds / (1 + odds), 1 / (1 + odds)]])
 

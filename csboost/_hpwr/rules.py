@@ -30,8 +30,9 @@ class Pattern(NamedTuple):
 
     def __str__(self) -> str:
         tests = " and ".join(map(_test, self.condition, self.condition.values()))
+        verdict = f"not {self.label!r}" if self.weight_of_evidence < 0 else repr(self.label)
         return (
-            f"{tests} -> {self.label!r} (observed {self.observed:.4g}, residual "
+            f"{tests} -> {verdict} (observed {self.observed:.4g}, residual "
             f"{self.residual:+.2f}, weight of evidence {self.weight_of_evidence:+.2f})"
         )
 
