@@ -1,6 +1,5 @@
 """What the survey's classifiers have in common."""
 
-import warnings
 from abc import abstractmethod
 from typing import Any, Self
 
@@ -12,6 +11,7 @@ from csboost._base import TableClassifier
 from csboost._table import Table
 from csboost._targets import positive_index
 from csboost._training import TrainingSet, read_training_set, set_fitted
+from csboost._warnings import warn
 
 Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]
@@ -104,11 +104,9 @@ def require_two_classes(data: TrainingSet, name: str) -> None:
 def warn_if_one_answer(model: Any, data: TrainingSet, answers: NDArray[Any]) -> None:
     """`answers` are the class numbers that a cost-sensitive model gives to its training rows."""
     if (answers == answers[0]).all():
-        warnings.warn(
+        warn(
             f"{type(model).__name__} gives every training row the same answer, "
             f"{data.classes.tolist()[answers[0]]!r}. If that is the costly class, the costs are "
             "too lopsided: bring cost nearer to 1. If it is not, raise cost or use a stronger "
-            "estimator.",
-            UserWarning,
-            stacklevel=5,
+            "estimator."
         )

@@ -1,6 +1,5 @@
 """The biased minimax probability machine (Huang, Yang, King and Lyu 2004)."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy.optimize import brentq
 from csboost._params import check_real
 from csboost._table import Table
 from csboost._training import TrainingSet
+from csboost._warnings import warn
 from csboost.survey._base import Floats, MarginClassifier
 from csboost.survey._points import Embedding, learn_embedding
 
@@ -72,11 +72,9 @@ class BiasedMinimaxClassifier(MarginClassifier):
         spread = np.sqrt(normal @ cov_n @ normal)
         if k <= 0:
             most = 1 / (1 + spread**2) if spread else 0.0
-            warnings.warn(
+            warn(
                 f"The classes overlap too much to guarantee any recall at negative_bound={bound:g}"
-                f", so positive_bound_ is 0. Lower negative_bound to under {most:.3g}.",
-                UserWarning,
-                stacklevel=4,
+                f", so positive_bound_ is 0. Lower negative_bound to under {most:.3g}."
             )
         return {
             "positive_bound_": float(k**2 / (1 + k**2)) if k > 0 else 0.0,

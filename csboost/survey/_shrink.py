@@ -1,6 +1,5 @@
 """SHRINK (Kubat, Holte and Matwin 1997)."""
 
-import warnings
 from numbers import Real
 from typing import Any
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from csboost._schema import Schema, learn_schema
 from csboost._table import Table
 from csboost._training import TrainingSet
+from csboost._warnings import warn
 from csboost.survey._base import Floats, MarginClassifier
 
 
@@ -83,11 +83,9 @@ class ShrinkClassifier(MarginClassifier):
                 else:
                     intervals[name] = tuple(values[kept].tolist())
         if not insides:
-            warnings.warn(
+            warn(
                 "ShrinkClassifier gives every row the same answer: no column on its own has a "
-                "G-mean above 0.5. Use a method that combines columns, such as a tree.",
-                UserWarning,
-                stacklevel=4,
+                "G-mean above 0.5. Use a method that combines columns, such as a tree."
             )
         return {
             "intervals_": intervals,
