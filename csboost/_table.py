@@ -104,18 +104,21 @@ def take_rows(table: Table, rows: NDArray[np.intp] | None) -> Any:
 
 
 def warn_if_misaligned(table: Table, values: Any, name: str) -> None:
+    warn_if_any_misaligned(table.native, **{name: values})
+
+
+def warn_if_any_misaligned(X: Any, **by_name: Any) -> None:
     """pandas users expect rows to be paired by label, and scikit-learn pairs them by position."""
-    X = table.native
-    if not nw.dependencies.is_pandas_dataframe(X) or not (
-        nw.dependencies.is_pandas_series(values) or nw.dependencies.is_pandas_dataframe(values)
-    ):
-        return
-    if not X.index.equals(values.index) and X.index.isin(values.index).all():
-        warn(
-            f"X and {name} have the same index labels in different orders. Rows are paired by "
-            f"position: pass {name}.loc[X.index] to pair them by label, or {name}.to_numpy() if "
-            "the positions are right."
-        )
+    is_frame, is_series = nw.dependencies.is_pandas_dataframe, nw.dependencies.is_pandas_series
+    for name, values in by_name.items():
+        if not is_frame(X) or not (is_series(values) or is_frame(values)):
+            continue
+        if not X.index.equals(values.index) and X.index.isin(values.index).all():
+            warn(
+                f"X and {name} have the same index labels in different orders. Rows are paired by "
+                f"position: pass {name}.loc[X.index] to pair them by label, or {name}.to_numpy() "
+                "if the positions are right."
+            )
 
 
 def is_gap(value: Any) -> bool:

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import indexable
 
+from csboost._table import warn_if_any_misaligned
 from csboost._targets import check_labels, check_row_values
 from csboost._training import draw_seeds
 from csboost.model_selection._measures import Truth
@@ -106,6 +107,8 @@ def compare(
         for name, values in (("sample_weight", sample_weight), ("sample_cost", sample_cost))
         if values is not None
     }
+    warn_if_any_misaligned(X, y=y, groups=groups, fn_cost=fn_cost, fp_cost=fp_cost)
+    warn_if_any_misaligned(X, sample_weight=sample_weight, sample_cost=sample_cost)
     splits = make_splits(cv, X, labels, groups, random_state)
     seeds = list(draw_seeds(random_state, len(splits)))
     scores, errors, warned = run(methods, X, truth, splits, seeds, row_arguments, n_jobs, verbose)
@@ -198,7 +201,8 @@ def _texts(values: list[Any]) -> list[str]:
 
 
 def _named(estimators: Mapping[str, Any] | Iterable[Any]) -> dict[str, Any]:
-    if hasattr(estimators, "fit") or not isinstance(estimators, Iterable):
+    is_single = hasattr(estimators, "fit") or isinstance(estimators, str)
+    if is_single or not isinstance(estimators, Iterable):
         raise ValueError("estimators must be a list of classifiers, or a dict of them by name.")
     methods: dict[str, Any] = {}
     for item in estimators.items() if isinstance(estimators, Mapping) else estimators:
@@ -211,6 +215,12 @@ def _named(estimators: Mapping[str, Any] | Iterable[Any]) -> dict[str, Any]:
             if name in methods:
                 name += f" #{len(methods) + 1}"
         _check_classifier(method, f"estimators[{name!r}]")
+        is_step = hasattr(method, "fit_resample") or hasattr(method, "get_support")
+        if is_step and not hasattr(method, "predict"):
+            raise ValueError(
+                f"estimators[{name!r}] does not classify. Put a classifier after it, with "
+                "imblearn.pipeline.make_pipeline."
+            )
         methods[name] = method
     if not methods:
         raise ValueError("estimators is empty.")

@@ -19,6 +19,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from csboost._params import check_flag
+from csboost._table import warn_if_any_misaligned
 from csboost._targets import check_labels
 from csboost._training import set_fitted
 from csboost.model_selection._candidates import candidate_costs
@@ -162,6 +163,7 @@ class CostSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         refit = check_flag("refit", self.refit)
         (rows,) = indexable(X)
         labels = check_labels(y, rows.shape[0] if hasattr(rows, "shape") else len(rows))
+        warn_if_any_misaligned(X, y=y, sample_weight=sample_weight, groups=groups)
         truth = Truth.read(labels, sample_weight, self._pos_label(), None, None, None)
         class_weights = np.bincount(truth.codes, truth.weights)
         present = class_weights > 0

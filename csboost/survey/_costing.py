@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from csboost._costs import class_costs
 from csboost._params import check_integer
+from csboost._table import warn_if_misaligned
 from csboost._targets import check_row_values
 from csboost._training import TrainingSet, read_training_set
 from csboost.survey._base import Floats, SurveyClassifier, warn_if_one_answer
@@ -100,6 +101,7 @@ class CostingClassifier(SurveyClassifier):
             costs = class_costs(self.cost, data.classes, data.class_weights, positive)[data.y]
         else:
             costs = check_row_values(sample_cost, data.table.shape[0], "sample_cost")
+            warn_if_misaligned(data.table, sample_cost, "sample_cost")
             costs = costs if data.rows is None else costs[data.rows]
             if not costs.any():
                 raise ValueError("sample_cost is zero in every row of non-zero sample_weight.")

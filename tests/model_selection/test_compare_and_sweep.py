@@ -1,5 +1,6 @@
 import pickle
 import warnings
+from functools import partial
 
 import joblib
 import numpy as np
@@ -23,7 +24,8 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 from csboost.metrics import g_mean_score, misclassification_cost, savings_score
-from csboost.model_selection import compare, cost_sweep
+from csboost.model_selection import CostSearchCV, compare, cost_sweep
+from csboost.survey import ClusterOverSampler, CostingClassifier, SignedFeatureSelector
 
 RNG = np.random.default_rng(0)
 Y = np.where(RNG.random(200) < 0.25, "DIE", "LIVE")
@@ -273,6 +275,9 @@ def test_table_and_frames():
     ("options", "message"),
     [
         ({"estimators": TREE}, "list of classifiers"),
+        ({"estimators": "tree"}, "list of classifiers"),
+        ({"estimators": [TREE, ClusterOverSampler()]}, "ClusterOverSampler.*make_pipeline"),
+        ({"estimators": [TREE, SignedFeatureSelector()]}, "does not classify"),
         ({"estimators": []}, "empty"),
         ({"estimators": [GaussianNB]}, "instance"),
         ({"estimators": [("a", TREE), ("a", TREE)]}, "twice"),
@@ -290,6 +295,25 @@ def test_table_and_frames():
 def test_bad_arguments(options, message):
     with pytest.raises(ValueError, match=message):
         compare(**{"estimators": PAIR, "X": X, "y": Y} | options)
+
+
+@pytest.mark.parametrize(
+    ("call", "names"),
+    [
+        (partial(compare, [Priced()], cv=2), "y groups sample_weight sample_cost fn_cost fp_cost"),
+        (partial(cost_sweep, Priced(), costs=[2], cv=2), "y"),
+        (CostSearchCV(Priced(), costs=[2], cv=2).fit, "y groups sample_weight"),
+        (CostingClassifier(n_estimators=1, random_state=0).fit, "sample_cost"),
+    ],
+    ids=["compare", "cost_sweep", "CostSearchCV", "Costing"],
+)
+def test_an_index_in_another_order_earns_one_warning(call, names):
+    for name in names.split():
+        arguments = {"y": Y, "fn_cost": 1, "fp_cost": 1} if name[0] == "f" else {"y": Y}
+        arguments[name] = pd.Series(Y if name == "y" else ROW[:, 0] + 1, index=range(199, -1, -1))
+        with pytest.warns(UserWarning, match=f"X and {name} have the same index") as caught:
+            call(pd.DataFrame(X), **arguments)
+        assert [one.filename for one in caught] == [__file__]
 
 
 def test_sweep_over_the_papers_costs():
