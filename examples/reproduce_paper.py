@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy.stats import ttest_rel
+from scipy import stats
 from sklearn.model_selection import ShuffleSplit
 from sklearn.preprocessing import OrdinalEncoder
 from sklearn.utils import Bunch
@@ -31,6 +31,7 @@ LEARNERS = ("C4.5", "HPWR")
 COST_SENSITIVE = ("AdaC1", "AdaC2", "AdaC3", "AdaCost", "CSB2")
 METHODS = ("Base", "AdaBoost", *COST_SENSITIVE)
 INNER_FOLDS = 3
+TEST_SHARE = 0.2
 
 
 class Job(NamedTuple):
@@ -86,7 +87,7 @@ def run(job: Job, data: Bunch, n_splits: int, seed: int) -> tuple[Job, Any]:
         model = getattr(csboost, f"{job.method}Classifier")(model, n_estimators=10)
     if job.variant == "exact":
         model.set_params(alpha_rule="exact")
-    cv = ShuffleSplit(n_splits, test_size=0.2, random_state=seed)
+    cv = ShuffleSplit(n_splits, test_size=TEST_SHARE, random_state=seed)
     if job.variant == "inner":
         model = CostSearchCV(model, cv=INNER_FOLDS)
     elif job.method in COST_SENSITIVE:
@@ -100,14 +101,23 @@ def best_cell(result: Any, measure: str) -> Cell:
     return Cell(cost, {name: scores[row] for name, scores in result.scores.items()})
 
 
-def starred(cell: Cell, base: Cell, measure: str) -> str:
-    """The mean, with * if the paper's paired t-test puts it above the base at the 5% level."""
+def beats(cell: Cell, base: Cell, measure: str, corrected: bool = False) -> bool:
+    """Whether a paired t-test puts the cell above the base at the 5% level.
+
+    The paper's test is the plain one. The corrected one allows for the overlap of the training
+    sets (Nadeau and Bengio 2003).
+    """
     gains = cell.scores[measure] - base.scores[measure]
-    is_better = False
-    if np.nanmean(gains) > 0 and np.nanstd(gains) > 1e-12:
-        test = ttest_rel(cell.scores[measure], base.scores[measure], nan_policy="omit")
-        is_better = test.pvalue < 0.05
-    return f"{cell.percent(measure):.1f}{'*' if is_better else ''}"
+    gains = gains[~np.isnan(gains)]
+    if len(gains) < 2:
+        return False
+    overlap = TEST_SHARE / (1 - TEST_SHARE) if corrected else 0
+    error = np.sqrt(gains.var(ddof=1) * (1 / len(gains) + overlap))
+    return bool(gains.mean() > stats.t.ppf(0.975, len(gains) - 1) * error)
+
+
+def starred(cell: Cell, base: Cell, measure: str) -> str:
+    return f"{cell.percent(measure):.1f}{'*' if beats(cell, base, measure) else ''}"
 
 
 def published() -> dict[tuple[str, ...], list[str]]:
@@ -116,8 +126,8 @@ def published() -> dict[tuple[str, ...], list[str]]:
         return {tuple(row[:3]): row[3:] for row in csv.reader(file)}
 
 
-def print_row(title: str, texts: Iterable[str]) -> None:
-    print(f"{title:<16}" + "".join(f"{text:>15}" for text in texts))
+def print_row(title: str, texts: Iterable[str], width: int = 16) -> None:
+    print(f"{title:<{width}}" + "".join(f"{text:>15}" for text in texts))
 
 
 def print_table(results: dict[Job, Any], sets: Iterable[str], measure: str) -> None:
@@ -145,6 +155,53 @@ def print_table(results: dict[Job, Any], sets: Iterable[str], measure: str) -> N
                     starred(best_cell(r, measure), cells[0], measure) if r else "" for r in others
                 )
                 print_row(f"  F, {variant}", texts)
+
+
+def tally(results: dict[Job, Any], sets: Iterable[str], method: str) -> dict[str, str]:
+    """The figures behind the claims of section 6.3, over all the rows of Table 4."""
+    rows = list(product(sets, LEARNERS))
+
+    def cells(method: str, variant: str = "") -> list[Cell]:
+        return [best_cell(results[Job(*row, method, variant)], "f_measure") for row in rows]
+
+    def f(method: str, variant: str = "") -> np.ndarray:
+        return np.array([cell.percent("f_measure") for cell in cells(method, variant)])
+
+    def curves(measure: str, variant: str = "") -> np.ndarray:
+        """In percent, as [row, cost]."""
+        sweeps = [results[Job(*row, method, variant)] for row in rows]
+        return 100 * np.array([list(sweep.mean(measure).values()) for sweep in sweeps])
+
+    found = {}
+    for variant in ("", "inner", "exact"):
+        if Job(*rows[0], method, variant) in results:
+            suffix = variant and f", {variant}"
+            pairs = list(zip(cells(method, variant), cells("Base"), strict=True))
+            plain, corrected = (
+                sum(beats(*pair, "f_measure", flag) for pair in pairs) for flag in (False, True)
+            )
+            found[f"Mean gain in F{suffix}"] = f"{np.mean(f(method, variant) - f('Base')):+.1f}"
+            found[f"Significant (corrected){suffix}"] = f"{plain} ({corrected})"
+    found["Best of its row"] = str(np.sum(f(method) == np.max([f(m) for m in METHODS], axis=0)))
+    if method in COST_SENSITIVE:
+        recall, precision = curves("recall"), curves("precision")
+        found["Mean R at all costs"] = f"{recall.mean():.1f}"
+        found["Range of R over the costs"] = f"{np.ptp(recall, axis=1).mean():.1f}"
+        found["Points with R above P"] = f"{np.sum(recall > precision)} of {recall.size}"
+        for variant in ("", "exact"):
+            if Job(*rows[0], method, variant) in results:
+                title = f"Mean F at all costs{variant and ', exact'}"
+                found[title] = f"{curves('f_measure', variant).mean():.1f}"
+    return found
+
+
+def print_tally(results: dict[Job, Any], sets: Iterable[str]) -> None:
+    columns = {method: tally(results, sets, method) for method in METHODS[1:]}
+    titles = columns["AdaC1"]  # which has every variant
+    width = max(map(len, titles)) + 1
+    print_row("", columns, width)
+    for title in titles:
+        print_row(title, (column.get(title, "") for column in columns.values()), width)
 
 
 def draw(results: dict[Job, Any], name: str, folder: Path) -> Path:
@@ -213,7 +270,9 @@ def main(argv: list[str] | None = None) -> None:
     if args.exact:
         print("exact: alpha minimises Z itself, and not the paper's bound on it.")
     print_table(results, sets, "f_measure")
-    print("\nThe same by G-mean, for which the paper gives no figures.")
+    print("\nOver all those rows. Gains and tests are against the base.\n")
+    print_tally(results, sets)
+    print("\nTable 4 by G-mean, for which the paper gives no figures.")
     print_table(results, sets, "g_mean")
     if find_spec("matplotlib"):
         print("\nFigures:", *(draw(results, name, args.figures) for name in sets))

@@ -4,6 +4,7 @@ import importlib.util
 import io
 import re
 from contextlib import redirect_stdout
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import ShuffleSplit, cross_val_score
 
 from csboost import AdaC2Classifier, C45Classifier, CostSearchCV, HPWRClassifier, datasets
+from csboost.model_selection import compare
 
 _spec = importlib.util.spec_from_file_location(
     "reproduce_paper", Path(__file__).parents[1] / "examples" / "reproduce_paper.py"
@@ -35,7 +37,7 @@ def test_prints_both_tables_and_draws(small_run):
     output, folder = small_run
     assert "Sick is left out" in output
     assert re.findall(r"^Hepatitis, (\S+)", output, re.M) == ["C4.5", "HPWR"] * 2
-    assert output.count("  G  ") == output.count("F, inner") == output.count("F, exact") == 2
+    assert [output.count(f"\n  {title} ") for title in ("G", "F, inner", "F, exact")] == [2] * 3
     assert [path.name for path in folder.rglob("*.*")] == ["fig3_hepatitis.png"]
     assert (folder / "figures" / "fig3_hepatitis.png").read_bytes().startswith(b"\x89PNG")
 
@@ -68,6 +70,37 @@ def test_a_star_marks_a_significant_gain(gains, text):
     base = np.array([0.4, 0.5, 0.6])
     cells = [script.Cell("", {"f_measure": scores}) for scores in (base + gains, base)]
     assert script.starred(*cells, "f_measure") == text
+
+
+def test_both_tests_are_those_of_compare():
+    X, y = datasets.load_hepatitis(return_X_y=True)
+    result = compare([C45Classifier(), HPWRClassifier()], X, y)
+    seen = set()
+    for gain in np.linspace(0, 0.4, 41):
+        base, noise = result.scores["recall"]
+        scores = np.array([base, noise - noise.mean() + base.mean() + gain])
+        cells = [script.Cell("", {"recall": row}) for row in scores[::-1]]
+        moved = replace(result, scores={"recall": scores})
+        verdicts = tuple(script.beats(*cells, "recall", flag) for flag in (False, True))
+        for flag, verdict in zip((False, True), verdicts, strict=True):
+            assert verdict == (moved.p_values("recall", corrected=flag)["HPWR"] < 0.05)
+        seen.add(verdicts)
+    assert seen == {(False, False), (True, False), (True, True)}
+
+
+def test_the_tally_follows_from_the_table(small_run):
+    table, tally = small_run[0].split("Over all those rows")
+
+    def figures(title, text):
+        lines = re.findall(rf"^{title}  (.*)", text, re.M)
+        return np.array([re.sub(r"\(.*?\)", "", line).split() for line in lines], float)
+
+    f, inner = figures("  F", table), figures("  F, inner", table)
+    for title, ours in (("Mean gain in F", f[:, 1:]), ("Mean gain in F, inner", inner)):
+        # Three roundings to one decimal lie between the two.
+        assert figures(title, tally)[0] == pytest.approx((ours - f[:, :1]).mean(axis=0), abs=0.15)
+    wins = (f == f.max(axis=1, keepdims=True)).sum(axis=0)
+    assert figures("Best of its row", tally)[0].tolist() == wins[1:].tolist()
 
 
 @pytest.mark.parametrize(("options", "allowed"), [([], False), (["--download"], True)])
