@@ -31,6 +31,7 @@ RECIPES = samplers, classifiers, ensembles, ripper, ospc, boundary_alignment, br
 SECTIONS: dict[str, dict[str, Any]] = {
     "No remedy": {
         "C4.5": csboost.C45Classifier(),
+        "C4.5 on numbers": make_pipeline(numeric(), csboost.C45Classifier()),
         "SVM": make_pipeline(numeric(), SVC()),
         "AdaBoost": csboost.AdaBoostClassifier(),
     },
@@ -108,6 +109,8 @@ def load(data_home: Path | None, download: bool) -> dict[str, tuple[Any, Any]]:
         found["Sick"] = datasets.fetch_sick_euthyroid(data_home, download, **form)
     except FileNotFoundError:
         print("Sick is left out: give --data-home, or --download.", file=sys.stderr)
+    except OSError as error:
+        sys.exit(str(error))
     return found
 
 
@@ -117,15 +120,22 @@ def main() -> None:
     parser.add_argument("--data-home", type=Path, help="the folder with sick-euthyroid.data")
     parser.add_argument("--download", action="store_true", help="fetch Sick if it is absent")
     parser.add_argument("--cache", help="a folder for finished cells, so that a run can resume")
+    parser.add_argument("--methods", nargs="+", metavar="NAME", help="only these rows")
     options = parser.parse_args()
+    known = [name for methods in SECTIONS.values() for name in methods]
+    wanted = set(options.methods or known)
+    if unknown := wanted.difference(known):
+        parser.error(f"no method is called {sorted(unknown)}; the names are {known}")
     data = load(options.data_home, options.download)
     scores = Memory(options.cache, verbose=0).cache(measure)
 
     lines = [f"| method | call | {' | '.join(data)} |", "|---|---|" + "---|" * len(data)]
-    with tqdm(total=sum(map(len, SECTIONS.values())), unit="method") as bar:
+    with tqdm(total=len(wanted), unit="method") as bar:
         for title, methods in SECTIONS.items():
-            lines.append(f"| **{title}** | |" + " |" * len(data))
-            for name, estimator in methods.items():
+            chosen = {name: estimator for name, estimator in methods.items() if name in wanted}
+            if chosen:
+                lines.append(f"| **{title}** | |" + " |" * len(data))
+            for name, estimator in chosen.items():
                 line = row_start(name, estimator)
                 for X, y in data.values():
                     f, g, cost = scores(name, estimator, X, y, options.splits)

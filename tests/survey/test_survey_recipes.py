@@ -60,8 +60,8 @@ def test_the_table_is_that_of_the_page(tmp_path, monkeypatch, capsys):
     assert sorted(recipe.__name__ for recipe in table.RECIPES) == SCRIPTS
     assert [name for name, m in methods.items() if table.row_start(name, m) not in page] == []
 
-    monkeypatch.setattr(table, "SECTIONS", {"Classifiers": {"SHRINK": methods["SHRINK"]}})
-    monkeypatch.setattr(sys, "argv", ["script", "--data-home", str(tmp_path)])
+    options = ["--data-home", str(tmp_path), "--methods", "SHRINK"]
+    monkeypatch.setattr(sys, "argv", ["script", *options])
     table.main()
     printed = capsys.readouterr()
     assert "Sick is left out" in printed.err
