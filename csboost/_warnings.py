@@ -2,11 +2,29 @@
 
 import inspect
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 _LIBRARIES = {"contextlib", "csboost", "joblib", "sklearn"}
+_collector: ContextVar[list[str] | None] = ContextVar("collector", default=None)
+
+
+@contextmanager
+def collected() -> Iterator[list[str]]:
+    """Keep this thread's messages, for a worker to send to the user's process."""
+    messages: list[str] = []
+    token = _collector.set(messages)
+    try:
+        yield messages
+    finally:
+        _collector.reset(token)
 
 
 def warn(message: str) -> None:
+    if (messages := _collector.get()) is not None:
+        messages.append(message)
+        return
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
         frame, level = frame.f_back, level + 1

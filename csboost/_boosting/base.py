@@ -1,6 +1,5 @@
 """What all boosters share: fitting by the one loop, and adding up the votes."""
 
-import warnings
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterator
@@ -32,6 +31,7 @@ from csboost._training import Learner, TrainingSet, draw_seeds, read_training_se
 from csboost._trees.c45 import C45Classifier
 from csboost._trees.ensemble import Ensemble
 from csboost._trees.tree import shares_of
+from csboost._warnings import warn
 
 # True while a search tries costs, most of which are bound to be poor: advice on them is noise.
 on_trial = ContextVar("on_trial", default=False)
@@ -224,13 +224,11 @@ class Booster(TableClassifier):
         if stop_reason == "no_edge" and len(rounds) > 1:
             rounds = rounds[:-1]
         elif stop_reason == "no_edge" and not on_trial.get():
-            warnings.warn(
+            warn(
                 f"{type(self).__name__} stopped after one round: its first learner is no better "
                 "than chance on the weighted rows, and is kept as the whole model. Use a stronger "
                 "base estimator, such as a deeper tree"
-                + (", or a cost ratio nearer to 1." if hasattr(self, "cost") else "."),
-                UserWarning,
-                stacklevel=4,
+                + (", or a cost ratio nearer to 1." if hasattr(self, "cost") else ".")
             )
         history = {key: np.array([one.record[key] for one in rounds]) for key in rounds[0].record}
         fitted = {
@@ -264,13 +262,11 @@ class Booster(TableClassifier):
             answers = self._labels(self._scores(read_table(take_rows(data.table, some))))
             if (answers != answers[0]).any():
                 return
-        warnings.warn(
+        warn(
             f"{type(self).__name__} gives every training row the same answer, "
             f"{answers[:1].tolist()[0]!r}. If that is the costly class, the costs are too "
             "lopsided: bring cost nearer to 1 or lower n_estimators, as these boosters apply it in "
-            "every round. If it is not, raise cost or use a stronger base estimator.",
-            UserWarning,
-            stacklevel=4,
+            "every round. If it is not, raise cost or use a stronger base estimator."
         )
 
     def _scores(self, table: Table) -> Floats:

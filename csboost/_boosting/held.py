@@ -64,12 +64,12 @@ class HeldDistribution(Distribution):
 
 
 def can_hold(learner: Learner, rule: Rule, costs: Costs) -> bool:
-    return (
-        type(learner) is TreeLearner
-        and learner.sees_only_histograms
-        and type(rule) in (Rule, RareBoostRule)
-        and not costs.by_row
-    )
+    is_binned = type(learner) is TreeLearner and learner.sees_only_histograms
+    return is_binned and goes_by_cell(rule, costs)
+
+
+def goes_by_cell(rule: Rule, costs: Costs) -> bool:
+    return type(rule) in (Rule, RareBoostRule) and not costs.by_row
 
 
 def hold(

@@ -17,10 +17,12 @@ from csboost._boosting.paper import SCHEDULE
 from csboost._boosting.rules import NO_EDGE, Rule, is_perfect, scheduled
 from csboost._core.team import Team
 from csboost._core.weights import LEAST_WEIGHT
+from csboost._schema import Matrix
 from csboost._table import Table, take_rows
 from csboost._training import Learner, RowWeights, TrainingSet
 from csboost._trees.c45 import C45Classifier, TreeLearner
 from csboost._trees.ensemble import Ensemble
+from csboost._trees.growing import Settings
 from csboost._trees.tree import Tree
 
 
@@ -39,12 +41,18 @@ def confidence_limit(total: float) -> float:
     return float(0.5 * np.log(2 * total + 1))
 
 
+def tree_confidences(tree: Tree, X: Matrix, team: Team) -> Floats:
+    """h for each [row, 1]."""
+    return Ensemble([tree], [node_confidences(tree)], False).scores_on(X, team)
+
+
+def for_confidences(settings: Settings) -> Settings:
+    return replace(settings, collapse=settings.prune)
+
+
 class ConfidentTrees(TreeLearner):
     def confidences(self) -> Floats:
-        tree = self.grower.last
-        return Ensemble([tree], [node_confidences(tree)], False).scores_on(
-            self.grower.X, self._team
-        )
+        return tree_confidences(self.grower.last, self.grower.X, self._team)
 
 
 class ConfidentLearner:
@@ -84,8 +92,12 @@ class CostedDistribution:
         class_totals = np.bincount(self.y, self._costed).astype(np.float64)
         return RowWeights(self._costed, self.total, class_totals)
 
+    def test(self, learner: Any) -> None:
+        self.observe(learner.confidences()[:, 0])
+
     def observe(self, h: Floats) -> None:
         """Take note of a learner's confidences, which are positive for the second class."""
+        self.surest = float(np.abs(h).max())
         self.margins = np.where(self.y, h, -h)
         outcomes = ((h > NO_EDGE) != self.y) * (1 + (self.y != self.positive))
         self.cells = np.bincount(3 * self.y + outcomes, self._D, 6).astype(np.float64).reshape(2, 3)
@@ -94,7 +106,9 @@ class CostedDistribution:
         """Eq. 4.2 with h in place of alpha h. Returns log Z."""
         exponents = np.where(self._costed > 0, -rate * self.margins, -np.inf)
         largest = exponents.max()
-        log_costed = np.log(self._costed_sum)
+        if largest == -np.inf:  # a shard may have no row that costs anything
+            return -np.inf
+        log_costed = np.log(self.costed_sum)
         return float(
             largest + log_costed + self._move_to(self._costed * np.exp(exponents - largest))
         )
@@ -104,8 +118,8 @@ class CostedDistribution:
         total = weights.sum()
         self._D = weights / total
         costed = self._C * self._D
-        self._costed_sum = max(costed.sum(), LEAST_WEIGHT)
-        self._costed = np.maximum(costed / self._costed_sum, LEAST_WEIGHT * (self._C > 0))
+        self.costed_sum = max(costed.sum(), LEAST_WEIGHT)
+        self._costed = np.maximum(costed / self.costed_sum, LEAST_WEIGHT * (self._C > 0))
         return float(np.log(total))
 
 
@@ -115,9 +129,8 @@ class RealBoostRule(Rule):
     def weigh(
         self, learner: Any, distribution: Any, learning_rate: float, earlier: list[Any]
     ) -> tuple[Any, str | None]:
-        h = learner.confidences()[:, 0]
-        distribution.observe(h)
-        if np.abs(h).max() <= NO_EDGE:
+        distribution.test(learner)
+        if distribution.surest <= NO_EDGE:
             return learning_rate, "no_edge"
         return learning_rate, "perfect" if is_perfect(distribution) else None
 
@@ -174,7 +187,7 @@ class RealBoostClassifier(CostSensitiveBooster):
         base = self._base_estimator()
         if isinstance(base, C45Classifier) and _is_ours(base):
             settings = base._settings(data.table.shape[1])
-            return ConfidentTrees(base, replace(settings, collapse=settings.prune), data, team)
+            return ConfidentTrees(base, for_confidences(settings), data, team)
         if not hasattr(base, "predict_proba"):
             raise ValueError(
                 f"estimator must have predict_proba, for its confidences; {base!r} has not."

@@ -50,7 +50,10 @@ cdef class WeightedRows:
         # Rows that are a power of two wide, up to a cache line, never straddle two lines.
         width = 1 << (n_features - 1).bit_length() if n_features < 64 else n_features
         self.by_row = aligned_bytes((n_rows, width))
-        self.bins = bin_values(X, edges, team, self.by_row)
+        if edges is None:  # X is bins already, laid out as `bin_values` does it
+            self.bins = self.by_row.base[:, :n_features] = X
+        else:
+            self.bins = bin_values(X, edges, team, self.by_row)
         self.gaps = (self.bins.max(axis=0) == MISSING_BIN).view(np.uint8)
         self.X = as_matrix(self.bins)
         self.X.gaps = &self.gaps[0]

@@ -1,6 +1,5 @@
 """The CostBoost estimator."""
 
-import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,6 +21,7 @@ from csboost._training import read_training_set, set_fitted
 from csboost._trees.bins import MAX_BINS, find_tops
 from csboost._trees.ensemble import Ensemble
 from csboost._trees.tree import shares_of
+from csboost._warnings import warn
 from csboost.metrics._cost import has_row_costs, row_costs
 
 
@@ -240,13 +240,11 @@ class CostBoostClassifier(TableClassifier):
                 return
         likeliest = risks_of(log_odds).argmax(axis=1)
         if np.ptp(log_odds, axis=0).any() and (likeliest != answers).any():
-            warnings.warn(
+            warn(
                 f"{type(self).__name__} gives every training row the same answer, "
                 f"{self.classes_.tolist()[answers[0]]!r}: at these costs no row's risk makes "
                 "another answer cheaper. Check that cost holds real prices, the right way round, "
-                "or bring it nearer to 1. predict_proba still ranks the rows.",
-                UserWarning,
-                stacklevel=3,
+                "or bring it nearer to 1. predict_proba still ranks the rows."
             )
 
 

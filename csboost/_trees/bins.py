@@ -23,8 +23,7 @@ def find_tops(
     sample, sample_weights, is_sample = X, weights, len(X) > SAMPLE_ROWS
     even = weights.min() == weights.max()
     if is_sample:
-        # A fixed seed: the bins are no part of what `random_state` decides.
-        rows = np.sort(np.random.default_rng(0).choice(len(X), SAMPLE_ROWS, replace=False))
+        rows = sample_rows(len(X))
         sample, sample_weights = X[rows], weights[rows]
     tops = np.full((X.shape[1], MAX_BINS + 1), np.inf)
     for j, count in enumerate(n_categories):
@@ -38,6 +37,12 @@ def find_tops(
         found = tops_of(values, up_to, max_bins)
         tops[j, : len(found)] = found
     return tops
+
+
+def sample_rows(n_rows: int) -> NDArray[np.int64]:
+    """The rows that place the bins, in order."""
+    # A fixed seed: the bins are no part of what `random_state` decides.
+    return np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, SAMPLE_ROWS), replace=False))
 
 
 def running_weights(
