@@ -24,6 +24,7 @@ from csboost.metrics import savings_score
 def made_up_customers(n_rows: int) -> pd.DataFrame:
     """A call costs 1, and a missed subscriber the interest on part of their balance."""
     rng = np.random.default_rng(0)
+    jobs = np.array(["clerk", "manager", "student", "retired", None])
     frame = pd.DataFrame(
         {
             "age": rng.integers(18, 85, n_rows),

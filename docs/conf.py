@@ -1,0 +1,33 @@
+"""The manual as a site: sphinx-build -W -c docs . build/site
+
+The source folder is the repository, so that a link between pages works both here and on the site.
+"""
+
+from importlib import import_module
+
+project = "csboost"
+version = release = import_module(project).__version__
+
+extensions = ["myst_parser", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
+root_doc = "docs/index"
+include_patterns = ["README.md", "docs/**", "reference/*.md", "csboost/datasets/data/README.md"]
+exclude_patterns = [".*", "build", "docs/_site"]
+templates_path = ["_site/templates"]
+
+myst_heading_anchors = 3
+smartquotes = False
+highlight_language = "none"
+
+default_role = "literal"
+autodoc_typehints = "none"
+autosummary_ignore_module_all = False
+napoleon_google_docstring = False
+napoleon_use_ivar = True
+napoleon_use_rtype = False
+toc_object_entries_show_parents = "hide"
+
+html_theme = "furo"
+html_title = f"{project} {version}"
+html_extra_path = ["_site/root"]
+html_show_copyright = False
+html_copy_source = False
