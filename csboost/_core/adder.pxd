@@ -6,6 +6,8 @@ cdef extern from "panel.h" nogil:
         const uint8_t* bins
         uint64_t weight
 
+    void cs_prefetch_far(const void* at)
+
 # One thread's rows that wait to be added to one histogram.
 cdef struct Queue:
     Entry* next
@@ -29,6 +31,7 @@ cdef class Adder:
 cdef inline bint fills(Queue* queue, const uint8_t* bins, uint64_t weight) noexcept nogil:
     """Put a row in a queue, which must be flushed if that fills it."""
     cdef Entry* entry = queue.next
+    cs_prefetch_far(bins)
     entry.bins = bins
     entry.weight = weight
     queue.next = entry + 1

@@ -8,7 +8,7 @@
 #include "platform.h"
 
 #define CS_PANEL 16 /* columns whose histograms fit in the first-level cache together */
-#define CS_AHEAD 16 /* rows between asking for a row's bins and using them */
+#define CS_AHEAD 32 /* rows between asking for a row's bins and using them */
 
 typedef struct {
     const uint8_t *bins;

@@ -7,6 +7,9 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
+
+#include "platform.h"
 
 /* Rows at `node` go to `child` if their bin is `bin`; or, in a numeric test, to `child` if it is
  * at most `bin` and to `child + 1` if it is higher. */
@@ -17,25 +20,41 @@ typedef struct {
 
 #define CS_MASK(condition) ((uint8_t)-(condition))
 
-#define CS_SWEEP(name)                                                                         \
-    static void name(const Step *steps, ptrdiff_t n_steps, const uint8_t *bins,                \
-                     ptrdiff_t column_stride, const uint8_t *gaps, ptrdiff_t n,                \
-                     uint8_t *__restrict at) {                                                 \
-        for (ptrdiff_t s = 0; s < n_steps; s++) {                                              \
-            const uint8_t *__restrict x = bins + steps[s].feature * column_stride;             \
-            uint8_t node = steps[s].node, bin = steps[s].bin, jump = steps[s].child - node;    \
-            uint8_t far = jump + 1;                                                            \
-            if (!steps[s].numeric)                                                             \
-                for (ptrdiff_t i = 0; i < n; i++)                                              \
-                    at[i] += CS_MASK(at[i] == node) & CS_MASK(x[i] == bin) & jump;             \
-            else if (gaps && !gaps[steps[s].feature])                                          \
-                for (ptrdiff_t i = 0; i < n; i++)                                              \
-                    at[i] += CS_MASK(at[i] == node) & (uint8_t)(far + CS_MASK(x[i] <= bin));   \
-            else                                                                               \
-                for (ptrdiff_t i = 0; i < n; i++)                                              \
-                    at[i] += CS_MASK(at[i] == node) & CS_MASK(x[i] != 255) &                   \
-                             (uint8_t)(far + CS_MASK(x[i] <= bin));                            \
-        }                                                                                      \
+#define CS_CHUNK 256 /* rows whose nodes stay in registers through all the steps */
+
+CS_INLINE void cs_sweep_chunk(const Step *steps, ptrdiff_t n_steps, const uint8_t *bins,
+                              ptrdiff_t column_stride, const uint8_t *gaps, ptrdiff_t n,
+                              uint8_t *nodes) {
+    uint8_t at[CS_CHUNK];
+    memcpy(at, nodes, n);
+    for (ptrdiff_t s = 0; s < n_steps; s++) {
+        const uint8_t *x = bins + steps[s].feature * column_stride;
+        uint8_t node = steps[s].node, bin = steps[s].bin, jump = steps[s].child - node;
+        uint8_t high = jump + 1;
+        for (ptrdiff_t i = 0; i < n; i += 64)
+            cs_prefetch((const void *)((uintptr_t)x + i + 2 * CS_CHUNK));
+        if (!steps[s].numeric)
+            for (ptrdiff_t i = 0; i < n; i++)
+                at[i] += CS_MASK(at[i] == node) & CS_MASK(x[i] == bin) & jump;
+        else if (gaps && !gaps[steps[s].feature])
+            for (ptrdiff_t i = 0; i < n; i++)
+                at[i] += CS_MASK(at[i] == node) & (uint8_t)(high + CS_MASK(x[i] <= bin));
+        else
+            for (ptrdiff_t i = 0; i < n; i++)
+                at[i] += CS_MASK(at[i] == node) & CS_MASK(x[i] != 255) &
+                         (uint8_t)(high + CS_MASK(x[i] <= bin));
+    }
+    memcpy(nodes, at, n);
+}
+
+#define CS_SWEEP(name)                                                                    \
+    static void name(const Step *steps, ptrdiff_t n_steps, const uint8_t *bins,           \
+                     ptrdiff_t column_stride, const uint8_t *gaps, ptrdiff_t n,           \
+                     uint8_t *nodes) {                                                    \
+        for (; n >= CS_CHUNK; n -= CS_CHUNK, bins += CS_CHUNK, nodes += CS_CHUNK)         \
+            cs_sweep_chunk(steps, n_steps, bins, column_stride, gaps, CS_CHUNK, nodes);   \
+        if (n > 0)                                                                        \
+            cs_sweep_chunk(steps, n_steps, bins, column_stride, gaps, n, nodes);          \
     }
 
 CS_SWEEP(cs_sweep_baseline)
