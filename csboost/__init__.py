@@ -15,6 +15,7 @@ from csboost._boosting.paper import (
 from csboost._boosting.real import RealBoostClassifier
 from csboost._costboost.estimator import CostBoostClassifier
 from csboost._hpwr.classifier import HPWRClassifier
+from csboost._store.files import load, save
 from csboost._synthesis.boosters import DataBoostIMClassifier, SMOTEBoostClassifier
 from csboost._trees.c45 import C45Classifier
 from csboost._version import __version__
@@ -39,6 +40,8 @@ __all__ = [
     "RealBoostClassifier",
     "SMOTEBoostClassifier",
     "__version__",
+    "load",
+    "save",
 ]
 
 

@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from csboost._core.team import Team
 from csboost._params import count_threads
 from csboost._schema import check_columns
+from csboost._store.pickling import VersionedPickle
 from csboost._table import Table, read_table
 from csboost._training import (
     Learner,
@@ -22,7 +23,7 @@ from csboost._training import (
 )
 
 
-class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
+class TableClassifier(VersionedPickle, ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     """A classifier of raw tables."""
 
     def __sklearn_tags__(self) -> Tags:

@@ -19,6 +19,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from csboost._params import check_flag
+from csboost._store.pickling import VersionedPickle
 from csboost._table import warn_if_any_misaligned
 from csboost._targets import check_labels
 from csboost._training import set_fitted
@@ -37,7 +38,7 @@ def _best_has(method: str) -> Callable[["CostSearchCV"], bool]:
     return lambda search: hasattr(getattr(search, "best_estimator_", search.estimator), method)
 
 
-class CostSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class CostSearchCV(VersionedPickle, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """Choose a classifier's cost by cross-validation, and refit with the best.
 
     The scores are those of `GridSearchCV` on the same costs and folds. The paper's boosters get

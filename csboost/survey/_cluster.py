@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags, _safe_indexing, check_array, indexable
 
 from csboost._params import check_integer
+from csboost._store.pickling import VersionedPickle
 from csboost._training import TrainingSet, draw_seeds, read_training_set, set_fitted
 from csboost.survey._base import Rows
 from csboost.survey._points import learn_embedding
@@ -21,7 +22,7 @@ except ImportError:
     BaseSampler = BaseEstimator
 
 
-class ClusterOverSampler(BaseSampler):
+class ClusterOverSampler(VersionedPickle, BaseSampler):
     """Copies rows until both the classes and the clusters within them are even.
 
     The method of Jo and Japkowicz (2004), as an imbalanced-learn sampler; it needs

@@ -13,13 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from csboost._params import check_integer, check_option, check_real
 from csboost._schema import check_columns, learn_schema
+from csboost._store.pickling import VersionedPickle
 from csboost._table import read_table
 from csboost._targets import positive_index
 from csboost._training import read_training_set, set_fitted
 from csboost.survey._base import Floats
 
 
-class SignedFeatureSelector(SelectorMixin, BaseEstimator):
+class SignedFeatureSelector(VersionedPickle, SelectorMixin, BaseEstimator):
     """Keeps set shares of features that point to the positive class and away from it.
 
     A two-sided score on imbalanced data picks mostly the former (Zheng, Wu and Srihari 2004).
