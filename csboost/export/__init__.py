@@ -1,0 +1,55 @@
+"""Fitted models in a form that runs without Python."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import onnx
+
+__all__ = ["to_onnx"]
+
+
+def to_onnx(model: Any) -> "onnx.ModelProto":
+    """Convert a fitted model to an ONNX graph that gives the same labels and probabilities.
+
+    There is one input for each column, named after it and shaped (n, 1). A column of text is a
+    string tensor, with "" for a missing value. Any other is a double tensor, with NaN for a missing
+    value and 0 and 1 for booleans. A model fitted on an array takes one matrix, `X`.
+
+    The outputs are `label`, of shape (n,), and `probabilities`, of shape (n, n_classes) in the
+    order of `classes_`. An output whose name a column has taken gains a trailing underscore.
+
+    Parameters
+    ----------
+    model : fitted classifier
+        A `C45Classifier`, a booster of them or a `CostBoostClassifier`, alone or as the best of a
+        search such as `CostSearchCV`. CostBoost's labels are those of its present `cost`.
+
+    Returns
+    -------
+    onnx.ModelProto
+
+    Raises
+    ------
+    ImportError
+        Without the extra: ``pip install "csboost[onnx]"``.
+    TypeError
+        If the model is of another kind.
+    ValueError
+        If ONNX cannot hold its columns or labels exactly, or it is too large for one file.
+
+    Examples
+    --------
+    >>> from csboost import AdaC2Classifier
+    >>> from csboost.datasets import load_hepatitis
+    >>> from csboost.export import to_onnx
+    >>> exported = to_onnx(AdaC2Classifier().fit(*load_hepatitis(return_X_y=True)))
+    >>> [output.name for output in exported.graph.output]
+    ['label', 'probabilities']
+    """
+    try:
+        import onnx  # noqa: F401
+    except ImportError as error:
+        raise ImportError('to_onnx needs onnx: pip install "csboost[onnx]"') from error
+    from csboost.export._model import convert
+
+    return convert(model)

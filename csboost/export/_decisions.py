@@ -1,0 +1,64 @@
+"""From scores to each row's class number and probabilities, as each kind of model does it."""
+
+from typing import Any
+
+import numpy as np
+
+from csboost.export._graph import Graph, Pass, Tensor, integers
+from csboost.export._scores import majority
+
+
+def of_tree(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tensor]:
+    return majority(graph, scores, len(model.classes_)), scores
+
+
+def of_booster(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tensor]:
+    op, n_classes = graph.op, len(model.classes_)
+    scaled = op("Mul", scores, 2 / (model._reach[-1] or 1))
+    # Rounding must not make a tie of a win.
+    if n_classes == 2:
+        wins, second = op("Greater", scores, 0.0), _expit(graph, scaled)
+        is_hidden = op("And", wins, op("Equal", second, 0.5))
+        second = op("Where", is_hidden, np.nextafter(0.5, 1), second)
+        return _numbered(graph, wins), op("Concat", op("Sub", 1.0, second), second, axis=1)
+    winners, proba = op("ArgMax", scores, axis=1), op("Softmax", scaled)
+    is_hidden = op("Not", op("Equal", op("ArgMax", proba, axis=1), winners))
+    is_winner = op("Equal", winners, np.arange(n_classes, dtype=np.int64))
+    above = op("Mul", op("ReduceMax", proba, integers(1)), np.nextafter(1, 2))
+    return graph.reshape(winners, -1), op("Where", op("And", is_hidden, is_winner), above, proba)
+
+
+def of_costboost(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tensor]:
+    op, matrix = graph.op, model._cost_matrix()
+    log_odds = op("Add", scores, model._intercept)
+    if len(matrix) > 2:
+        risks = op("Softmax", log_odds)
+        return op("ArgMin", _expected(graph, risks, matrix), axis=1, keepdims=0), risks
+    low, high = _expit(graph, op("Neg", log_odds)), _expit(graph, log_odds)
+    first, second = matrix[0, 1] - matrix[0, 0], matrix[1, 0] - matrix[1, 1]
+    if first > 0 and second > 0:
+        wins = op("Greater", log_odds, np.log(first) - np.log(second))
+    else:
+        wins = op("Greater", op("Mul", high, second), op("Mul", low, first))
+    return _numbered(graph, wins), op("Concat", low, high, axis=1)
+
+
+def _expected(graph: Graph, risks: Tensor, matrix: Any) -> Tensor:
+    """`risks @ matrix`, added up class by class whatever rows come together."""
+    op = graph.op
+
+    def add_class(number: Tensor, total: Tensor) -> Pass:
+        risk = graph.reshape(op("Gather", risks, number, axis=1), -1, 1)
+        return Pass([op("Add", total, op("Mul", risk, op("Gather", matrix, number)))])
+
+    zeros = op("Expand", 0.0, op("Shape", risks))
+    return graph.loop(add_class, times=np.int64(len(matrix)), state=[(zeros, np.float64)])[0]
+
+
+def _expit(graph: Graph, values: Tensor) -> Tensor:
+    # onnxruntime's Sigmoid loses the digits of a small risk.
+    return graph.op("Reciprocal", graph.op("Add", graph.op("Exp", graph.op("Neg", values)), 1.0))
+
+
+def _numbered(graph: Graph, wins: Tensor) -> Tensor:
+    return graph.reshape(graph.cast(wins, np.int64), -1)

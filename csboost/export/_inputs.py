@@ -1,0 +1,96 @@
+"""A graph's inputs, and their encoding as the matrix that the trees test."""
+
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, ValueInfoProto, numpy_helper
+
+from csboost._categories import Category
+from csboost._schema import Schema
+from csboost.export._graph import Graph, Tensor, check_text, declare, integers
+
+_MATRIX = "X"
+
+
+def declare_inputs(model: Any, schema: Schema) -> list[ValueInfoProto]:
+    names = getattr(model, "feature_names_in_", model._column_labels)
+    for name, found in zip(_or_positions(names, schema), schema.categories, strict=True):
+        _check_categories(name, found or ())
+    if names is None:
+        return [declare(_MATRIX, _matrix_type(schema), len(schema.categories))]
+    check_text(names, "the name of a column")
+    if "" in names or len(set(names)) < len(names):
+        raise ValueError(
+            "ONNX needs a name of its own for each input, but a column's name is empty or is "
+            "written like another's. Rename it and fit again."
+        )
+    types = (object if _is_text(found) else np.float64 for found in schema.categories)
+    return [declare(str(name), dtype, 1) for name, dtype in zip(names, types, strict=True)]
+
+
+def encode(graph: Graph, inputs: list[ValueInfoProto], schema: Schema) -> Tensor:
+    """As `Schema.encode`."""
+    columns = [one.name for one in inputs]
+    size = len(schema.categories)
+    if len(columns) < size:
+        if not any(schema.categories):
+            return columns[0]
+        columns = graph.op_with_outputs(size, "Split", columns[0], axis=1, num_outputs=size)
+    is_text = inputs[0].type.tensor_type.elem_type == TensorProto.STRING
+    for j, found in enumerate(schema.categories):
+        # A column that held nothing is never tested, but in a matrix of text it is text too.
+        if found or (is_text and len(inputs) < size):
+            columns[j] = _codes(graph, columns[j], found or ("",))
+    return graph.op("Concat", *columns, axis=1)
+
+
+def refuse_infinity(graph: Graph, X: Tensor) -> Tensor:
+    """A vector that holds 0; or a failed run, as ONNX has no other way to raise an error."""
+    infinite = graph.op("NonZero", graph.op("Equal", graph.op("Abs", X), np.inf))
+    # The runtime's message quotes the name of the node that failed.
+    name = "X contains infinity; use NaN for a missing value"
+    return graph.op("Gather", integers(0), graph.op("Shape", infinite, start=1), name=name)
+
+
+def _codes(graph: Graph, column: Tensor, categories: tuple[Category, ...]) -> Tensor:
+    keys = np.array(categories, object if _is_text(categories) else np.float64)
+    # Through integers, which is the mapping that runtimes have for both kinds of key.
+    positions = graph.op(
+        "LabelEncoder",
+        column,
+        domain="ai.onnx.ml",
+        keys_tensor=numpy_helper.from_array(keys),
+        values_tensor=numpy_helper.from_array(np.arange(len(keys), dtype=np.int64)),
+        default_tensor=numpy_helper.from_array(integers(-1)),
+    )
+    is_unknown = graph.op("Less", positions, integers(0))
+    return graph.op("Where", is_unknown, np.nan, graph.cast(positions, np.float64))
+
+
+def _is_text(categories: tuple[Category, ...] | None) -> bool:
+    return bool(categories and isinstance(categories[0], str))
+
+
+def _or_positions(names: Any, schema: Schema) -> Any:
+    return range(len(schema.categories)) if names is None else names
+
+
+def _matrix_type(schema: Schema) -> type:
+    kinds = {_is_text(found) for found in schema.categories if found != ()}
+    if len(kinds) > 1:
+        raise ValueError(
+            "This model was fitted on an array of both text and numbers, which no one ONNX tensor "
+            "can hold. Fit it on a DataFrame, and each column becomes an input of its own type."
+        )
+    return object if True in kinds else np.float64
+
+
+def _check_categories(name: Any, categories: tuple[Any, ...]) -> None:
+    if _is_text(categories):
+        check_text(categories, f"a category of column {name!r}")
+    # From 2**53 on, a neighbour that was never seen would arrive as the same double.
+    elif large := [value for value in categories if abs(value) >= 2**53]:
+        raise ValueError(
+            f"Column {name!r} has the category {large[0]}, too large for a double to tell from its "
+            "neighbours. Convert the column to text and fit again."
+        )

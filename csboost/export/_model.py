@@ -1,0 +1,115 @@
+"""Decides whether a model can be exported, and puts its graph together."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import ModelProto, helper
+from onnx.checker import MAXIMUM_PROTOBUF
+
+from csboost._boosting.base import Booster
+from csboost._costboost.estimator import CostBoostClassifier
+from csboost._schema import Schema
+from csboost._trees.c45 import C45Classifier
+from csboost._version import __version__
+from csboost._wrappers import unwrap
+from csboost.export import _decisions
+from csboost.export._graph import Graph, Tensor, check_text, declare
+from csboost.export._inputs import declare_inputs, encode
+from csboost.export._scores import scores, too_large
+
+# The oldest that can match a double against categories. Left to itself, onnx writes its newest,
+# which the runtimes take months to follow.
+_IR_VERSION = 9
+_OPSETS = {"": 18, "ai.onnx.ml": 4}
+
+_Decision = Callable[[Graph, Tensor, Any], tuple[Tensor, Tensor]]
+_DECISIONS: dict[type, _Decision] = {
+    C45Classifier: _decisions.of_tree,
+    Booster: _decisions.of_booster,
+    CostBoostClassifier: _decisions.of_costboost,
+}
+
+
+def convert(wrapped: Any) -> ModelProto:
+    model, transformers = unwrap(wrapped)
+    if transformers:
+        raise TypeError(
+            f"to_onnx cannot export the pipeline's {type(transformers[0]).__name__}. Export its "
+            "last step, and give that the transformed rows."
+        )
+    decide, schema = _decision_of(model), _schema_of(model)
+    classes = _labels(model.classes_)
+    inputs = declare_inputs(model, schema)
+    taken = {one.name for one in inputs}
+    graph = Graph(taken)
+    X = encode(graph, inputs, schema)
+    numbers, proba = decide(graph, scores(graph, X, model._ensemble, schema), model)
+    outputs = [
+        declare(_unlike("label", taken), classes.dtype),
+        declare(_unlike("probabilities", taken), np.float64, len(classes)),
+    ]
+    for value, output in zip((graph.op("Gather", classes, numbers), proba), outputs, strict=True):
+        graph.nodes.append(helper.make_node("Identity", [value], [output.name]))
+    parts: list[Any] = [*graph.nodes, *graph.constants]
+    if sum(part.ByteSize() + 8 for part in parts) > MAXIMUM_PROTOBUF:
+        raise too_large()
+    exported = helper.make_model(
+        helper.make_graph(graph.nodes, type(model).__name__, inputs, outputs, graph.constants),
+        ir_version=_IR_VERSION,
+        opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
+        producer_name="csboost",
+        producer_version=__version__,
+    )
+    helper.set_model_props(exported, {"classes": json.dumps(classes.tolist())})
+    return exported
+
+
+def _decision_of(model: Any) -> _Decision:
+    name = type(model).__name__
+    kind = next((kind for kind in _DECISIONS if isinstance(model, kind)), None)
+    if kind is None:
+        raise TypeError(
+            f"to_onnx cannot export {name}. It takes a C45Classifier, a booster of them or a "
+            "CostBoostClassifier, whose trees it can write exactly."
+        )
+    for method in ("predict", "predict_proba"):
+        if not getattr(model, method).__module__.startswith("csboost."):
+            raise TypeError(f"to_onnx cannot export {name}, which has a {method} of its own.")
+    return _DECISIONS[kind]
+
+
+def _schema_of(model: Any) -> Schema:
+    if model._ensemble is None:
+        raise TypeError(
+            f"to_onnx cannot export a booster of {type(model.estimators_[0]).__name__}; its base "
+            "estimator must be a C45Classifier."
+        )
+    return (model.estimators_[0] if isinstance(model, Booster) else model)._schema
+
+
+def _labels(classes: NDArray[Any]) -> NDArray[Any]:
+    """As text, booleans, 64-bit integers or doubles."""
+    values = classes.tolist()
+    if isinstance(values[0], str):
+        check_text(values, "a label")
+        return np.array(list(map(str.__str__, values)), object)
+    if classes.dtype.kind == "b":
+        return classes
+    if classes.dtype.kind == "f":
+        held = classes.astype(np.float64)
+    else:
+        held = np.array(values, object).clip(-(2**63), 2**63 - 1).astype(np.int64)
+    if held.tolist() != values:
+        raise ValueError(
+            f"ONNX cannot hold the labels {values} in 64 bits. Convert them to text and fit again."
+        )
+    return held
+
+
+def _unlike(name: str, taken: set[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
