@@ -4,10 +4,11 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "platform.h"
 
-#define CS_PANEL 16 /* columns whose histograms fit in the first-level cache together */
+#define CS_PANEL 10 /* columns whose histograms fit in the first-level cache, beside the rows */
 #define CS_AHEAD 32 /* rows between asking for a row's bins and using them */
 
 typedef struct {
@@ -15,21 +16,48 @@ typedef struct {
     uint64_t weight;
 } Entry;
 
-#define CS_ADD(j) \
-    case j + 1:   \
-        sums[j * 256 + bins[j]] += weight; /* falls through */
+/* Adds two columns, or the one that is left. Loads are the bottleneck, so one fetches both bins. */
+CS_INLINE void cs_add_pair(const uint8_t *bins, int left, uint64_t weight, uint64_t *sums) {
+    const uint16_t one = 1;
+    const int low = *(const uint8_t *)&one ? 0 : 256; /* the byte order, known when compiling */
+    if (left >= 2) {
+        uint16_t pair;
+        memcpy(&pair, bins, 2);
+        size_t both = pair;
+        sums[low + (both & 255)] += weight;
+        sums[256 - low + (both >> 8)] += weight;
+    } else if (left == 1)
+        sums[bins[0]] += weight;
+}
 
-/* Adds up to CS_PANEL columns from `first` on. CS_AHEAD entries past the last are read. */
-static inline void cs_add_panel(const Entry *entries, ptrdiff_t n, ptrdiff_t first, int width,
-                                uint64_t *sums) {
+#define CS_PAIR(j) cs_add_pair(bins + j, width - j, weight, sums + j * 256);
+
+CS_INLINE void cs_add_rows(const Entry *entries, ptrdiff_t n, ptrdiff_t first, int width,
+                           uint64_t *sums) {
     for (ptrdiff_t k = 0; k < n; k++) {
         const uint8_t *bins = entries[k].bins + first;
         uint64_t weight = entries[k].weight;
         cs_prefetch((const void *)((uintptr_t)entries[k + CS_AHEAD].bins + first));
-        switch (width) {
-            CS_ADD(15) CS_ADD(14) CS_ADD(13) CS_ADD(12) CS_ADD(11) CS_ADD(10) CS_ADD(9) CS_ADD(8)
-            CS_ADD(7) CS_ADD(6) CS_ADD(5) CS_ADD(4) CS_ADD(3) CS_ADD(2) CS_ADD(1) CS_ADD(0)
-        }
+        CS_PAIR(0)
+        if (width > 2) CS_PAIR(2)
+        if (width > 4) CS_PAIR(4)
+        if (width > 6) CS_PAIR(6)
+        if (width > 8) CS_PAIR(8)
+    }
+}
+
+/* A loop of its own for each width leaves no branch inside it. */
+#define CS_WIDTH(w)                              \
+    case w:                                      \
+        cs_add_rows(entries, n, first, w, sums); \
+        break;
+
+/* Adds up to CS_PANEL columns from `first` on. CS_AHEAD entries past the last are read. */
+static inline void cs_add_panel(const Entry *entries, ptrdiff_t n, ptrdiff_t first, int width,
+                                uint64_t *sums) {
+    switch (width) {
+        CS_WIDTH(1) CS_WIDTH(2) CS_WIDTH(3) CS_WIDTH(4) CS_WIDTH(5)
+        CS_WIDTH(6) CS_WIDTH(7) CS_WIDTH(8) CS_WIDTH(9) CS_WIDTH(10)
     }
 }
 
