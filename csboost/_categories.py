@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from csboost._limits import CATEGORIES
 from csboost._table import Column, is_gap
 from csboost._warnings import warn
 
@@ -57,6 +58,7 @@ def choose_categories(
     is_declared: bool = False,
 ) -> tuple[Category, ...]:
     """The categories in the order that settles ties: all, or the `limit` heaviest."""
+    CATEGORIES.check(len(weights), f"Column {name!r}")
     weights = _as_one_type(weights)
     categories = sorted(weights)
     doubt = None if is_declared else _misread(categories, weights) or _misspelt(categories)
@@ -88,8 +90,7 @@ class CodeBook:
 
     def codes(self, values: list[Category | None]) -> NDArray[Any]:
         """NaN for a gap or an unknown value."""
-        dtype = np.float32 if len(self._codes) < 1 << 24 else np.float64
-        return np.array(list(map(self._code, values)), dtype=dtype)
+        return np.array(list(map(self._code, values)), dtype=np.float32)
 
     def _code(self, value: Category | None) -> float:
         if value is None:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
+from csboost._limits import COLUMNS
 from csboost._series import read_series, time_error
 from csboost._warnings import warn
 
@@ -83,17 +84,17 @@ def read_table(X: Any) -> Table:
     frame = None if isinstance(X, np.ndarray) else nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame; collect it first.")
-    if isinstance(frame, nw.DataFrame):
-        table = Table(X, frame.shape, frame.columns, frame)
-    else:
-        array = _as_array(X)
-        table = Table(array, array.shape, list(range(array.shape[1])), None)
-    for size, what in zip(table.shape, ("sample", "feature"), strict=True):
+    cells = frame if isinstance(frame, nw.DataFrame) else _as_array(X)
+    shape = cells.shape
+    for size, what in zip(shape, ("sample", "feature"), strict=True):
         if size == 0:
             raise ValueError(
-                f"Found X with 0 {what}(s) (shape={table.shape}) while a minimum of 1 is required."
+                f"Found X with 0 {what}(s) (shape={shape}) while a minimum of 1 is required."
             )
-    return table
+    COLUMNS.check(shape[1], "X")
+    if isinstance(cells, nw.DataFrame):
+        return Table(X, shape, cells.columns, cells)
+    return Table(cells, shape, list(range(shape[1])), None)
 
 
 def take_rows(table: Table, rows: NDArray[np.intp] | None) -> Any:

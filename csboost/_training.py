@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
+from csboost._limits import CLASSES, ROWS
 from csboost._schema import input_attributes
 from csboost._table import Table, read_table, warn_if_misaligned
 from csboost._targets import check_labels, check_row_values, encode_labels
@@ -59,6 +60,7 @@ class Learner(Protocol):
 def read_training_set(X: Any, y: Any, sample_weight: ArrayLike | None) -> TrainingSet:
     table = read_table(X)
     n_rows = table.shape[0]
+    ROWS.check(n_rows, "X")
     labels = check_labels(y, n_rows)
     warn_if_misaligned(table, y, "y")
     rows = None
@@ -74,6 +76,7 @@ def read_training_set(X: Any, y: Any, sample_weight: ArrayLike | None) -> Traini
             weights /= weights.sum()
             weights *= len(weights)
     classes, codes = encode_labels(labels)
+    CLASSES.check(len(classes), "y")
     if len(classes) < 2:
         among = "" if rows is None else " among the rows of non-zero sample_weight"
         raise ValueError(

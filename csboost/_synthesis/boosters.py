@@ -9,6 +9,7 @@ from csboost._boosting.docs import with_parameters
 from csboost._boosting.rules import Rule
 from csboost._core.team import Team
 from csboost._hpwr.classifier import HPWRClassifier
+from csboost._limits import ROWS
 from csboost._params import check_integer, check_option, check_real
 from csboost._synthesis.bases import Base, Foreign, Patterns, Trees
 from csboost._synthesis.databoost import DataBoostLearner
@@ -130,4 +131,4 @@ class DataBoostIMClassifier(_Synthesising):
     def _learner(self, data: TrainingSet, team: Team) -> Learner:
         cap = check_integer("max_synthetic", self.max_synthetic, 0)
         base, positive = self._base_and_positive(data, team)
-        return DataBoostLearner(base, data, positive, cap)
+        return DataBoostLearner(base, data, positive, min(cap, ROWS.most))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from csboost._boosting.distribution import Distribution, Floats
 from csboost._boosting.rules import NO_EDGE, Rule, decisive_vote
+from csboost._limits import ROWS
 from csboost._schema import Matrix
 from csboost._synthesis.bases import Base, Labels
 from csboost._training import RowWeights, TrainingSet
@@ -41,6 +42,7 @@ class SMOTELearner:
         """The new rows of a round weigh `amount` times what the positive class does."""
         is_positive = data.y == positive
         self._n_new = math.ceil(round(amount * int(is_positive.sum()), 6))
+        ROWS.check(self._n_new, "At this oversampling, the synthetic part of a round")
         self._y = np.append(data.y, np.full(self._n_new, positive, np.int32))
         each = amount * data.class_weights[positive] / max(self._n_new, 1)
         self._new_weights = np.full(self._n_new, each)
