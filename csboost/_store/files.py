@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import uuid
 from pathlib import Path
@@ -91,14 +92,22 @@ def load(path: str | os.PathLike[str]) -> Any:
     version = document.get("version")
     if type(version) is int:
         check_version(version, document.get("csboost"), name)
+    is_whole = False
     try:
         require(type(version) is int and version > 0, "it has no valid version")
         check_keys(document, ("format", "version", "csboost", "sha256", "model"), "it")
-        require(document.pop("sha256") == checksum(document), "it does not match its checksum")
+        is_whole = document.pop("sha256") == checksum(document)
+        require(is_whole, "it does not match its checksum")
         model = ModelDecoder(len(content), document["version"]).estimator(document["model"])
         require(hasattr(model, "classes_"), "its model is not fitted")
     except (*MALFORMED, RecursionError) as error:
         fault = error if type(error) is ValueError else f"it is malformed ({error!r:.200})"
+        if is_whole and _release(document["csboost"]) > _release(__version__):
+            # A release may add estimators and parameters within a version of the format.
+            raise ValueError(
+                f"{name} is from a newer csboost ({document['csboost']!s:.40}), and {fault}. This "
+                f"is csboost {__version__}; upgrade it."
+            ) from error
         raise ValueError(f"{name} has been edited or damaged: {fault}.") from error
     return model
 
@@ -110,6 +119,10 @@ def checksum(document: Fields) -> str:
 
 def _compact(document: Fields, sort_keys: bool = False) -> str:
     return json.dumps(document, separators=(",", ":"), allow_nan=False, sort_keys=sort_keys)
+
+
+def _release(version: Any) -> list[int]:
+    return list(map(int, re.findall(r"\d{1,9}", str(version))[:3]))
 
 
 def _parse(content: bytes, name: str) -> Fields:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.dummy import DummyClassifier
 
 from csboost._boosting.base import Booster
 from csboost._boosting.real import RealBoostClassifier
@@ -83,12 +84,14 @@ class Stored(NamedTuple):
     def check_members(self, models: Any, n_features: int, *, same_classes: bool = False) -> None:
         require(type(models) is list and models, "an ensemble has no members")
         first, classes = models[0], self.fitted["classes_"]
+        kinds = set(map(type, models))
+        if not same_classes and C45Classifier not in kinds:
+            kinds.discard(DummyClassifier)  # of a sample with one class
+        require(len(kinds) < 2 and all(map(is_public, kinds)), "members are not of one kind")
         for model in models:
             require(
-                type(model) is type(first)
-                and is_public(type(model))
-                and getattr(model, "n_features_in_", None) == n_features,
-                "a member is not a fitted estimator of the ensemble's kind and columns",
+                getattr(model, "n_features_in_", None) == n_features,
+                "a member is not fitted, or has other columns",
             )
             # The survey's methods encode a table once for all their trees, as boosters do.
             is_tree = type(model) is C45Classifier

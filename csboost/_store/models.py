@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from csboost._store import PUBLIC_MODULES, class_named, is_public
+from csboost._store import class_named, is_public
 from csboost._store.arrays import require
+from csboost._store.constant import is_constant, pack_constant, unpack_constant
 from csboost._store.layouts import LAYOUTS, Checker
 from csboost._store.routing import requests_of, set_requests
 from csboost._store.state import Fields, migrate, pack, parameters_of, unpack
@@ -15,10 +16,6 @@ _OWN = ("tree", "rules", "feature_importances_")
 _LEARNERS = ("C45Classifier", "HPWRClassifier")
 
 
-def can_save(kind: type) -> bool:
-    return is_public(kind) and kind.__name__ in LAYOUTS
-
-
 class ModelEncoder(Encoder):
     def encode(self, value: Any) -> Any:
         if type(value) is list and value and type(value[0]).__name__ in _LEARNERS:
@@ -26,6 +23,8 @@ class ModelEncoder(Encoder):
         return super().encode(value)
 
     def other(self, value: Any) -> Any:
+        if is_constant(value):
+            return {"$constant": self.fields(pack_constant(value))}
         return {"$estimator": self.estimator(value)}
 
     def estimator(self, model: Any) -> Fields:
@@ -61,6 +60,8 @@ class ModelDecoder(Decoder):
     def other(self, tag: str, content: Any) -> Any:
         if tag == "$estimator":
             return self.estimator(content)
+        if tag == "$constant":
+            return unpack_constant(self.decode(content))
         if tag != "$members":
             return super().other(tag, content)
         name = content["shared"]["class"]
@@ -88,7 +89,7 @@ class ModelDecoder(Decoder):
     def _build(
         self, name: str, parameters: Fields, attributes: Fields, state: Fields, requests: Fields
     ) -> Any:
-        require(name in PUBLIC_MODULES and name in LAYOUTS, f"the class {name!r:.60} is unknown")
+        require(name in LAYOUTS, f"the class {name!r:.60} is unknown")
         kind, given = class_named(name), set(parameters)
         require(given.isdisjoint(attributes), "a name is both a parameter and an attribute")
         attributes = parameters | attributes
@@ -105,7 +106,7 @@ class ModelDecoder(Decoder):
 
 def _sections(model: Any) -> dict[str, Fields]:
     kind: type = type(model)
-    if not can_save(kind):
+    if not is_public(kind) or kind.__name__ not in LAYOUTS:
         raise UnsupportedError(model)
     attributes = dict(vars(model))
     state = pack(attributes)

@@ -1,7 +1,7 @@
 """An estimator as plain data, which pickles and saved files both hold (docs/model-format.md).
 
 Private attributes get stable names here, and private classes become dicts of arrays. Any change
-to what is stored raises VERSION and adds an entry to MIGRATIONS.
+to fitted attributes or state raises VERSION and adds an entry to MIGRATIONS.
 """
 
 from collections.abc import Callable
@@ -91,13 +91,14 @@ def pack(attributes: Fields) -> Fields:
         items = attributes.pop("_items")
         state |= {"columns": items.schema.categories, "cuts": items.cuts}
         state["rules"] = _fields(attributes.pop("_rules"), RULES)
-    if "reach" in state:
+    has_trees = isinstance(attributes.get("_ensemble"), Ensemble)
+    if attributes.keys() >= {"_votes", "_ensemble"}:
         state |= _pack_votes(attributes)
-    elif "intercept" in state:
+    elif has_trees and "intercept" in state:
         ensemble = attributes.pop("_ensemble")
         state["trees"] = _pack_trees(ensemble.trees)
         state["node_scores"] = np.concatenate(ensemble.tables)
-    elif isinstance(attributes.get("_ensemble"), Ensemble):
+    elif has_trees:
         state["tree"] = _fields(attributes.pop("_ensemble").trees[0], TREE)
     if "normal" in state or "k" in state:
         state |= _pack_points(attributes)

@@ -46,10 +46,11 @@ _ATOMS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
     "$datetime": (datetime, datetime.isoformat, datetime.fromisoformat),
     "$decimal": (Decimal, str, lambda text: Decimal(str(text))),
     "$fraction": (Fraction, lambda x: [x.numerator, x.denominator], lambda x: Fraction(x[0], x[1])),
-    "$range": (range, lambda x: [x.start, x.stop, x.step], lambda x: range(*x)),
+    "$range": (range, lambda x: [x.start, x.stop, x.step], lambda x: _range(*x)),
 }
 _MAX_DEPTH = 40
 _MAX_PADDING = 1024  # of a text array, in characters beyond its longest text
+_MAX_RANGE = 1 << 24  # a few bytes must not stand for a list that fills the memory
 _MT_WORDS = 624
 
 
@@ -226,6 +227,13 @@ MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError
 
 def _spelt(number: float) -> str | None:
     return None if math.isnan(number) else str(number)
+
+
+def _range(start: int, stop: int, step: int) -> range:
+    numbers = range(start, stop, step)
+    if len(numbers) > _MAX_RANGE:
+        raise ValueError("a range is too long")
+    return numbers
 
 
 def _longest(texts: list[str]) -> int:

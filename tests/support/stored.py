@@ -51,6 +51,8 @@ SAVED = {
     "BiasedMinimax": survey.BiasedMinimaxClassifier(),
     "Costing": survey.CostingClassifier(TREE, n_estimators=2),
     "Costing-HPWR": survey.CostingClassifier(RULES, n_estimators=2, cost=1.5),
+    # Some of its samples hold one class.
+    "Costing-constant": survey.CostingClassifier(RULES, n_estimators=4, cost=100),
     "MetaCost": survey.MetaCostClassifier(TREE, n_estimators=2),
     "MixtureOfExperts": survey.MixtureOfExpertsClassifier(TREE, n_rates=1),
     "PartitionEnsemble": survey.PartitionEnsembleClassifier(TREE),

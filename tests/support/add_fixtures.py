@@ -1,0 +1,53 @@
+"""Write the stored models that tests/store/fixtures lacks for the current version of the format.
+
+    python tests/support/add_fixtures.py
+
+It replaces nothing: a fixture stands for the models that users keep, and must open for ever.
+"""
+
+import copy
+import json
+import pickle
+from pathlib import Path
+
+from stored import PICKLED_ONLY, SAVED, answers, fitted, new_rows
+from stored_values import VALUES
+
+import csboost
+from csboost._store.state import VERSION
+
+FIXTURES = Path(__file__).resolve().parents[1] / "store" / "fixtures"
+CURRENT = FIXTURES / f"v{VERSION}"
+
+
+def add_model(name):
+    model, rows = fitted(name), new_rows(12)
+    found = answers(model, rows)
+    found.pop("rules_", None)  # their wording is free to change
+    expected = {
+        "class": type(model).__name__,
+        "rows": rows.tolist(),
+        "answers": {key: [value.dtype.str[1:], value.tolist()] for key, value in found.items()},
+    }
+    if name in SAVED:
+        csboost.save(model, CURRENT / f"{name}.json")
+    # NumPy 1 cannot open the arrays that NumPy 2 writes with protocol 5.
+    (CURRENT / f"{name}.pickle").write_bytes(pickle.dumps(model, protocol=4))
+    (CURRENT / f"{name}.expected").write_text(json.dumps(expected) + "\n")
+
+
+def add_values(path):
+    model = copy.copy(fitted("Shrink"))
+    model.values = VALUES
+    csboost.save(model, path)
+
+
+if __name__ == "__main__":
+    CURRENT.mkdir(parents=True, exist_ok=True)
+    for name in SAVED | PICKLED_ONLY:
+        if not (CURRENT / f"{name}.expected").exists():
+            add_model(name)
+            print("added", name)
+    if not (CURRENT / "values.json").exists():
+        add_values(CURRENT / "values.json")
+        print("added values")
