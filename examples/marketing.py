@@ -28,7 +28,7 @@ def made_up_customers(n_rows: int) -> pd.DataFrame:
     frame = pd.DataFrame(
         {
             "age": rng.integers(18, 85, n_rows),
-            "job": rng.choice(np.array(["clerk", "manager", "student", "retired", None]), n_rows),
+            "job": rng.choice(jobs, n_rows),
             "balance": rng.lognormal(6.3, 1.3, n_rows).round(),
             "housing_loan": rng.random(n_rows) < 0.5,
             "last_campaign": rng.choice(

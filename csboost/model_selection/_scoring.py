@@ -6,12 +6,27 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.metrics import check_scoring, get_scorer_names
+from sklearn import metrics
 
 from csboost.metrics._outcomes import read_outcomes
 from csboost.metrics._rates import g_mean
 
 _MEASURES = ("f_measure", "g_mean")
+# scikit-learn's scorers of these names take the label 1 for positive, and refuse text.
+_OF_ONE_CLASS: dict[str, tuple[Callable[..., float], dict[str, Any]]] = {
+    "f1": (metrics.f1_score, {}),
+    "precision": (metrics.precision_score, {}),
+    "recall": (metrics.recall_score, {}),
+    "jaccard": (metrics.jaccard_score, {}),
+    "average_precision": (
+        metrics.average_precision_score,
+        {"response_method": ("decision_function", "predict_proba")},
+    ),
+    "neg_brier_score": (
+        metrics.brier_score_loss,
+        {"response_method": "predict_proba", "greater_is_better": False},
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -39,11 +54,16 @@ class MeasureScorer:
         return 2 * tp / (2 * tp + fn + fp) if tp + fn else np.nan
 
 
-def scorer_of(scoring: Any, estimator: Any, pos_label: Any) -> Callable[..., float]:
+def scorer_of(
+    scoring: Any, estimator: Any, pos_label: Any, is_binary: bool
+) -> Callable[..., float]:
     """Return the scorer that the `scoring` argument names."""
     if isinstance(scoring, str) and scoring in _MEASURES:
         return MeasureScorer(scoring, pos_label)
-    is_named = isinstance(scoring, str) and scoring in get_scorer_names()
+    if isinstance(scoring, str) and scoring in _OF_ONE_CLASS and is_binary:
+        metric, options = _OF_ONE_CLASS[scoring]
+        return metrics.make_scorer(metric, pos_label=pos_label, **options)
+    is_named = isinstance(scoring, str) and scoring in metrics.get_scorer_names()
     if not (is_named or callable(scoring) or scoring is None):
         raise ValueError(
             "scoring must be 'f_measure', 'g_mean', one of sklearn.metrics.get_scorer_names() or "
@@ -51,4 +71,4 @@ def scorer_of(scoring: Any, estimator: Any, pos_label: Any) -> Callable[..., flo
         )
     if getattr(scoring, "__module__", "").startswith("csboost.metrics"):
         raise ValueError(f"scoring={scoring.__name__} is a metric; wrap it in make_scorer.")
-    return check_scoring(estimator, scoring)
+    return metrics.check_scoring(estimator, scoring)

@@ -25,6 +25,7 @@ from csboost._targets import check_labels
 from csboost._training import set_fitted
 from csboost.model_selection._candidates import candidate_costs
 from csboost.model_selection._compare import _check_classifier
+from csboost.model_selection._halving import folds_per_stage, mean_scores, stages
 from csboost.model_selection._measures import Truth
 from csboost.model_selection._runner import Split, make_splits
 from csboost.model_selection._scoring import scorer_of
@@ -41,9 +42,9 @@ def _best_has(method: str) -> Callable[["CostSearchCV"], bool]:
 class CostSearchCV(VersionedPickle, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """Choose a classifier's cost by cross-validation, and refit with the best.
 
-    The scores are those of `GridSearchCV` on the same costs and folds. The paper's boosters get
-    there sooner: each fold is read, encoded and sorted once, and shares its first round.
-    `CostBoostClassifier` is fitted once a fold.
+    A cost's score on a fold is that of `GridSearchCV`. For the paper's boosters each fold is read,
+    encoded and sorted once, and shares its first round. `CostBoostClassifier` is fitted
+    once a fold.
 
     Parameters
     ----------
@@ -51,11 +52,13 @@ class CostSearchCV(VersionedPickle, ClassifierMixin, MetaEstimatorMixin, BaseEst
         With a `cost` parameter, its own or that of an estimator inside it, as in a `Pipeline`.
     scoring : str or scorer, default="f_measure"
         "f_measure" (of the positive class against the rest), "g_mean" (of all the classes'
-        recalls), or a scikit-learn scorer or its name.
+        recalls), or a scikit-learn scorer or its name. A name such as "f1" or "average_precision"
+        scores the positive class, whatever its label.
     costs : list, default=None
-        The values to try; the first wins a tie. None is the paper's nine, 1 / C_N for
-        C_N = 0.9 to 0.1, and with more than two classes dicts of class costs besides.
-        For `CostBoostClassifier`, whose cost does not compound, they go on past 10.
+        The values to try, each on every fold; the first wins a tie. None is the paper's nine,
+        1 / C_N for C_N = 0.9 to 0.1, and with more than two classes dicts of class costs besides.
+        Of those, only the best third go on after each fifth of the folds, if that fifth has 30
+        rows of every class. For `CostBoostClassifier` none is dropped, and they go on past 10.
     param_name : str, default=None
         The parameter to set, as `set_params` names it. None finds `cost`.
     cv : int, splitter or iterable of (train, test), default=None
@@ -80,7 +83,9 @@ class CostSearchCV(VersionedPickle, ClassifierMixin, MetaEstimatorMixin, BaseEst
     best_index_ : int
     best_estimator_ : classifier
     cv_results_ : dict of ndarrays
-        As in `GridSearchCV`. A fold on which no cost has a score is left out of the means.
+        As in `GridSearchCV`. A fold on which no cost has a score is left out of the means. A cost
+        that was dropped has NaN on the later folds; its mean is `best_score_` less the winner's
+        lead on the folds that they share.
     scorer_ : scorer
     n_splits_ : int
     refit_time_ : float
@@ -169,12 +174,13 @@ class CostSearchCV(VersionedPickle, ClassifierMixin, MetaEstimatorMixin, BaseEst
         class_weights = np.bincount(truth.codes, truth.weights)
         present = class_weights > 0
         weights = None if sample_weight is None else truth.weights
-        trials = self._trials(truth.pos_label, weights, params)
+        trials = self._trials(truth.pos_label, present.sum() == 2, weights, params)
         costs = candidate_costs(
             self.costs, truth.classes[present], class_weights[present], trials.only_decides
         )
         splits = self._splits(rows, labels, truth, groups)
-        results = _summary(trials.param_name, costs, self._run(trials, rows, truth, splits, costs))
+        found, tried = self._search(trials, rows, truth, splits, costs)
+        results = _summary(trials.param_name, costs, found, tried)
         best = int(results["rank_test_score"].argmin())
         fitted = {
             "cv_results_": results,
@@ -218,7 +224,7 @@ class CostSearchCV(VersionedPickle, ClassifierMixin, MetaEstimatorMixin, BaseEst
     @property
     def scorer_(self) -> Callable[..., float]:
         check_is_fitted(self)
-        return scorer_of(self.scoring, self.estimator, self.pos_label_)
+        return scorer_of(self.scoring, self.estimator, self.pos_label_, len(self.classes_) == 2)
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Route the arguments of `fit` to the estimator and the scorer."""
@@ -229,7 +235,7 @@ class CostSearchCV(VersionedPickle, ClassifierMixin, MetaEstimatorMixin, BaseEst
             method_mapping=to_estimator.add(caller="predict", callee="predict"),
         )
         return router.add(
-            scorer=scorer_of(self.scoring, self.estimator, None),
+            scorer=scorer_of(self.scoring, self.estimator, None, False),
             method_mapping=MethodMapping().add(caller="fit", callee="score"),
         )
 
@@ -244,13 +250,17 @@ class CostSearchCV(VersionedPickle, ClassifierMixin, MetaEstimatorMixin, BaseEst
         return next((label for label in given if label is not None), None)
 
     def _trials(
-        self, pos_label: Any, weights: NDArray[np.float64] | None, params: dict[str, Any]
+        self,
+        pos_label: Any,
+        is_binary: bool,
+        weights: NDArray[np.float64] | None,
+        params: dict[str, Any],
     ) -> Trials:
         if any(name.rpartition("__")[2] == "sample_cost" for name in params):
             raise ValueError("sample_cost would replace the very cost that is being searched for.")
         estimator = with_pos_label(self.estimator, pos_label)
         param_name = self.param_name or cost_parameter(estimator)
-        scorer = scorer_of(self.scoring, estimator, pos_label)
+        scorer = scorer_of(self.scoring, estimator, pos_label, is_binary)
         to_fit, to_score = dict(params), {}
         if params and get_config()["enable_metadata_routing"]:
             routed = process_routing(self, "fit", **params)
@@ -277,32 +287,40 @@ class CostSearchCV(VersionedPickle, ClassifierMixin, MetaEstimatorMixin, BaseEst
         splits = make_splits(cv, rows, truth.codes[rows], groups, None)
         return [(rows[train], rows[test]) for train, test in splits]
 
-    def _run(
+    def _search(
         self, trials: Trials, X: Any, truth: Truth, splits: list[Split], costs: list[Any]
-    ) -> NDArray[np.float64]:
-        """Return [split, cost, (score, fit time, score time)]."""
-        n_parts = len(costs)
-        if trials.only_decides:
-            n_parts = 1
-        elif trials.prepares_once:
-            n_parts = min(max(effective_n_jobs(self.n_jobs) // len(splits), 1), n_parts)
-        y = truth.classes[truth.codes]
-        tasks = [
-            (number, part)
-            for number, split in enumerate(splits)
-            if _is_usable(truth, split)
-            for part in np.array_split(np.arange(len(costs)), n_parts)
-        ]
-        done = Parallel(n_jobs=self.n_jobs, verbose=self.verbose)(
-            delayed(trials.run)(
-                X, y, splits[number], _of_fold([costs[i] for i in part], truth, splits[number][0])
-            )
-            for number, part in tasks
-        )
+    ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+        """Return [split, cost, (score, fit time, score time)], and which pairs were tried."""
         results = np.full((len(splits), len(costs), 3), np.nan)
-        for (number, part), values in zip(tasks, done, strict=True):
-            results[number, part] = values
-        return results
+        tried = np.zeros(results.shape[:2], dtype=bool)
+        tries_all = self.costs is not None or trials.only_decides
+        step = len(splits) if tries_all else folds_per_stage(truth, splits)
+        y = truth.classes[truth.codes]
+        with Parallel(n_jobs=self.n_jobs, verbose=self.verbose) as parallel:
+            for folds, alive in stages(results[..., 0], step):
+                tasks = [
+                    (fold, part)
+                    for fold in folds
+                    if _is_usable(truth, splits[fold])
+                    for part in np.array_split(alive, self._n_parts(trials, len(folds), len(alive)))
+                ]
+                done = parallel(
+                    delayed(trials.run)(
+                        X, y, splits[fold], _of_fold([costs[i] for i in part], truth, splits[fold])
+                    )
+                    for fold, part in tasks
+                )
+                for (fold, part), values in zip(tasks, done, strict=True):
+                    results[fold, part], tried[fold, part] = values, True
+        return results, tried
+
+    def _n_parts(self, trials: Trials, n_folds: int, n_costs: int) -> int:
+        """How many tasks share out the costs of one fold; each prepares the fold anew."""
+        if trials.only_decides:
+            return 1
+        if trials.prepares_once:
+            return min(max(effective_n_jobs(self.n_jobs) // n_folds, 1), n_costs)
+        return n_costs
 
 
 def _is_usable(truth: Truth, split: Split) -> bool:
@@ -311,8 +329,9 @@ def _is_usable(truth: Truth, split: Split) -> bool:
     return bool(trained[truth.positive] and trained.sum() > 1 and truth.weights[test].any())
 
 
-def _of_fold(costs: list[Any], truth: Truth, train: NDArray[np.intp]) -> list[Any]:
-    """Drop from each dict the classes that these rows lack, which an estimator would refuse."""
+def _of_fold(costs: list[Any], truth: Truth, split: Split) -> list[Any]:
+    """Drop from each dict the classes that the training rows lack, as an estimator refuses them."""
+    train, _ = split
     trained = np.bincount(truth.codes[train], truth.weights[train], len(truth.classes)) > 0
     absent = truth.classes[~trained].tolist()
     return [
@@ -321,11 +340,13 @@ def _of_fold(costs: list[Any], truth: Truth, train: NDArray[np.intp]) -> list[An
     ]
 
 
-def _summary(param_name: str, costs: list[Any], results: NDArray[np.float64]) -> dict[str, Any]:
+def _summary(
+    param_name: str, costs: list[Any], results: NDArray[np.float64], tried: NDArray[np.bool_]
+) -> dict[str, Any]:
     """Return `cv_results_`."""
     scores = results[..., 0]
     is_scored = ~np.isnan(scores).all(axis=1)
-    kept = results[is_scored]
+    kept, tried = results[is_scored], tried[is_scored]
     if not len(kept) or np.isnan(kept[..., 0]).any(axis=0).all():
         raise ValueError(
             "No cost has a score on the folds. A fold needs the positive class and another among "
@@ -350,8 +371,9 @@ def _summary(param_name: str, costs: list[Any], results: NDArray[np.float64]) ->
         **{f"split{number}_test_score": row.copy() for number, row in enumerate(scores)},
     }
     for column, name in enumerate(("test_score", "fit_time", "score_time")):
-        summary[f"mean_{name}"] = kept[..., column].mean(axis=0)
-        summary[f"std_{name}"] = kept[..., column].std(axis=0)
+        summary[f"mean_{name}"] = kept[..., column].mean(axis=0, where=tried)
+        summary[f"std_{name}"] = kept[..., column].std(axis=0, where=tried)
+    summary["mean_test_score"] = mean_scores(kept[..., 0], tried)
     means = np.nan_to_num(summary["mean_test_score"], nan=-np.inf, neginf=-np.inf)
     summary["rank_test_score"] = rankdata(-means, method="min").astype(np.int32)
     return summary

@@ -11,7 +11,7 @@ import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import f1_score, make_scorer
+from sklearn.metrics import f1_score, get_scorer, make_scorer
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedGroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -25,7 +25,7 @@ import csboost
 from csboost import AdaC2Classifier, C45Classifier, CostSearchCV
 from csboost._schema import Schema
 from csboost._trees.c45 import TreeLearner
-from csboost.datasets import load_hepatitis
+from csboost.datasets import load_hepatitis, load_pima
 from csboost.metrics import g_mean_score, misclassification_cost
 
 pytestmark = pytest.mark.filterwarnings(
@@ -97,6 +97,53 @@ def test_scorers(scoring):
     theirs = make_scorer(g_mean_score) if scoring == "g_mean" else scoring
     grid = GridSearchCV(small(), {"cost": FEW}, scoring=theirs, cv=2).fit(X, y)
     assert_same_scores(CostSearchCV(small(), scoring, costs=FEW, cv=2).fit(X, y), grid)
+
+
+@pytest.mark.parametrize(
+    "scoring", ["f1", "precision", "recall", "jaccard", "average_precision", "neg_brier_score"]
+)
+@pytest.mark.parametrize("labels", [["well", "sick"], [1, 2]], ids=["text", "1 and 2"])
+def test_a_named_scorer_is_of_the_positive_class(scoring, labels):
+    X, y = numbers()
+    search = CostSearchCV(small(), scoring, costs=[1.5], cv=2).fit(X, np.array(labels)[y])
+    expected = cross_val_score(small(cost=1.5), X, y, scoring=scoring, cv=2)
+    assert search.best_score_ == pytest.approx(expected.mean())
+    whole = get_scorer(scoring)(small(cost=1.5).fit(X, y), X, y)
+    assert search.score(X, np.array(labels)[y]) == pytest.approx(whole)
+
+
+def split_scores(search):
+    return np.array([search.cv_results_[f"split{i}_test_score"] for i in range(search.n_splits_)])
+
+
+@pytest.mark.parametrize(("cv", "n_tried"), [(5, [9, 3, 1, 1, 1]), (7, [9, 9, 3, 3, 1, 1, 1])])
+def test_poor_costs_are_dropped_where_the_folds_are_large_enough(cv, n_tried):
+    X, y = load_pima(return_X_y=True)
+    every = split_scores(CostSearchCV(small(), costs=NINE, cv=cv).fit(X, y))
+    search = CostSearchCV(small(), cv=cv).fit(X, y)
+    scores, best = split_scores(search), search.best_index_
+    tried = ~np.isnan(scores)
+    assert not np.isnan(every).any()
+    assert tried.sum(axis=1).tolist() == n_tried
+    assert_array_equal(scores[tried], every[tried])
+    assert search.best_score_ == pytest.approx(every[:, best].mean())
+    for fold in range(1, cv):
+        so_far, dropped = every[:fold].mean(axis=0), tried[fold - 1] & ~tried[fold]
+        assert so_far[dropped].max(initial=0) <= so_far[tried[fold]].min()
+    leads = np.nanmean(scores[:, [best]] - scores, axis=0)
+    assert_allclose(search.cv_results_["mean_test_score"], search.best_score_ - leads)
+    with joblib.parallel_config(backend="threading"):
+        assert_same_scores(CostSearchCV(small(), cv=cv, n_jobs=2).fit(X, y), search)
+
+
+def test_a_dropped_cost_never_wins_and_a_fold_without_scores_drops_none():
+    X, y = load_pima(return_X_y=True)
+    scripted = iter([np.nan] * 9 + [0, 1, 1, 1, 1, 0, 0, 0, 0] + [0, 2, 1] + [-9, -9])
+    with pytest.warns(UserWarning, match="1 of the 5 folds"):
+        search = CostSearchCV(small(), lambda *_: next(scripted)).fit(X, y)
+    assert search.best_cost_ == NINE[2]
+    assert search.best_score_ == (1 + 2 - 9 - 9) / 4
+    assert search.cv_results_["rank_test_score"].tolist()[1:5] == [4, 1, 3, 2]
 
 
 def test_each_fold_is_prepared_and_encoded_once(monkeypatch):

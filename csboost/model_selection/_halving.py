@@ -1,0 +1,56 @@
+"""Successive halving: poor costs are dropped after a few folds."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csboost.model_selection._measures import Truth
+from csboost.model_selection._runner import Split
+
+Floats = NDArray[np.float64]
+
+_N_STAGES = 5
+_KEEP_ONE_IN = 3
+# A recall on fewer rows has a standard error of over 0.09, too much to drop a cost on.
+_LEAST_ROWS = 30
+
+
+def folds_per_stage(truth: Truth, splits: list[Split]) -> int:
+    """A fifth of the folds, or all of them if a fifth has too few rows of some class."""
+    step = math.ceil(len(splits) / _N_STAGES)
+    rows = np.unique(np.concatenate([test for _, test in splits[:step]]))
+    counts = np.bincount(truth.codes[rows], truth.weights[rows] > 0, len(truth.classes))
+    present = np.bincount(truth.codes, truth.weights, len(truth.classes)) > 0
+    return step if counts[present].min() >= _LEAST_ROWS else len(splits)
+
+
+def stages(scores: Floats, step: int) -> Iterator[tuple[range, NDArray[np.intp]]]:
+    """Yield the folds and costs to try next. The caller fills them in, in [fold, cost] `scores`."""
+    n_folds, n_costs = scores.shape
+    alive, start = np.arange(n_costs), 0
+    while start < n_folds:
+        stop = n_folds if len(alive) == 1 else min(start + step, n_folds)
+        yield range(start, stop), alive
+        so_far = scores[:stop, alive]
+        so_far = so_far[~np.isnan(so_far).all(axis=1)]
+        if len(so_far):
+            ranked = np.argsort(-so_far.mean(axis=0), kind="stable")
+            alive = np.sort(alive[ranked[: math.ceil(len(alive) / _KEEP_ONE_IN)]])
+        start = stop
+
+
+def mean_scores(scores: Floats, tried: NDArray[np.bool_]) -> Floats:
+    """Each cost's mean; for one that was dropped, the best less its lead on the folds they share.
+
+    Folds differ in difficulty, so a plain mean of some would not compare with a mean of all.
+    """
+    means, finished = scores.mean(axis=0), tried.all(axis=0)
+    if finished.all() or np.isnan(means).all():
+        return means
+    best = np.nanargmax(means)
+    leads = (scores[:, [best]] - scores).mean(axis=0, where=tried)
+    # One that was level when it was dropped must still rank behind.
+    behind = np.minimum(means[best] - leads, np.nextafter(means[best], -np.inf))
+    return np.where(finished, means, behind)
