@@ -71,6 +71,11 @@ cdef void halve_job(void* desk, Py_ssize_t feature, int worker) noexcept nogil:
     halve_list(&(<Desk*>desk).halves, <int32_t>feature)
 
 
+cdef void halve_and_assess_job(void* desk, Py_ssize_t feature, int worker) noexcept nogil:
+    halve_job(desk, feature, worker)
+    assess_job(desk, feature, worker)
+
+
 cdef void share_job(void* context, Py_ssize_t feature, int worker) noexcept nogil:
     cdef Desk* desk = <Desk*>context
     share_list(&desk.shares, <int32_t>feature, (<ExactGrower>desk.grower).desks[worker].last_value)
@@ -217,7 +222,7 @@ cdef class ExactGrower:
         cdef Py_ssize_t n_missing
         desk.sample = sample
         if self.team.cancelled(desk.worker, sample.n * self.splitter.n_features) or (
-            sample.children_served < 0 and not self.find_test(desk)
+            sample.children_served < 0 and not self.find_test(desk, assess_job)
         ):
             free(sample)
             return
@@ -253,7 +258,7 @@ cdef class ExactGrower:
                 feature, below, n_groups, sample.node.weight, &self.desks[worker].useless
             )
 
-    cdef bint find_test(self, Desk* desk) noexcept nogil:
+    cdef bint find_test(self, Desk* desk, Job assess) noexcept nogil:
         """Give the node its test and its children, if any column is worth it."""
         cdef Sample* sample = desk.sample
         cdef Node* node = sample.node
@@ -261,7 +266,7 @@ cdef class ExactGrower:
         for worker in range(desk.worker, self.n_desks if desk.leads else desk.worker + 1):
             self.desks[worker].useless = 0
         self.splitter.draw_features(node, desk.candidates)
-        self.each_column(desk, assess_job)
+        self.each_column(desk, assess)
         node.feature = self.splitter.choose(desk.candidates)
         if node.feature < 0:
             return False
@@ -337,7 +342,7 @@ cdef class ExactGrower:
         cdef Node* nodes[2]
         cdef Py_ssize_t[2] sizes = [n_left, n_right]
         cdef int side, larger = n_right > n_left
-        cdef bint failed = False
+        cdef bint failed = False, splits = False
         nodes[0], nodes[1] = left, right
         for side in range(2):
             if not nodes[side]:
@@ -349,21 +354,27 @@ cdef class ExactGrower:
                     nodes[side], sizes[side] + 1, self.splitter.n_features, NULL
                 )
                 failed |= sides[side] == NULL
+        if sides[larger] == parent:
+            parent.node = nodes[larger]
+            parent.children_served = -1
         if failed:
             self.team.out_of_memory()
         elif left or right:
             desk.halves.parent = parent
             desk.halves.places = desk.places
             halve_rows(&desk.halves)
-            self.each_column(desk, halve_job)
-        if sides[larger] == parent:
-            parent.node = nodes[larger]
-            parent.children_served = -1
-        else:
+            desk.sample = sides[larger]
+            if sides[larger]:  # each of its lists is read while it is still in the cache
+                splits = self.find_test(desk, halve_and_assess_job)
+            else:
+                self.each_column(desk, halve_job)
+        if sides[larger] != parent:
             free(parent)
         # The smaller child goes first, which keeps the stack short.
-        if sides[larger]:
+        if splits:
             push(&desk.stack, sides[larger])
+        else:
+            free(sides[larger])
         if sides[1 - larger]:
             push(&desk.stack, sides[1 - larger])
 

@@ -25,6 +25,12 @@ from .nodes cimport (
 )
 from .team cimport Team
 
+cdef extern from "platform.h" nogil:
+    void cs_prefetch(const void* at)
+
+cdef enum:
+    AHEAD = 24  # items between asking for a value and using it
+
 
 cdef inline double charge_below(const Node* node) noexcept nogil:
     cdef double charge = 0
@@ -49,6 +55,18 @@ def collapse(Sapling tree not None):
             if node.charge >= error_of(node.class_weights, tree.n_classes) - 1e-3:
                 make_leaf(node)
             node = next_top_down(node, tree.root)
+
+
+cdef inline void weights_to_shares(Node* node) noexcept nogil:
+    """Each child's `share` holds its weight of known values, and is to be its part of them all."""
+    cdef double known = 0
+    cdef Node* child
+    cdef int32_t i
+    for i in range(node.n_children):
+        known += node.children[i].share
+    for i in range(node.n_children):
+        child = node.children[i]
+        child.share = child.share / known if known >= EPS else 1.0 / node.n_children
 
 
 cdef int ascending(const void* a, const void* b) noexcept nogil:
@@ -193,9 +211,19 @@ cdef class Pruner:
         return True
 
     cdef inline void add_items(self, const Node* node) noexcept nogil:
+        cdef const Item* items = node.items
+        cdef double second, first = 0, seconds = 0
         cdef int32_t i
+        if self.n_classes > 2:
+            for i in range(node.n_items):
+                self.sums[items[i].label] += items[i].weight
+            return
         for i in range(node.n_items):
-            self.sums[node.items[i].label] += node.items[i].weight
+            second = items[i].label * items[i].weight
+            first += items[i].weight - second
+            seconds += second
+        self.sums[0] += first
+        self.sums[1] += seconds
 
     cdef double charge_if_raised(self, Node* node, Node* top) noexcept nogil:
         """The charge of the subtree `top` if it got all the rows of its parent, `node`."""
@@ -254,8 +282,11 @@ cdef class Pruner:
         cdef Item* items = node.items
         cdef Node* child
         cdef int32_t i, n_new = 0, start = 0
-        cdef double value, known = 0
+        cdef double value
         if not node.n_children:
+            return True
+        if not isnan(node.threshold) and not self.has_gaps[node.feature]:
+            self.halve(node)
             return True
         for i in range(node.n_children):
             node.children[i].n_items = 0
@@ -277,11 +308,9 @@ cdef class Pruner:
                 n_new += 1
         if n_new:
             return self.add_categories(node, <int32_t*>self.spare, n_new) and self.distribute(node)
-        for i in range(node.n_children):
-            known += node.children[i].share
+        weights_to_shares(node)
         for i in range(node.n_children):
             child = node.children[i]
-            child.share = child.share / known if known >= EPS else 1.0 / node.n_children
             child.items = items + start
             start += child.n_items
             child.n_items = 0
@@ -295,6 +324,32 @@ cdef class Pruner:
                 child.items[child.n_items] = self.spare[i]
                 child.n_items += 1
         return True
+
+    cdef void halve(self, Node* node) noexcept nogil:
+        """`distribute` in one pass, for a numeric test that no row lacks the value of."""
+        cdef Matrix X = self.X
+        cdef Item* items = node.items
+        cdef Item* spare = self.spare
+        cdef Item item
+        cdef Py_ssize_t i, high, n_high = 0, n = node.n_items, feature = node.feature
+        cdef const char* column = X.data + feature * X.column_stride
+        cdef double part, low_weight = 0, high_weight = 0, threshold = node.threshold
+        for i in range(n):
+            cs_prefetch(column + items[min(i + AHEAD, n - 1)].row * X.row_stride)
+            item = items[i]
+            high = cell(&X, item.row, feature) > threshold
+            items[i - n_high] = spare[n_high] = item
+            n_high += high
+            part = high * item.weight
+            low_weight += item.weight - part
+            high_weight += part
+        memcpy(items + n - n_high, spare, n_high * sizeof(Item))
+        cdef Node* left = node.children[0]
+        cdef Node* right = node.children[1]
+        left.items, left.n_items, left.share = items, <int32_t>(n - n_high), low_weight
+        right.items, right.n_items, right.share = items + n - n_high, <int32_t>n_high, high_weight
+        node.n_missing = 0
+        weights_to_shares(node)
 
     cdef bint add_categories(self, Node* node, int32_t* categories, int32_t n) noexcept nogil:
         cdef int32_t i

@@ -12,13 +12,15 @@ cdef class Team:
     cdef long* asleep
     cdef Job job
     cdef void* context
-    cdef long n_pieces, unclaimed, finished, disbanded, failed
+    cdef long* unclaimed
+    cdef long n_pieces, finished, disbanded, failed
     cdef Py_ssize_t unpolled
 
     cdef void run(self, Job job, void* context, Py_ssize_t n_pieces) noexcept nogil
     cdef bint cancelled(self, int worker, Py_ssize_t work) noexcept nogil
     cdef void out_of_memory(self) noexcept nogil
     cdef int check(self) except -1
+    cdef long dealt_to(self, Py_ssize_t worker) noexcept nogil
     cdef bint work(self, int worker) noexcept nogil
     cdef void wake(self) noexcept nogil
     cdef void poll_signals(self) noexcept

@@ -32,6 +32,8 @@ cdef enum:
     YIELDS = 1000
     # Cells visited between two looks for Ctrl-C, each of which takes the GIL.
     POLL_INTERVAL = 1 << 24
+    # Between two threads' counters, which then lie in different lines of the cache.
+    APART = 32
 
 
 @cython.final
@@ -45,7 +47,8 @@ cdef class Team:
         self.threads = []
         self.alarms = <PyThread_type_lock*>calloc(size, sizeof(PyThread_type_lock))
         self.asleep = <long*>calloc(size, sizeof(long))
-        if not self.alarms or not self.asleep:
+        self.unclaimed = <long*>calloc(size, APART * sizeof(long))
+        if not self.alarms or not self.asleep or not self.unclaimed:
             raise MemoryError()
         self.size = size
         for worker in range(1, size):
@@ -61,6 +64,7 @@ cdef class Team:
                 PyThread_free_lock(self.alarms[worker])
         free(self.alarms)
         free(self.asleep)
+        free(self.unclaimed)
 
     def __enter__(self):
         try:
@@ -91,7 +95,7 @@ cdef class Team:
                 else:
                     idle = 0
                     cs_swap(&self.asleep[worker], 1)
-                    if cs_load(&self.unclaimed) or cs_load(&self.disbanded):
+                    if cs_load(self.unclaimed + worker * APART) or cs_load(&self.disbanded):
                         # Whoever clears the flag owns the wake-up, so none is lost or doubled.
                         if cs_swap(&self.asleep[worker], 0):
                             continue
@@ -108,7 +112,8 @@ cdef class Team:
         self.context = context
         self.n_pieces = <long>n_pieces
         cs_swap(&self.finished, 0)
-        cs_swap(&self.unclaimed, self.n_pieces)
+        for index in range(min(<Py_ssize_t>self.size, n_pieces)):
+            cs_swap(self.unclaimed + index * APART, self.dealt_to(index))
         self.wake()
         self.work(0)
         while cs_load(&self.finished) < n_pieces:
@@ -119,15 +124,28 @@ cdef class Team:
                 cs_yield()
                 self.cancelled(0, 256)
 
+    cdef long dealt_to(self, Py_ssize_t worker) noexcept nogil:
+        return <long>((self.n_pieces - worker + self.size - 1) // self.size)
+
     cdef bint work(self, int worker) noexcept nogil:
+        """Do this thread's pieces, then any that others have left.
+
+        Pieces are dealt round, so that a thread meets the same ones job after job, in its cache.
+        """
         cdef bint worked = False
-        cdef long left = cs_load(&self.unclaimed)
-        while left:
-            if cs_replace(&self.unclaimed, left, left - 1):
-                self.job(self.context, self.n_pieces - left, worker)
-                cs_add(&self.finished, 1)
-                worked = True
-            left = cs_load(&self.unclaimed)
+        cdef Py_ssize_t turn, owner
+        cdef long left
+        for turn in range(self.size):
+            owner = (worker + turn) % self.size
+            left = cs_load(self.unclaimed + owner * APART)
+            while left:
+                if cs_replace(self.unclaimed + owner * APART, left, left - 1):
+                    self.job(
+                        self.context, owner + (self.dealt_to(owner) - left) * self.size, worker
+                    )
+                    cs_add(&self.finished, 1)
+                    worked = True
+                left = cs_load(self.unclaimed + owner * APART)
         return worked
 
     cdef void wake(self) noexcept nogil:
