@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from recipe_kit import TwoClassRecipe, demonstrate, numeric
+from recipe_kit import Numeric, TwoClassRecipe, demonstrate
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
@@ -49,7 +49,7 @@ def bumps(X: Any, centres: Any, widths: Any) -> NDArray[np.float64]:
 
 
 METHODS = {
-    "In the style of class-boundary alignment": make_pipeline(numeric(), BoundaryAlignmentStyle())
+    "In the style of class-boundary alignment": make_pipeline(Numeric(), BoundaryAlignmentStyle())
 }
 
 if __name__ == "__main__":

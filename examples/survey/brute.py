@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from recipe_kit import TwoClassRecipe, demonstrate
+from recipe_kit import TwoClassRecipe, demonstrate, plain
 
 OPERATORS = {"==": operator.eq, "<=": operator.le, ">": operator.gt}
 Test = tuple[Any, str, Any]
@@ -25,7 +25,8 @@ class BruteStyle(TwoClassRecipe):
         self.min_coverage = min_coverage
         self.pos_label = pos_label
 
-    def learn(self, X: pd.DataFrame, positive: NDArray[np.bool_]) -> None:
+    def learn(self, X: Any, positive: NDArray[np.bool_]) -> None:
+        X = plain(X)
         tests = [test for name in X for test in tests_of(X[name])]
         passed = np.column_stack([passes(X, test) for test in tests])
         fewest = max(self.min_coverage * positive.sum(), 2)
@@ -48,8 +49,8 @@ class BruteStyle(TwoClassRecipe):
                 self.rules_.append(([tests[i] for i in rule], score))
                 uncovered = uncovered[~matched]
 
-    def margin(self, X: pd.DataFrame) -> NDArray[np.float64]:
-        best = np.zeros(len(X))
+    def margin(self, X: Any) -> NDArray[np.float64]:
+        X, best = plain(X), np.zeros(len(X))
         for rule, precision in self.rules_:
             best = np.maximum(best, precision * np.all([passes(X, test) for test in rule], axis=0))
         return best - 0.5
@@ -64,7 +65,8 @@ def tests_of(column: pd.Series) -> list[Test]:
 
 def passes(X: pd.DataFrame, test: Test) -> NDArray[np.bool_]:
     name, symbol, value = test
-    return OPERATORS[symbol](X[name], value).to_numpy(dtype=bool, na_value=False)
+    column = X[name] if symbol == "==" else X[name].astype(float)  # one of gaps alone has no type
+    return OPERATORS[symbol](column, value).to_numpy()
 
 
 METHODS = {"In the style of Brute": BruteStyle()}

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from recipe_kit import TwoClassRecipe, demonstrate, numeric
+from recipe_kit import Numeric, TwoClassRecipe, demonstrate
 from sklearn.model_selection import TunedThresholdClassifierCV
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
@@ -61,9 +61,9 @@ def tuned(classifier: Any) -> TunedThresholdClassifierCV:
 
 METHODS = {
     "Threshold moving": tuned(C45Classifier()),
-    "Class-penalty SVM": make_pipeline(numeric(), SVC(class_weight="balanced")),
-    "One-class SVM": make_pipeline(numeric(), tuned(OneClassRecogniser())),
-    "Auto-encoder": make_pipeline(numeric(), tuned(AutoEncoder())),
+    "Class-penalty SVM": make_pipeline(Numeric(), SVC(class_weight="balanced")),
+    "One-class SVM": make_pipeline(Numeric(), tuned(OneClassRecogniser())),
+    "Auto-encoder": make_pipeline(Numeric(), tuned(AutoEncoder())),
 }
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from typing import Any
 
 from classifiers import small_network
 from imblearn.ensemble import BalancedBaggingClassifier, RUSBoostClassifier
-from recipe_kit import demonstrate, numeric
+from recipe_kit import Numeric, demonstrate
 from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
@@ -24,7 +24,7 @@ def naive_bayes() -> GaussianNB:
 def three_learner_vote() -> Any:
     """Kotsiantis and Pintelas. The selector and the plain majority are our choices."""
     agents = [("bayes", naive_bayes()), ("tree", C45Classifier()), ("knn", KNeighborsClassifier())]
-    return make_pipeline(SignedFeatureSelector(), numeric(), VotingClassifier(agents))
+    return make_pipeline(SignedFeatureSelector(), Numeric(), VotingClassifier(agents))
 
 
 def stacking_bagging() -> Any:
@@ -38,16 +38,16 @@ def stacking_bagging() -> Any:
         (name, BalancedBaggingClassifier(one, n_estimators=3)) for name, one in learners.items()
     ]
     combiner = LogisticRegression(class_weight="balanced")
-    return make_pipeline(numeric(), StackingClassifier(bags, combiner, cv=3))
+    return make_pipeline(Numeric(), StackingClassifier(bags, combiner, cv=3))
 
 
 METHODS = {
     "SVM ensemble": make_pipeline(
-        numeric(), PartitionEnsembleClassifier(SVC(), final_estimator=SVC())
+        Numeric(), PartitionEnsembleClassifier(SVC(), final_estimator=SVC())
     ),
     "Three-learner vote": three_learner_vote(),
     "Stacking-bagging": stacking_bagging(),
-    "RUSBoost": make_pipeline(numeric(), RUSBoostClassifier(C45Classifier(), n_estimators=10)),
+    "RUSBoost": make_pipeline(Numeric(), RUSBoostClassifier(C45Classifier(), n_estimators=10)),
 }
 
 if __name__ == "__main__":

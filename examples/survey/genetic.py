@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from ensembles import naive_bayes
 from numpy.typing import NDArray
-from recipe_kit import TwoClassRecipe, demonstrate, numeric
+from recipe_kit import Numeric, TwoClassRecipe, demonstrate
 from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -90,7 +90,7 @@ def blend(scores: list[NDArray[np.float64]], genes: Genes) -> NDArray[np.float64
 
 METHODS = {
     "In the style of the genetic multistrategy": make_pipeline(
-        numeric(), GeneticMultistrategyStyle()
+        Numeric(), GeneticMultistrategyStyle()
     )
 }
 

@@ -14,8 +14,7 @@ import ospc
 import ripper
 import samplers
 from joblib import Memory
-from recipe_kit import numeric, splits
-from sklearn.compose import ColumnTransformer
+from recipe_kit import Numeric, splits
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import SVC
 from tqdm import tqdm
@@ -31,8 +30,8 @@ RECIPES = samplers, classifiers, ensembles, ripper, ospc, boundary_alignment, br
 SECTIONS: dict[str, dict[str, Any]] = {
     "No remedy": {
         "C4.5": csboost.C45Classifier(),
-        "C4.5 on numbers": make_pipeline(numeric(), csboost.C45Classifier()),
-        "SVM": make_pipeline(numeric(), SVC()),
+        "C4.5 on numbers": make_pipeline(Numeric(), csboost.C45Classifier()),
+        "SVM": make_pipeline(Numeric(), SVC()),
         "AdaBoost": csboost.AdaBoostClassifier(),
     },
     "Sampling": samplers.METHODS | ospc.METHODS,
@@ -77,8 +76,6 @@ SECTIONS: dict[str, dict[str, Any]] = {
 def call(estimator: Any) -> str:
     if isinstance(estimator, Pipeline):
         return " → ".join(call(step) for _, step in estimator.steps)
-    if isinstance(estimator, ColumnTransformer):
-        return "numeric()"
     text = " ".join(repr(estimator).split())
     is_plain = len(text) <= LONGEST_CALL and " at 0x" not in text
     return text if is_plain else f"{type(estimator).__name__}(…)"

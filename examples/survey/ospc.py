@@ -12,7 +12,7 @@ import numpy as np
 from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline
 from numpy.typing import NDArray
-from recipe_kit import TwoClassRecipe, demonstrate, numeric
+from recipe_kit import Numeric, TwoClassRecipe, demonstrate
 from sklearn.model_selection import cross_val_predict
 
 from csboost import C45Classifier
@@ -34,7 +34,7 @@ class OSPCStyle(TwoClassRecipe):
         return np.minimum(*(stage.predict_proba(X)[:, 1] for stage in self.stages_)) - 0.5
 
 
-METHODS = {"In the style of OSPC": make_pipeline(numeric(), OSPCStyle())}
+METHODS = {"In the style of OSPC": make_pipeline(Numeric(), OSPCStyle())}
 
 if __name__ == "__main__":
     demonstrate(METHODS)

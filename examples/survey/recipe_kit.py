@@ -1,13 +1,14 @@
-"""What the recipes share. They take pandas DataFrames, with text columns and gaps."""
+"""What the recipes share. They take raw tables, with text columns and gaps, and need pandas."""
 
 import argparse
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.compose import ColumnTransformer, make_column_selector, make_column_transformer
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.pipeline import make_pipeline
@@ -18,16 +19,31 @@ from csboost.datasets import load_hepatitis
 from csboost.model_selection import compare
 
 
-def numeric() -> ColumnTransformer:
+def plain(X: Any) -> pd.DataFrame:
+    """Any table as a pandas one, of floats and categoricals, with NaN for every kind of gap."""
+    frame = X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X)
+    frame = frame.reset_index(drop=True).rename(columns=str).convert_dtypes()
+    kinds = {name: float if frame[name].dtype.kind in "fiu" else object for name in frame}
+    nominal = {name: "category" for name, kind in kinds.items() if kind is object}
+    return frame.astype(kinds).astype(nominal)
+
+
+class Numeric(TransformerMixin, BaseEstimator):
     """For the methods that need numbers: fills gaps, standardises, and one-hot encodes."""
-    numbers = make_pipeline(
-        SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler()
-    )
-    categories = OneHotEncoder(max_categories=50, handle_unknown="ignore", sparse_output=False)
-    return make_column_transformer(
-        (numbers, make_column_selector(dtype_include="number")),
-        (categories, make_column_selector(dtype_exclude="number")),
-    )
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        numbers = make_pipeline(
+            SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler()
+        )
+        categories = OneHotEncoder(max_categories=50, handle_unknown="ignore", sparse_output=False)
+        self.encoder_ = make_column_transformer(
+            (numbers, make_column_selector(dtype_include="number")),
+            (categories, make_column_selector(dtype_exclude="number")),
+        ).fit(plain(X))
+        return self
+
+    def transform(self, X: Any) -> NDArray[np.float64]:
+        return self.encoder_.transform(plain(X))
 
 
 class TwoClassRecipe(ClassifierMixin, BaseEstimator):
@@ -35,12 +51,14 @@ class TwoClassRecipe(ClassifierMixin, BaseEstimator):
 
     pos_label: Any
 
-    def fit(self, X: Any, y: Any) -> "TwoClassRecipe":
+    def fit(self, X: Any, y: Any) -> Self:
         self.classes_, counts = np.unique(y, return_counts=True)
         if len(self.classes_) != 2:
             raise ValueError(f"{type(self).__name__} takes two classes; y has {len(counts)}.")
         rarer = int(counts[1] <= counts[0])
         known = self.classes_.tolist()
+        if self.pos_label not in (None, *known):
+            raise ValueError(f"pos_label is {self.pos_label!r}, but the labels are {known}.")
         self.positive_ = rarer if self.pos_label is None else known.index(self.pos_label)
         self.learn(X, np.asarray(y) == self.classes_[self.positive_])
         return self

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import wittgenstein
 from numpy.typing import NDArray
-from recipe_kit import TwoClassRecipe, demonstrate
+from recipe_kit import TwoClassRecipe, demonstrate, plain
 
 
 class Ripper(TwoClassRecipe):
@@ -16,18 +16,18 @@ class Ripper(TwoClassRecipe):
         self.pos_label = pos_label
         self.random_state = random_state
 
-    def learn(self, X: pd.DataFrame, positive: NDArray[np.bool_]) -> None:
-        self.medians_ = X.select_dtypes("number").median().fillna(0)
+    def learn(self, X: Any, positive: NDArray[np.bool_]) -> None:
+        self.medians_ = plain(X).select_dtypes("number").median().fillna(0)
         self.rules_ = wittgenstein.RIPPER(random_state=self.random_state)
         self.rules_.fit(self.filled(X), positive, pos_class=True)
 
-    def margin(self, X: pd.DataFrame) -> NDArray[np.float64]:
+    def margin(self, X: Any) -> NDArray[np.float64]:
         return np.array(self.rules_.predict(self.filled(X))) - 0.5
 
-    def filled(self, X: pd.DataFrame) -> pd.DataFrame:
-        nominal = dict.fromkeys(X.columns.difference(self.medians_.index), object)
-        table = X.astype(nominal).fillna(self.medians_).fillna("?")
-        return table.reset_index(drop=True)
+    def filled(self, X: Any) -> pd.DataFrame:
+        X = plain(X)
+        kinds = {name: float if name in self.medians_ else object for name in X}
+        return X.astype(kinds).fillna(self.medians_).fillna("?")
 
 
 METHODS = {"RIPPER": Ripper()}

@@ -19,8 +19,9 @@ from imblearn.under_sampling import (
     RandomUnderSampler,
     TomekLinks,
 )
-from recipe_kit import demonstrate, numeric
+from recipe_kit import Numeric, demonstrate
 from sklearn.base import BaseEstimator, clone
+from sklearn.utils import _safe_indexing
 
 from csboost import C45Classifier
 from csboost.survey import ClusterOverSampler, budget_sensitive_sampling
@@ -40,11 +41,11 @@ class NumberedLabels(BaseEstimator):
 
 def buy_a_third(X: Any, y: Any) -> tuple[Any, Any]:
     rows = budget_sensitive_sampling(X, y, len(y) // 3, random_state=0).indices
-    return X.iloc[rows], np.asarray(y)[rows]
+    return _safe_indexing(X, rows), np.asarray(y)[rows]
 
 
 def on_numbers(sampler: Any) -> Any:
-    return make_pipeline(numeric(), sampler, C45Classifier())
+    return make_pipeline(Numeric(), sampler, C45Classifier())
 
 
 METHODS = {

@@ -8,6 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+from tables import CONTAINERS, mixed
 
 ROOT = Path(__file__).resolve().parents[2]
 FOLDER = ROOT / "examples" / "survey"
@@ -29,6 +32,43 @@ def test_each_recipe_beats_chance_on_raw_data(script, monkeypatch):
     assert result.names[1:] == list(methods)
     assert (result.errors, result.warnings) == ({}, {})
     assert min(result.mean("balanced_accuracy").values()) > 0.5
+
+
+@pytest.mark.parametrize("container", CONTAINERS.values(), ids=list(CONTAINERS))
+def test_every_container_and_kind_of_gap_gives_one_table(container):
+    kit, columns = importlib.import_module("recipe_kit"), mixed()[0]
+    table = kit.plain(container(columns)).set_axis(list(columns), axis=1)
+    expected = pd.DataFrame(columns).astype({"ward": object, "smokes": object})
+    assert table.select_dtypes("category").columns.tolist() == ["ward", "smokes"]
+    assert_array_equal(table.astype(object).fillna("gap"), expected.astype(object).fillna("gap"))
+
+
+@pytest.mark.parametrize(
+    ("script", "name"),
+    [
+        ("samplers", "SMOTE"),
+        ("samplers", "Budget-sensitive sampling"),
+        ("brute", "In the style of Brute"),
+        ("ripper", "RIPPER"),
+    ],
+)
+def test_a_recipe_takes_any_table_and_a_row_of_gaps(script, name):
+    model = clone(importlib.import_module(script).METHODS[name])
+    model.set_params(**{key: 0 for key in model.get_params() if key.endswith("random_state")})
+    columns, y = mixed()
+    answers = []
+    for kind in ("pandas nullable", "polars", "numpy"):
+        X, gaps = (CONTAINERS[kind](one) for one in (columns, {key: [None] for key in columns}))
+        answers.append([*model.fit(X, y).predict(X), *model.predict(gaps)])
+    assert answers[0] == answers[1] == answers[2]
+    assert np.mean(answers[0][:-1] == y) > np.mean(y == "well")
+
+
+def test_a_recipe_names_a_wrong_positive_class():
+    with pytest.raises(ValueError, match=r"pos_label is 'ill'.*\['sick', 'well'\]"):
+        importlib.import_module("brute").BruteStyle(pos_label="ill").fit(
+            [[0], [1]], ["sick", "well"]
+        )
 
 
 def test_brute_finds_a_planted_rule():
