@@ -63,12 +63,17 @@ def test_imbalanced_learn_checks():
         check(sampler)
 
 
-def test_imports_are_light_and_the_extra_is_optional():
+def test_importing_loads_neither_the_survey_nor_an_extra():
+    program = "import sys, csboost, csboost.model_selection; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert "csboost.model_selection._compare" in loaded
+    assert {"csboost.survey", "csboost.plot", "imblearn", "matplotlib"}.isdisjoint(loaded)
+
+
+def test_the_extra_is_optional():
     program = """
 import sys
 sys.modules["imblearn"] = None
-import csboost
-assert "csboost.survey" not in sys.modules
 from csboost.survey import *
 ClusterOverSampler().fit_resample([[0], [1], [2]], [0, 0, 1])
 """
