@@ -1,0 +1,132 @@
+"""What a worker holds during a fit: its rows as bins, with their weights."""
+
+import pickle
+import weakref
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from dask import delayed
+from dask.sizeof import sizeof
+from distributed import Future
+from numpy.typing import NDArray
+
+from csboost._boosting.distribution import Floats
+from csboost._core.bins import aligned_bytes, bin_values
+from csboost._core.team import Team
+from csboost._targets import encode_labels
+from csboost._warnings import collected
+from csboost.dask._crew import Crew
+from csboost.dask._parts import Part, Place, changed
+from csboost.dask._survey import Survey
+
+
+@dataclass(frozen=True)
+class Binned:
+    bins: NDArray[np.uint8]
+    y: NDArray[np.unsignedinteger]
+    weights: Floats | None  # counts of rows; None for 1 each
+    costs: Floats | None  # over the largest of all
+
+
+sizeof.register(Binned, lambda rows: sizeof(vars(rows)))  # so that Dask knows what to spill
+
+
+class Station:
+    """An actor that joins a worker's partitions, and then passes calls to what is `built` of them."""
+
+    def __init__(self, parts: list[Binned], n_threads: int) -> None:
+        shape = (parts[0].bins.shape[1], sum(len(part.y) for part in parts))
+        self._rows = Binned(
+            np.concatenate([part.bins for part in parts], out=aligned_bytes(shape).T),
+            np.concatenate([part.y for part in parts]),
+            _joined([part.weights for part in parts]),
+            _joined([part.costs for part in parts]),
+        )
+        self._team = Team(n_threads).__enter__()
+        # Dask drops an actor without a word, as when its client dies.
+        weakref.finalize(self, self._team.__exit__)
+
+    def serve(self, calls: bytes, *own: Any) -> Any:
+        """Make some calls, each by its dotted name, and give the answer to the last."""
+        *earlier, (method, arguments) = pickle.loads(calls)
+        for name, theirs in earlier:
+            attrgetter(name)(self)(*theirs)
+        return attrgetter(method)(self)(*arguments, *own)
+
+    def census(self, n_classes: int) -> tuple[Floats, NDArray[np.bool_]]:
+        """The weight of each class, and which columns have gaps."""
+        y, weights = self._rows.y, self._rows.weights
+        sums = [np.sum(y == k) if weights is None else weights[y == k].sum() for k in range(n_classes)]
+        return np.array(sums, np.float64), self._rows.bins.max(axis=0) == 255
+
+    def build(self, maker: Any, *arguments: Any) -> None:
+        self.built = maker(vars(self).pop("_rows"), self._team, *arguments)
+
+
+def man_stations(
+    crew: Crew, parts: list[Part], survey: Survey, edges: Floats, n_jobs: int | None
+) -> NDArray[np.bool_]:
+    """Read the table again, and leave it binned with the workers. Returns which columns have gaps."""
+    plan = delayed((survey, edges), traverse=False)
+    futures = crew.start([delayed(_bin)(given, place, plan) for place, given in parts])
+    sizes = [place.n_kept for place, _ in parts]
+    while True:
+        crew.finish(futures)
+        holders, threads = crew.client.who_has(futures), crew.client.nthreads()
+        homes = [next(iter(holders[future.key]), None) for future in futures]
+        if threads.keys() >= set(homes):  # or a worker has just died, and Dask is making good
+            break
+    arguments: dict[str, tuple[list[Future], int]] = {}
+    for future, worker in zip(futures, deal(sizes, homes, threads), strict=True):
+        arguments.setdefault(worker, ([], _count_threads(n_jobs, threads[worker])))[0].append(future)
+    crew.post(Station, arguments)
+    crew.release(futures)
+    class_weights, gaps = crew.total("census", len(survey.classes))
+    if not np.allclose(class_weights, survey.class_weights, rtol=1e-8, atol=0):
+        raise changed()
+    return gaps
+
+
+def deal(sizes: list[int], homes: list[Any], threads: dict[str, int]) -> list[str]:
+    """A worker for each partition: the one it is on, unless all rounds would wait for that one."""
+    per_thread = sum(sizes) / sum(threads.values())
+    room = {worker: per_thread * count for worker, count in threads.items()}
+    workers, moving = list(homes), []
+    for i in np.argsort(sizes, kind="stable")[::-1]:
+        if room[homes[i]] >= sizes[i] * 0.9:
+            room[homes[i]] -= sizes[i]
+        else:
+            moving.append(i)
+    for i in moving:
+        workers[i] = max(homes[i], *room, key=room.__getitem__)
+        room[workers[i]] -= sizes[i]
+    return workers
+
+
+def _count_threads(n_jobs: int | None, available: int) -> int:
+    if n_jobs is None:
+        return available
+    return min(n_jobs, available) if n_jobs > 0 else max(available + 1 + n_jobs, 1)
+
+
+def _bin(given: dict[str, Any], place: Place, plan: tuple[Survey, Floats]) -> Binned:
+    survey, edges = plan
+    # The survey has given any warnings already.
+    with collected(), place.read(given) as rows:
+        bins = bin_values(survey.schema.encode(rows.table, rows.kept), edges, Team())
+        present, y = encode_labels(rows.labels)
+        if not np.isin(present, survey.classes).all():
+            raise changed()
+    numbers = np.searchsorted(survey.classes, present)
+    return Binned(
+        bins,
+        numbers.astype(np.min_scalar_type(len(survey.classes)))[y],
+        None if rows.weights is None else rows.weights * survey.weight_scale,
+        None if rows.costs is None else rows.costs / survey.cost_range[1],
+    )
+
+
+def _joined(arrays: list[Any]) -> Floats | None:
+    return None if arrays[0] is None else np.concatenate(arrays)

@@ -1,0 +1,245 @@
+"""The first reading of the table: its classes, its categories and where its bins end.
+
+Each partition is summed up on its worker, and the findings are merged on the workers too.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from heapq import nlargest
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from dask import delayed
+from distributed import Future
+from numpy.typing import NDArray
+
+from csboost._boosting.distribution import Floats
+from csboost._categories import Category, choose_categories, distinct_values, weigh_categories
+from csboost._schema import Schema, declared_nominal, input_attributes, warn_if_rounded
+from csboost._table import read_table, take_rows
+from csboost._targets import check_labels, encode_labels
+from csboost._training import check_two_classes
+from csboost._trees.bins import SAMPLE_ROWS, find_tops, running_weights, sample_rows, tops_of
+from csboost._warnings import collected, warn
+from csboost.dask._crew import Crew
+from csboost.dask._parts import Part, Place, Rows, concatenate
+
+# Bounds on what is kept for one column, so that the findings do not grow with the rows.
+MOST_VALUES = 4096
+MOST_CATEGORIES = 20_000
+_FAN_IN = 16
+
+
+@dataclass(frozen=True)
+class Request:
+    categorical_features: Any
+    max_categories: int
+    max_bins: int
+    # Columns with text in some partitions and only numbers in others.
+    mixed: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True)
+class Survey:
+    """All that the client learns of the table."""
+
+    attributes: dict[str, Any]  # what every estimator fitted on it gets
+    schema: Schema
+    tops: Floats
+    weight_scale: float  # what makes the user's weights counts of rows
+    class_weights: Floats
+    # Of `sample_cost`: each class's mean, and the least above zero and the largest.
+    class_costs: Floats
+    cost_range: tuple[float, float]
+    warnings: list[str]
+
+    @property
+    def classes(self) -> NDArray[Any]:
+        return self.attributes["classes_"]
+
+
+@dataclass
+class _Findings:
+    """On some partitions."""
+
+    classes: NDArray[Any]
+    sums: Floats  # [class, (weight, weight times cost, rows)]
+    cost_range: tuple[float, float]
+    sample: Any  # in the user's own type
+    sample_weights: Floats
+    # Each nominal column's categories with their weights, and how many rows have one.
+    categories: dict[int, dict[Category, float]]
+    n_known: Counter[int]
+    # Each numeric column's distinct values with their weights; None if they are many.
+    values: dict[int, tuple[Floats, Floats] | None]
+    warnings: list[str]
+
+    @property
+    def mixed(self) -> frozenset[int]:
+        numeric = {j for j, found in self.values.items() if found is None or len(found[0])}
+        return frozenset(numeric & set(self.categories))
+
+
+def take_survey(crew: Crew, parts: list[Part], request: Request) -> tuple[Survey, Future]:
+    """The survey, and a future of a sample of the rows: the one that a local fit would draw."""
+    starts = np.cumsum([0, *(place.n_kept for place, _ in parts)])
+    drawn = sample_rows(starts[-1])
+    picks = np.split(drawn, np.searchsorted(drawn, starts[1:-1]))
+    opaque = delayed(request, traverse=False)
+    tasks = [
+        delayed(_look)(given, place, (own - start).astype(np.int32), opaque, len(drawn) < starts[-1])
+        for (place, given), own, start in zip(parts, picks, starts, strict=False)
+    ]
+    while len(tasks) > 1:
+        tasks = [delayed(_merge)(tasks[i : i + _FAN_IN]) for i in range(0, len(tasks), _FAN_IN)]
+    futures = crew.start([delayed(_conclude)(tasks[0], opaque), tasks[0].sample])
+    crew.finish(futures)
+    found = futures[0].result()
+    if isinstance(found, Survey):
+        return found, futures[1]
+    crew.release(futures)
+    return take_survey(crew, parts, Request(**vars(request) | {"mixed": found}))
+
+
+def _look(
+    given: dict[str, Any], place: Place, picks: NDArray[np.int32], request: Request, is_sample: bool
+) -> _Findings:
+    with collected() as warnings, place.read(given) as rows:
+        weights = np.ones(place.n_kept) if rows.weights is None else rows.weights
+        costs = np.ones(1) if rows.costs is None else rows.costs
+        classes, y = encode_labels(rows.labels)
+        sums = [np.bincount(y, own) for own in (rows.weights, weights * costs, None)]
+        findings = _Findings(
+            classes,
+            np.column_stack(sums).astype(np.float64),
+            (costs.min(initial=np.inf, where=costs > 0), costs.max()),
+            take_rows(rows.table, picks if rows.kept is None else rows.kept[picks]),
+            weights[picks],
+            {},
+            Counter(),
+            {},
+            warnings,
+        )
+        _look_at_columns(findings, rows, weights, picks if is_sample else picks[:0], request)
+    return findings
+
+
+def _look_at_columns(
+    findings: _Findings, rows: Rows, weights: Floats, picks: NDArray[np.int32], request: Request
+) -> None:
+    table = rows.table
+    nominal = declared_nominal(request.categorical_features, table.names) | request.mixed
+    for j in range(table.shape[1]):
+        column = table.column(j, rows.kept, as_nominal=j in nominal)
+        if column.is_nominal:
+            distinct, inverse = distinct_values(column)
+            findings.categories[j] = _heaviest(weigh_categories(distinct, inverse, weights))
+            is_known = np.array([value is not None for value in distinct])
+            findings.n_known[j] = int(is_known[inverse].sum())
+            continue
+        numbers = column.values
+        warn_if_rounded(table, j, rows.kept, numbers[picks] if len(picks) else numbers)
+        findings.values[j] = None
+        # The sample settles the bins of a column unless it shows few values.
+        if len(running_weights(_floats(numbers[picks]), None)[0]) <= request.max_bins:
+            values, up_to = running_weights(_floats(numbers), rows.weights)
+            if len(values) <= MOST_VALUES:
+                findings.values[j] = values, np.diff(up_to, prepend=0)
+
+
+def _merge(each: list[_Findings]) -> _Findings:
+    labels = [one.classes for one in each]
+    if len({own.dtype.kind in "UO" for own in labels}) > 1:
+        labels = [own.astype(object) for own in labels]  # for the mixture to be refused
+    classes, codes = encode_labels(check_labels(np.concatenate(labels)))
+    sums = np.zeros((len(classes), 3))
+    np.add.at(sums, codes, np.concatenate([one.sums for one in each]))
+    categories: dict[int, Any] = {}
+    values: dict[int, list[Any]] = {}
+    for one in each:
+        for j, weights in one.categories.items():
+            categories.setdefault(j, Counter()).update(weights)
+        for j, found in one.values.items():
+            values.setdefault(j, []).append(found)
+    return _Findings(
+        classes,
+        sums,
+        (min(one.cost_range[0] for one in each), max(one.cost_range[1] for one in each)),
+        concatenate([one.sample for one in each]),
+        np.concatenate([one.sample_weights for one in each]),
+        {j: _heaviest(weights) for j, weights in categories.items()},
+        sum((one.n_known for one in each), Counter()),
+        {j: _merge_values(found) for j, found in values.items()},
+        list(dict.fromkeys(message for one in each for message in one.warnings)),
+    )
+
+
+def _merge_values(each: list[Any]) -> tuple[Floats, Floats] | None:
+    if None in each:
+        return None
+    values, up_to = running_weights(*np.concatenate(each, axis=1))
+    return (values, np.diff(up_to, prepend=0)) if len(values) <= MOST_VALUES else None
+
+
+def _conclude(findings: _Findings, request: Request) -> Survey | frozenset[int]:
+    """The survey, or the columns that must be read again as nominal."""
+    if findings.mixed:
+        return findings.mixed
+    weights, costs, n_rows = findings.sums.T
+    check_two_classes(findings.classes, some_deleted=bool((weights != n_rows).any()))
+    table = read_table(findings.sample)
+    with collected() as warnings:
+        schema = _schema(findings, table.names, table.is_numeric_array, request)
+    X = schema.encode(table)
+    tops = find_tops(X, findings.sample_weights, schema.n_categories, request.max_bins)
+    for j, found in findings.values.items() if n_rows.sum() > SAMPLE_ROWS else ():
+        if found is None or schema.n_categories[j]:
+            continue
+        if len(running_weights(X[:, j], None)[0]) <= request.max_bins:  # as in `find_tops`
+            own = tops_of(found[0], np.cumsum(found[1]), request.max_bins)
+            tops[j] = np.pad(own, (0, tops.shape[1] - len(own)), constant_values=np.inf)
+    scale = max(n_rows.sum() / weights.sum(), 1.0)
+    return Survey(
+        {**input_attributes(table), "classes_": findings.classes},
+        schema,
+        tops,
+        scale,
+        weights * scale,
+        costs / weights,
+        findings.cost_range,
+        findings.warnings + warnings,
+    )
+
+
+def _schema(findings: _Findings, names: list[Any], is_numeric: bool, request: Request) -> Schema:
+    declared = declared_nominal(request.categorical_features, names)
+    limit = request.max_categories
+    categories: list[tuple[Category, ...] | None] = []
+    for j, name in enumerate(names):
+        if (weights := findings.categories.get(j)) is None:
+            found = findings.values[j]
+            is_blank = found is not None and not len(found[0])
+            categories.append(() if is_blank and (declared or not is_numeric) else None)
+            continue
+        if len(weights) == MOST_CATEGORIES:
+            warn(
+                f"Column {name!r} has at least {MOST_CATEGORIES} categories. Binned trees use the "
+                f"{limit} commonest, and treat the others as missing. If it is an identifier, "
+                "drop it."
+            )
+            weights = _heaviest(weights, limit)
+        categories.append(
+            choose_categories(name, weights, findings.n_known[j], limit, is_declared=j in declared)
+        )
+    return Schema(tuple(categories))
+
+
+def _heaviest(weights: dict[Category, float], most: int = MOST_CATEGORIES) -> dict[Category, float]:
+    if len(weights) <= most:
+        return weights
+    return dict(nlargest(most, weights.items(), key=itemgetter(1)))
+
+
+def _floats(numbers: NDArray[Any]) -> NDArray[np.floating]:
+    return numbers if numbers.dtype.kind == "f" else numbers.astype(np.float64)
