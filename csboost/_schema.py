@@ -71,7 +71,7 @@ def learn_schema(
     if table.is_numeric_array and not declared:
         if table.native.dtype.kind != "f" and _reach(table.native) > _EXACT:
             for j in range(table.shape[1]):
-                _warn_if_rounded(table.column(j, rows))
+                warn_if_rounded(table.column(j, rows))
         return Schema((None,) * table.shape[1]), _as_matrix(table, rows)
     categories: list[tuple[Category, ...] | None] = []
     columns = []
@@ -89,7 +89,7 @@ def learn_schema(
         else:
             reach = _reach(column.cells)
             if reach >= _EXACT:
-                _warn_if_rounded(table.column(j, rows, as_nominal=True))
+                warn_if_rounded(table.column(j, rows, as_nominal=True))
             # A column with nothing in it has shown no type, and may bring text later.
             categories.append(() if np.isnan(reach) else None)
             columns.append(column.values)
@@ -197,7 +197,7 @@ def _reach(numbers: NDArray[Any]) -> float:
     return max(float(np.fmax.reduce(numbers, None)), -float(np.fmin.reduce(numbers, None)))
 
 
-def _warn_if_rounded(column: Column) -> None:
+def warn_if_rounded(column: Column) -> None:
     integers = {value for value in distinct_values(column)[0] if isinstance(value, int)}
     if len(set(map(float, integers))) < len(integers):
         warn(

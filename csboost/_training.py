@@ -76,18 +76,22 @@ def read_training_set(X: Any, y: Any, sample_weight: ArrayLike | None) -> Traini
             weights /= weights.sum()
             weights *= len(weights)
     classes, codes = encode_labels(labels)
-    CLASSES.check(len(classes), "y")
-    if len(classes) < 2:
-        among = "" if rows is None else " among the rows of non-zero sample_weight"
-        raise ValueError(
-            f"y holds only one class{among}, {classes.tolist()[0]!r}; at least two are needed."
-        )
+    check_classes(classes, some_deleted=rows is not None)
     if sample_weight is None:
         class_weights = np.bincount(codes).astype(np.float64)
     else:
         class_weights = np.bincount(codes, weights).astype(np.float64)
     attributes = {**input_attributes(table), "classes_": classes}
     return TrainingSet(table, rows, classes, codes, weights, class_weights, attributes)
+
+
+def check_classes(classes: NDArray[Any], *, some_deleted: bool) -> None:
+    CLASSES.check(len(classes), "y")
+    if len(classes) < 2:
+        among = " among the rows of non-zero sample_weight" if some_deleted else ""
+        raise ValueError(
+            f"y holds only one class{among}, {classes.tolist()[0]!r}; at least two are needed."
+        )
 
 
 def given_weights(data: TrainingSet) -> RowWeights:

@@ -2,7 +2,8 @@
 
 import asyncio
 import pickle
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from time import monotonic
 from typing import Any, Self
@@ -30,7 +31,9 @@ class Crew:
         return self
 
     def __exit__(self, *_: Any) -> None:
-        self.release(self._futures)
+        # Dropping them is not enough: a traceback would keep them alive.
+        if self.client.status == "running":
+            self.client.cancel(self._futures)
 
     def start(self, tasks: list[Any], **options: Any) -> list[Future]:
         futures = self.client.compute(tasks, **options)
@@ -45,20 +48,25 @@ class Crew:
         return results
 
     def release(self, futures: list[Future]) -> None:
-        # Dropping them is not enough: a traceback would keep them alive.
-        if self.client.status == "running":
-            self.client.cancel(futures)
+        """Free these results. Cancelling would also free what was made from them."""
+        for future in futures:
+            future.release()
 
     def finish(self, futures: list[Future], pinned: Collection[str] = ()) -> None:
         """Wait for tasks, and raise the first error among them. `pinned` are their workers."""
         last_able, has_had_workers = monotonic(), bool(self.client.nthreads())
         while True:
-            with suppress(TimeoutError):
+            with suppress(TimeoutError, CancelledError):
                 wait(futures, _POLL)
             for future in futures:
-                if future.done() and future.status != "finished":
+                if future.cancelled():
+                    raise RuntimeError(
+                        "Dask cancelled the reading of the table, as it does when a worker is lost "
+                        "with data that was scattered to it. No model was made."
+                    )
+                if future.status == "error":
                     future.result()
-            if all(future.done() for future in futures):
+            if all(future.status == "finished" for future in futures):
                 return
             workers = self.client.scheduler_info(n_workers=-1)["workers"]
             if gone := set(pinned) - set(workers):
@@ -70,7 +78,7 @@ class Crew:
             elif monotonic() - last_able > _PATIENCE:
                 raise _stuck(set(pinned or workers) - running)
 
-    def post(self, actor: type, arguments: dict[str, tuple[Any, ...]]) -> None:
+    def post(self, actor: type, arguments: Mapping[str, tuple[Any, ...]]) -> None:
         """Make an actor on each of these workers."""
         for worker, own in arguments.items():
             future = self.client.submit(actor, *own, actor=True, workers=[worker], pure=False)
@@ -82,28 +90,27 @@ class Crew:
             self._actors = self._watched(self.client.gather, futures)
 
     def dismiss(self) -> None:
-        self.release(list(self._posts.values()))
+        self.client.cancel(list(self._posts.values()))
 
     def tell(self, method: str, *arguments: Any) -> None:
         """A call that needs no answer, and so can travel with the next that does."""
         self._calls.append((method, arguments))
 
-    def ask(self, method: str, *arguments: Any, each: Any = None) -> list[Any]:
-        """Every actor's answer. `each` holds one more argument for each of them."""
+    def ask(self, method: str, *arguments: Any) -> list[Any]:
+        """Every actor's answer."""
         # As bytes: Dask takes longer to look through nested arguments than to send them.
         calls = pickle.dumps([*self._calls, (method, arguments)])
         self._calls = []
 
         async def answers(asynchronous: bool) -> list[Any]:
-            own = [()] * len(self._actors) if each is None else zip(each)
-            asked = [a.serve(calls, *more) for a, more in zip(self._actors, own, strict=True)]
+            asked = [actor.serve(calls) for actor in self._actors]
             return [await answer for answer in asked]
 
         return self._watched(answers)
 
-    def total(self, method: str, *arguments: Any, each: Any = None) -> Any:
+    def total(self, method: str, *arguments: Any) -> Any:
         """The sum of the answers, which are arrays or tuples of them."""
-        first, *others = self.ask(method, *arguments, each=each)
+        first, *others = self.ask(method, *arguments)
         if isinstance(first, tuple):
             return tuple(sum(rest, one) for one, *rest in zip(first, *others, strict=True))
         return sum(others, first)

@@ -97,8 +97,11 @@ def as_rows(name: str, values: Any) -> Any:
     return values.rechunk({1: -1}) if isinstance(values, da.Array) and values.ndim == 2 else values
 
 
-def align(crew: Crew, given: dict[str, Any]) -> list[Part]:
-    """Rows are paired by position, as in scikit-learn, however each argument is partitioned."""
+def align(crew: Crew, given: dict[str, Any]) -> tuple[list[Part], bool]:
+    """The parts, and whether any row has a weight of 0.
+
+    Rows are paired by position, as in scikit-learn, however each argument is partitioned.
+    """
     measured = crew.compute([delayed(list)(_lengths(values)) for values in given.values()])
     lengths = dict(zip(given, measured, strict=True))
     sizes = lengths["X"]
@@ -130,7 +133,8 @@ def align(crew: Crew, given: dict[str, Any]) -> list[Part]:
             delayed(dict)(share, **{name: own[i] for name, own in pieces.items()})
             for i, share in enumerate(shares)
         ]
-    return [(Place(i, sizes[i], kept[i]), shares[i]) for i in np.flatnonzero(kept).tolist()]
+    parts = [(Place(i, sizes[i], kept[i]), shares[i]) for i in np.flatnonzero(kept).tolist()]
+    return parts, kept != sizes
 
 
 def concatenate(pieces: list[Any]) -> Any:

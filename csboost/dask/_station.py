@@ -4,6 +4,7 @@ import pickle
 import weakref
 from dataclasses import dataclass
 from operator import attrgetter
+from time import monotonic, sleep
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from csboost.dask._parts import Part, Place, changed
 from csboost.dask._survey import Survey
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Binned:
     bins: NDArray[np.uint8]
     y: NDArray[np.unsignedinteger]
@@ -34,9 +35,10 @@ sizeof.register(Binned, lambda rows: sizeof(vars(rows)))  # so that Dask knows w
 
 
 class Station:
-    """An actor that joins a worker's partitions, and then passes calls to what is `built` of them."""
+    """An actor that joins a worker's partitions, and passes calls to what is `built` of them."""
 
-    def __init__(self, parts: list[Binned], n_threads: int) -> None:
+    def __init__(self, number: int, parts: list[Binned], n_threads: int) -> None:
+        self._number = number
         shape = (parts[0].bins.shape[1], sum(len(part.y) for part in parts))
         self._rows = Binned(
             np.concatenate([part.bins for part in parts], out=aligned_bytes(shape).T),
@@ -44,31 +46,38 @@ class Station:
             _joined([part.weights for part in parts]),
             _joined([part.costs for part in parts]),
         )
+        self._parts = weakref.WeakSet(parts)
         self._team = Team(n_threads).__enter__()
         # Dask drops an actor without a word, as when its client dies.
         weakref.finalize(self, self._team.__exit__)
 
-    def serve(self, calls: bytes, *own: Any) -> Any:
+    def serve(self, calls: bytes) -> Any:
         """Make some calls, each by its dotted name, and give the answer to the last."""
         *earlier, (method, arguments) = pickle.loads(calls)
         for name, theirs in earlier:
             attrgetter(name)(self)(*theirs)
-        return attrgetter(method)(self)(*arguments, *own)
+        return attrgetter(method)(self)(*arguments)
 
     def census(self, n_classes: int) -> tuple[Floats, NDArray[np.bool_]]:
         """The weight of each class, and which columns have gaps."""
         y, weights = self._rows.y, self._rows.weights
-        sums = [np.sum(y == k) if weights is None else weights[y == k].sum() for k in range(n_classes)]
+        sums = [
+            np.sum(y == k) if weights is None else weights[y == k].sum() for k in range(n_classes)
+        ]
         return np.array(sums, np.float64), self._rows.bins.max(axis=0) == 255
 
     def build(self, maker: Any, *arguments: Any) -> None:
-        self.built = maker(vars(self).pop("_rows"), self._team, *arguments)
+        # Dask has been told to free the partitions, and what is built needs their room.
+        deadline = monotonic() + 2
+        while self._parts and monotonic() < deadline:
+            sleep(0.002)
+        self.built = maker(vars(self).pop("_rows"), self._team, self._number, *arguments)
 
 
 def man_stations(
     crew: Crew, parts: list[Part], survey: Survey, edges: Floats, n_jobs: int | None
 ) -> NDArray[np.bool_]:
-    """Read the table again, and leave it binned with the workers. Returns which columns have gaps."""
+    """Read the table again, and leave it binned with the workers. Says which columns have gaps."""
     plan = delayed((survey, edges), traverse=False)
     futures = crew.start([delayed(_bin)(given, place, plan) for place, given in parts])
     sizes = [place.n_kept for place, _ in parts]
@@ -78,9 +87,13 @@ def man_stations(
         homes = [next(iter(holders[future.key]), None) for future in futures]
         if threads.keys() >= set(homes):  # or a worker has just died, and Dask is making good
             break
-    arguments: dict[str, tuple[list[Future], int]] = {}
+    hands: dict[str, list[Future]] = {}
     for future, worker in zip(futures, deal(sizes, homes, threads), strict=True):
-        arguments.setdefault(worker, ([], _count_threads(n_jobs, threads[worker])))[0].append(future)
+        hands.setdefault(worker, []).append(future)
+    arguments = {
+        worker: (number, hand, _count_threads(n_jobs, threads[worker]))
+        for number, (worker, hand) in enumerate(hands.items())
+    }
     crew.post(Station, arguments)
     crew.release(futures)
     class_weights, gaps = crew.total("census", len(survey.classes))
@@ -106,6 +119,7 @@ def deal(sizes: list[int], homes: list[Any], threads: dict[str, int]) -> list[st
 
 
 def _count_threads(n_jobs: int | None, available: int) -> int:
+    """None is all the threads that Dask gave the worker, and a negative counts back from them."""
     if n_jobs is None:
         return available
     return min(n_jobs, available) if n_jobs > 0 else max(available + 1 + n_jobs, 1)

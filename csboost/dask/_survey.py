@@ -4,7 +4,7 @@ Each partition is summed up on its worker, and the findings are merged on the wo
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from heapq import nlargest
 from operator import itemgetter
 from typing import Any
@@ -36,6 +36,7 @@ class Request:
     categorical_features: Any
     max_categories: int
     max_bins: int
+    some_deleted: bool  # whether any row has a weight of 0
     # Columns with text in some partitions and only numbers in others.
     mixed: frozenset[int] = frozenset()
 
@@ -88,7 +89,9 @@ def take_survey(crew: Crew, parts: list[Part], request: Request) -> tuple[Survey
     picks = np.split(drawn, np.searchsorted(drawn, starts[1:-1]))
     opaque = delayed(request, traverse=False)
     tasks = [
-        delayed(_look)(given, place, (own - start).astype(np.int32), opaque, len(drawn) < starts[-1])
+        delayed(_look)(
+            given, place, (own - start).astype(np.int32), opaque, len(drawn) < starts[-1]
+        )
         for (place, given), own, start in zip(parts, picks, starts, strict=False)
     ]
     while len(tasks) > 1:
@@ -99,7 +102,7 @@ def take_survey(crew: Crew, parts: list[Part], request: Request) -> tuple[Survey
     if isinstance(found, Survey):
         return found, futures[1]
     crew.release(futures)
-    return take_survey(crew, parts, Request(**vars(request) | {"mixed": found}))
+    return take_survey(crew, parts, replace(request, mixed=found))
 
 
 def _look(
@@ -139,10 +142,13 @@ def _look_at_columns(
             findings.n_known[j] = int(is_known[inverse].sum())
             continue
         numbers = column.values
-        warn_if_rounded(table, j, rows.kept, numbers[picks] if len(picks) else numbers)
+        if (np.abs(numbers[picks] if len(picks) else numbers) >= 2.0**53).any():
+            warn_if_rounded(table.column(j, rows.kept, as_nominal=True))
         findings.values[j] = None
         # The sample settles the bins of a column unless it shows few values.
-        if len(running_weights(_floats(numbers[picks]), None)[0]) <= request.max_bins:
+        if _count(numbers[picks]) <= request.max_bins and (
+            _count(numbers[: 2 * MOST_VALUES]) <= MOST_VALUES
+        ):
             values, up_to = running_weights(_floats(numbers), rows.weights)
             if len(values) <= MOST_VALUES:
                 findings.values[j] = values, np.diff(up_to, prepend=0)
@@ -176,7 +182,7 @@ def _merge(each: list[_Findings]) -> _Findings:
 
 
 def _merge_values(each: list[Any]) -> tuple[Floats, Floats] | None:
-    if None in each:
+    if any(found is None for found in each):
         return None
     values, up_to = running_weights(*np.concatenate(each, axis=1))
     return (values, np.diff(up_to, prepend=0)) if len(values) <= MOST_VALUES else None
@@ -187,7 +193,7 @@ def _conclude(findings: _Findings, request: Request) -> Survey | frozenset[int]:
     if findings.mixed:
         return findings.mixed
     weights, costs, n_rows = findings.sums.T
-    check_two_classes(findings.classes, some_deleted=bool((weights != n_rows).any()))
+    check_two_classes(findings.classes, some_deleted=request.some_deleted)
     table = read_table(findings.sample)
     with collected() as warnings:
         schema = _schema(findings, table.names, table.is_numeric_array, request)
@@ -196,7 +202,7 @@ def _conclude(findings: _Findings, request: Request) -> Survey | frozenset[int]:
     for j, found in findings.values.items() if n_rows.sum() > SAMPLE_ROWS else ():
         if found is None or schema.n_categories[j]:
             continue
-        if len(running_weights(X[:, j], None)[0]) <= request.max_bins:  # as in `find_tops`
+        if _count(X[:, j]) <= request.max_bins:  # as in `find_tops`
             own = tops_of(found[0], np.cumsum(found[1]), request.max_bins)
             tops[j] = np.pad(own, (0, tops.shape[1] - len(own)), constant_values=np.inf)
     scale = max(n_rows.sum() / weights.sum(), 1.0)
@@ -239,6 +245,10 @@ def _heaviest(weights: dict[Category, float], most: int = MOST_CATEGORIES) -> di
     if len(weights) <= most:
         return weights
     return dict(nlargest(most, weights.items(), key=itemgetter(1)))
+
+
+def _count(numbers: NDArray[Any]) -> int:
+    return len(running_weights(_floats(numbers), None)[0])
 
 
 def _floats(numbers: NDArray[Any]) -> NDArray[np.floating]:

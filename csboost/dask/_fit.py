@@ -1,0 +1,152 @@
+"""What can be fitted on a cluster, and the order of the work."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from dask import delayed
+from distributed import Client, get_client
+from sklearn.base import clone
+
+from csboost._boosting.base import Booster, CostSensitiveBooster, _is_ours
+from csboost._costboost.columns import MAX_CATEGORIES
+from csboost._costboost.estimator import CostBoostClassifier
+from csboost._params import check_integer, check_verbose, count_threads
+from csboost._synthesis.boosters import DataBoostIMClassifier, SMOTEBoostClassifier
+from csboost._trees.bins import MAX_BINS
+from csboost._trees.c45 import C45Classifier
+from csboost._warnings import collected, warn
+from csboost.dask._costboost import advise_on_costboost, fit_costboost
+from csboost.dask._crew import Crew
+from csboost.dask._parts import align, as_rows
+from csboost.dask._reweighting import advise_on_booster, fit_booster
+from csboost.dask._survey import Request, take_survey
+
+_Model = TypeVar("_Model", bound=Booster | CostBoostClassifier)
+_A_TREE = "C45Classifier(max_depth=3, max_bins=255, subtree_raising=False)"
+
+
+def fit(
+    estimator: _Model,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    sample_cost: Any = None,
+    client: Client | None = None,
+) -> _Model:
+    """Fit a copy of an estimator on rows that stay on the workers of a Dask cluster.
+
+    Parameters
+    ----------
+    estimator : CostBoostClassifier, or a booster that only reweights
+        A booster's base estimator must be a `C45Classifier` with `max_bins` and `max_depth` set.
+        `n_jobs` is the threads on each worker; None is all that the worker has.
+    X : Dask array or DataFrame of shape (n_samples, n_features)
+        It is read twice, a partition at a time, and need not fit in the workers' memory.
+    y, sample_weight, sample_cost : Dask array or Series of shape (n_samples,)
+        As in the estimator's own `fit`. They are paired with the rows of X by position, however
+        they are partitioned.
+    client : distributed.Client, default=None
+        None is the current one.
+
+    Returns
+    -------
+    model : an ordinary fitted estimator, which needs no cluster
+    """
+    limits = _check_estimator(estimator, sample_cost is not None)
+    optional = {"sample_weight": sample_weight, "sample_cost": sample_cost}
+    given = {"X": X, "y": y} | {k: v for k, v in optional.items() if v is not None}
+    given = {name: as_rows(name, values) for name, values in given.items()}
+    model = clone(estimator)
+    with Crew(_checked_client(client)) as crew:
+        parts, some_deleted = align(crew, given)
+        survey, sample = take_survey(crew, parts, Request(*limits, some_deleted))
+        for message in survey.warnings:
+            warn(message)
+        advise: Callable[[Any, Any], None]
+        if isinstance(model, CostBoostClassifier):
+            fit_costboost(model, crew, parts, survey)
+            has_costs, advise = model.cost is not None, advise_on_costboost
+        else:
+            has_costs = fit_booster(model, crew, parts, survey, sample_cost is not None)
+            advise = advise_on_booster
+        crew.dismiss()
+        if has_costs:
+            whole = delayed(model, traverse=False)
+            for message in crew.compute([delayed(_advice)(advise, whole, sample)])[0]:
+                warn(message)
+    return model
+
+
+def _advice(advise: Callable[[Any, Any], None], model: Any, sample: Any) -> list[str]:
+    with collected() as messages:
+        advise(model, sample)
+    return messages
+
+
+def _check_estimator(estimator: Any, has_row_costs: bool) -> tuple[Any, int, int]:
+    """Refuse what can be refused before a row is read; return the first fields of a Request."""
+    name = type(estimator).__name__
+    if isinstance(estimator, SMOTEBoostClassifier | DataBoostIMClassifier):
+        raise ValueError(
+            f"{name} makes new rows from the whole table, so it cannot be fitted on a cluster. Use "
+            "a booster that only reweights, such as AdaC2Classifier, or CostBoostClassifier."
+        )
+    own_fits = (Booster.fit, CostSensitiveBooster.fit, CostBoostClassifier.fit)
+    if getattr(type(estimator), "fit", None) not in own_fits:
+        raise ValueError(
+            "estimator must be a CostBoostClassifier or a booster that only reweights, such as "
+            f"AdaC2Classifier({_A_TREE}), with no fit of its own; got {estimator!r}. For a search, "
+            "use joblib's Dask backend."
+        )
+    if has_row_costs and not isinstance(estimator, CostSensitiveBooster):
+        remedy = "Use a booster with costs, such as AdaC2Classifier."
+        if isinstance(estimator, CostBoostClassifier):
+            remedy = "Give each row's costs to predict, as fn_cost and fp_cost."
+        raise ValueError(f"{name} takes no sample_cost. {remedy}")
+    count_threads(estimator.n_jobs)
+    if isinstance(estimator, CostBoostClassifier):
+        check_integer("n_estimators", estimator.n_estimators, 1)
+        check_verbose(estimator.verbose)
+        return estimator.categorical_features, MAX_CATEGORIES, MAX_BINS
+    estimator._checked_rule(2)
+    max_bins = _check_tree(estimator.estimator)
+    return estimator.estimator.categorical_features, MAX_BINS, max_bins
+
+
+def _check_tree(tree: Any) -> int:
+    """Returns its `max_bins`."""
+    if not isinstance(tree, C45Classifier) or not _is_ours(tree):
+        raise ValueError(
+            "On a cluster the base estimator must be a C45Classifier with max_bins and max_depth; "
+            f"got {tree!r}. Set estimator={_A_TREE}, for example."
+        )
+    count_threads(tree.n_jobs)
+    settings = tree._settings(1)
+    faults = {
+        "max_bins (255 is the finest)": settings.max_bins is None,
+        "max_depth": settings.max_depth is None,
+        # A stump has no subtree to raise.
+        "subtree_raising=False": settings.raises and settings.max_depth != 1,
+    }
+    if changes := [change for change, is_needed in faults.items() if is_needed]:
+        raise ValueError(
+            "On a cluster trees are grown from histograms, to a bounded depth. In the base "
+            f"estimator, set {' and '.join(changes)}."
+        )
+    return settings.max_bins or MAX_BINS
+
+
+def _checked_client(client: Client | None) -> Client:
+    if client is None:
+        try:
+            client = get_client()
+        except ValueError:
+            raise ValueError(
+                "There is no Dask client. Start one, as with dask.distributed.Client(), or pass it "
+                "as client."
+            ) from None
+    if not isinstance(client, Client):
+        raise TypeError(f"client must be a dask.distributed.Client; got {client!r}.")
+    if client.asynchronous:
+        raise ValueError("client must not be asynchronous.")
+    return client

@@ -1,0 +1,124 @@
+"""Lazy scoring, a partition at a time."""
+
+from copy import deepcopy
+from typing import Any
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+from dask import delayed, is_dask_collection
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from csboost._base import TableClassifier
+from csboost.dask._parts import as_rows
+
+
+def predict(estimator: Any, X: Any, **keywords: Any) -> Any:
+    """The class of each row, lazily and in the partitions of X.
+
+    Parameters
+    ----------
+    estimator : a fitted classifier
+        It need not have been fitted on a cluster.
+    X : Dask array or DataFrame of shape (n_samples, n_features)
+    **keywords
+        For the estimator's `predict`, such as CostBoost's `cost`, `fn_cost` and `fp_cost`. One that
+        has a value for each row is a Dask Series in the partitions of the DataFrame X, or a Dask
+        array beside an array.
+
+    Returns
+    -------
+    labels : Dask array, or Series with the index of X
+    """
+    return _lazily(estimator, "predict", X, keywords)
+
+
+def predict_proba(estimator: Any, X: Any) -> Any:
+    """The estimator's `predict_proba`, lazily and in the partitions of X.
+
+    Parameters
+    ----------
+    estimator : a fitted classifier
+    X : Dask array or DataFrame of shape (n_samples, n_features)
+
+    Returns
+    -------
+    proba : Dask array, or DataFrame with the index of X and `classes_` for its columns
+    """
+    return _lazily(estimator, "predict_proba", X, {})
+
+
+class _Scorer:
+    """A method of a model as it is now, whatever happens to that before the work is done."""
+
+    def __init__(self, model: Any, method: str, fixed: dict[str, Any], by_row: list[str]) -> None:
+        self._method = getattr(deepcopy(model), method)
+        self._classes = model.classes_
+        self._fixed = fixed
+        self._by_row = by_row
+        self.tail = () if method == "predict" else (len(self._classes),)
+        self.dtype = np.dtype(np.float64) if self.tail else self._classes.dtype
+
+    def score(self, X: Any, *by_row: Any) -> Any:
+        values: NDArray[Any] = np.empty((0, *self.tail), self.dtype)
+        if len(X):
+            values = self._method(X, **self._fixed, **dict(zip(self._by_row, by_row, strict=True)))
+        if not isinstance(X, pd.DataFrame):
+            return values
+        if self.tail:
+            return pd.DataFrame(values, X.index, self._classes)
+        return pd.Series(values, X.index, pd.Series(self._classes).dtype)
+
+
+def _score(X: Any, scorer: _Scorer, *by_row: Any) -> Any:
+    return scorer.score(X, *by_row)
+
+
+def _lazily(model: Any, method: str, X: Any, keywords: dict[str, Any]) -> Any:
+    check_is_fitted(model)
+    X = as_rows("X", X)
+    by_row = {k: _beside(X, k, v) for k, v in keywords.items() if is_dask_collection(v)}
+    fixed = {name: value for name, value in keywords.items() if name not in by_row}
+    for name in {"fn_cost", "fp_cost"} & set(fixed):
+        if np.ndim(fixed[name]):
+            raise TypeError(f"{name} must be a number or a Dask collection, as X is one.")
+    scorer = _Scorer(model, method, fixed, list(by_row))
+    if isinstance(model, TableClassifier):  # wrong columns need not wait for `compute`
+        model._read(np.zeros((1, X.shape[1])) if isinstance(X, da.Array) else X._meta_nonempty)
+    shared = delayed(scorer, traverse=False)  # once in the graph, not once in each task
+    if isinstance(X, dd.DataFrame):
+        return dd.map_partitions(
+            _score,
+            X,
+            shared,
+            *by_row.values(),
+            meta=scorer.score(X._meta),
+            align_dataframes=False,
+            enforce_metadata=False,
+        )
+    return da.blockwise(
+        _score,
+        "ik" if scorer.tail else "i",
+        *(X, "ij", shared, None),
+        *(item for values in by_row.values() for item in (values, "i")),
+        new_axes={"k": scorer.tail[0]} if scorer.tail else None,
+        concatenate=True,
+        align_arrays=False,
+        meta=np.empty((0, *scorer.tail), scorer.dtype),
+    )
+
+
+def _beside(X: Any, name: str, values: Any) -> Any:
+    """A value for each row, in the partitions of X."""
+    if isinstance(X, dd.DataFrame):
+        if isinstance(values, dd.Series) and values.npartitions == X.npartitions:
+            return values
+    elif isinstance(values, da.Array) and values.ndim == 1:
+        if not np.isnan(X.shape[0] + values.shape[0]):
+            return values.rechunk(X.chunks[:1])
+        if values.numblocks[0] == X.numblocks[0]:
+            return values
+    kind = "Series" if isinstance(X, dd.DataFrame) else "array of one dimension"
+    raise ValueError(f"{name} must be a Dask {kind}, in the partitions of X.")
