@@ -62,7 +62,9 @@ def fit_booster(
     man_stations(crew, parts, survey, edges_of(survey.tops), n_jobs)
     crew.tell("build", WorkerRows, len(classes))
     shards = Shards(crew)
-    learner = ClusterLearner(booster.estimator, shards, survey, isinstance(rule, RealBoostRule))
+    learner: Any = ClusterLearner(
+        booster.estimator, shards, survey, isinstance(rule, RealBoostRule)
+    )
     distribution: Any
     if goes_by_cell(rule, costs):
         start = costs.values if rule.starts_from_costs else np.ones(len(classes))

@@ -30,6 +30,9 @@ MOST_VALUES = 4096
 MOST_CATEGORIES = 20_000
 _FAN_IN = 16
 
+# A column's distinct values with their weights; None if they are many.
+_Values = tuple[NDArray[np.floating], Floats] | None
+
 
 @dataclass(frozen=True)
 class Request:
@@ -72,8 +75,7 @@ class _Findings:
     # Each nominal column's categories with their weights, and how many rows have one.
     categories: dict[int, dict[Category, float]]
     n_known: Counter[int]
-    # Each numeric column's distinct values with their weights; None if they are many.
-    values: dict[int, tuple[Floats, Floats] | None]
+    values: dict[int, _Values]  # of each numeric column
     warnings: list[str]
 
     @property
@@ -89,9 +91,7 @@ def take_survey(crew: Crew, parts: list[Part], request: Request) -> tuple[Survey
     picks = np.split(drawn, np.searchsorted(drawn, starts[1:-1]))
     opaque = delayed(request, traverse=False)
     tasks = [
-        delayed(_look)(
-            given, place, (own - start).astype(np.int32), opaque, len(drawn) < starts[-1]
-        )
+        delayed(_look)(given, place, own - start, opaque, len(drawn) < starts[-1])
         for (place, given), own, start in zip(parts, picks, starts, strict=False)
     ]
     while len(tasks) > 1:
@@ -106,7 +106,7 @@ def take_survey(crew: Crew, parts: list[Part], request: Request) -> tuple[Survey
 
 
 def _look(
-    given: dict[str, Any], place: Place, picks: NDArray[np.int32], request: Request, is_sample: bool
+    given: dict[str, Any], place: Place, picks: NDArray[np.intp], request: Request, is_sample: bool
 ) -> _Findings:
     with collected() as warnings, place.read(given) as rows:
         weights = np.ones(place.n_kept) if rows.weights is None else rows.weights
@@ -129,7 +129,7 @@ def _look(
 
 
 def _look_at_columns(
-    findings: _Findings, rows: Rows, weights: Floats, picks: NDArray[np.int32], request: Request
+    findings: _Findings, rows: Rows, weights: Floats, picks: NDArray[np.intp], request: Request
 ) -> None:
     table = rows.table
     nominal = declared_nominal(request.categorical_features, table.names) | request.mixed
@@ -181,7 +181,7 @@ def _merge(each: list[_Findings]) -> _Findings:
     )
 
 
-def _merge_values(each: list[Any]) -> tuple[Floats, Floats] | None:
+def _merge_values(each: list[Any]) -> _Values:
     if any(found is None for found in each):
         return None
     values, up_to = running_weights(*np.concatenate(each, axis=1))

@@ -21,6 +21,7 @@ from sklearn.utils import _safe_indexing  # documented as public, despite the un
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
+from csboost._warnings import collected
 from csboost.model_selection._measures import Truth
 from csboost.model_selection._wiring import fit_keyword, resamples, seed_unseeded, with_pos_label
 
@@ -110,11 +111,14 @@ def _fit_and_score(
 ) -> _Fit:
     train, test = split
     caught: list[warnings.WarningMessage] = []
+    ours: list[str] = []
     with ExitStack() as stack:
         # A sweep's extreme costs warn on every split. Recording is not thread-safe.
         if threading.current_thread() is threading.main_thread():
             caught = stack.enter_context(warnings.catch_warnings(record=True))
             warnings.simplefilter("always", UserWarning)
+        else:  # as on a Dask worker
+            ours = stack.enter_context(collected())
         try:
             model, arguments = seed_unseeded(with_pos_label(method, truth.pos_label), seed), {}
             for name, values in row_arguments.items():
@@ -132,4 +136,5 @@ def _fit_and_score(
             error = None
         except Exception as failure:
             scores, error = {}, f"{type(failure).__name__}: {failure}"
-    return _Fit(scores, [f"{item.category.__name__}: {item.message}" for item in caught], error)
+    messages = [f"{item.category.__name__}: {item.message}" for item in caught]
+    return _Fit(scores, messages + [f"UserWarning: {message}" for message in ours], error)

@@ -164,10 +164,13 @@ def test_from_parquet_to_an_ordinary_model_and_back_to_the_workers(client, tmp_p
     rows = table.drop(columns="outcome")
     found = cb.dask.fit(COSTBOOST, rows, table["outcome"])
     assert not hasattr(COSTBOOST, "classes_")
-    assert b"dask" not in (saved := pickle.dumps(found))
+    saved = pickle.dumps(found)
+    assert b"dask" not in saved
     expected = clone(COSTBOOST).fit(X, Y)
     assert_same_model(pickle.loads(saved), expected, X)
-    assert_allclose(explain(found, X[:5]).values, explain(expected, X[:5]).values, atol=1e-9)
+    assert_allclose(
+        explain(found, X[:5]).contributions, explain(expected, X[:5]).contributions, atol=1e-9
+    )
     answers = cb.dask.predict(found, rows, fn_cost=table["amount"].fillna(1)).compute()
     assert_array_equal(answers, expected.predict(X, fn_cost=X["amount"].fillna(1)))
     assert answers.index.equals(X.index)
@@ -200,7 +203,7 @@ def test_warnings_reach_the_caller(client):
     with pytest.warns(UserWarning, match="'id' has 1500 categories") as caught:
         cb.dask.fit(ADAC2, spread(X.assign(id=[f"c{i}" for i in range(N)])), spread(Y))
     assert {warning.filename for warning in caught} == {__file__}
-    for estimator in (ADAC2, COSTBOOST):
+    for estimator in (cb.RealBoostClassifier(tree(), n_estimators=2), COSTBOOST):
         with pytest.warns(UserWarning, match="every training row the same answer, 'fraud'"):
             cb.dask.fit(clone(estimator).set_params(cost=1e4), spread(X), spread(Y))
 
