@@ -19,7 +19,7 @@ from csboost._categories import Category, choose_categories, distinct_values, we
 from csboost._schema import Schema, declared_nominal, input_attributes, warn_if_rounded
 from csboost._table import read_table, take_rows
 from csboost._targets import check_labels, encode_labels
-from csboost._training import check_two_classes
+from csboost._training import check_classes
 from csboost._trees.bins import SAMPLE_ROWS, find_tops, running_weights, sample_rows, tops_of
 from csboost._warnings import collected, warn
 from csboost.dask._crew import Crew
@@ -193,7 +193,7 @@ def _conclude(findings: _Findings, request: Request) -> Survey | frozenset[int]:
     if findings.mixed:
         return findings.mixed
     weights, costs, n_rows = findings.sums.T
-    check_two_classes(findings.classes, some_deleted=request.some_deleted)
+    check_classes(findings.classes, some_deleted=request.some_deleted)
     table = read_table(findings.sample)
     with collected() as warnings:
         schema = _schema(findings, table.names, table.is_numeric_array, request)
