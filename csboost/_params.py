@@ -31,7 +31,8 @@ def check_integer(name: str, value: Any, low: int, high: float = np.inf) -> int:
 def check_real(name: str, value: Any, high: float = 1e100, *, allow_zero: bool = False) -> float:
     """A number above 0 and at most `high`."""
     is_number = isinstance(value, Real) and not isinstance(value, bool)
-    if not is_number or not (0 < value <= high or (allow_zero and value == 0)):
+    number = value.item() if isinstance(value, np.generic) else value  # `high` overflows a float32
+    if not is_number or not (0 < number <= high or (allow_zero and number == 0)):
         low = "[0" if allow_zero else "(0"
         raise ValueError(f"{name} must be a number in {low}, {high:g}]; got {value!r}.")
     return float(value)

@@ -206,7 +206,11 @@ class Booster(TableClassifier):
         if source is None:
             source = getattr(self.estimator, "random_state", None)
         rounds = boost(
-            learner, distribution, rule, self.learning_rate, draw_seeds(source, self.n_estimators)
+            learner,
+            distribution,
+            rule,
+            float(self.learning_rate),
+            draw_seeds(source, self.n_estimators),
         )
         if self.verbose:
             rounds = tqdm(rounds, type(self).__name__, self.n_estimators, unit="round")
