@@ -1,6 +1,7 @@
 """Cost-sensitive boosting for imbalanced data (Sun, Kamel, Wong and Wang 2007)."""
 
-from typing import TYPE_CHECKING, Any
+import importlib as _importlib
+import typing as _typing
 
 from csboost._boosting.paper import (
     AdaBoostClassifier,
@@ -20,7 +21,7 @@ from csboost._synthesis.boosters import DataBoostIMClassifier, SMOTEBoostClassif
 from csboost._trees.c45 import C45Classifier
 from csboost._version import __version__
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from csboost.model_selection import CostSearchCV
 
 __all__ = [
@@ -45,7 +46,21 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
+_SUBPACKAGES = (
+    "datasets",
+    "export",
+    "inspection",
+    "metrics",
+    "model_selection",
+    "plot",
+    "reference",
+    "survey",
+)
+
+
+def __getattr__(name: str) -> _typing.Any:
+    if name in _SUBPACKAGES:
+        return _importlib.import_module(f"{__name__}.{name}")
     # On first use, since it brings in scikit-learn's model selection and pipelines.
     if name == "CostSearchCV":
         from csboost.model_selection import CostSearchCV

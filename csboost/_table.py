@@ -109,16 +109,20 @@ def warn_if_misaligned(table: Table, values: Any, name: str) -> None:
 
 
 def warn_if_any_misaligned(X: Any, **by_name: Any) -> None:
+    warn_if_indexes_differ({"X": X, **by_name})
+
+
+def warn_if_indexes_differ(by_name: dict[str, Any]) -> None:
     """pandas users expect rows to be paired by label, and scikit-learn pairs them by position."""
     is_frame, is_series = nw.dependencies.is_pandas_dataframe, nw.dependencies.is_pandas_series
-    for name, values in by_name.items():
-        if not is_frame(X) or not (is_series(values) or is_frame(values)):
-            continue
-        if not X.index.equals(values.index) and X.index.isin(values.index).all():
+    indexes = {name: v.index for name, v in by_name.items() if is_frame(v) or is_series(v)}
+    first = next(iter(indexes), "")
+    for name, index in indexes.items():
+        if not indexes[first].equals(index) and indexes[first].isin(index).all():
             warn(
-                f"X and {name} have the same index labels in different orders. Rows are paired by "
-                f"position: pass {name}.loc[X.index] to pair them by label, or {name}.to_numpy() "
-                "if the positions are right."
+                f"{first} and {name} have the same index labels in different orders. Rows are "
+                f"paired by position: pass {name}.loc[{first}.index] to pair them by label, or "
+                f"{name}.to_numpy() if the positions are right."
             )
 
 

@@ -19,6 +19,15 @@ from csboost.plot import ExplanationDisplay
 
 MISS = 5  # false alarms
 ILL = "tested_positive"
+NAMES = {
+    "preg": "pregnancies",
+    "plas": "glucose",
+    "pres": "blood pressure",
+    "skin": "skinfold",
+    "insu": "insulin",
+    "mass": "BMI",
+    "pedi": "family history",
+}
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -27,8 +36,9 @@ def main(arguments: list[str] | None = None) -> None:
     picture = parser.parse_args(arguments).picture
 
     X, y = load_pima(return_X_y=True, as_frame=True)
+    X = X.rename(columns=NAMES)
     # The study wrote 0 for "not measured". Gaps can stay gaps: nothing needs imputing.
-    measured = ["plas", "pres", "skin", "insu", "mass"]
+    measured = ["glucose", "blood pressure", "skinfold", "insulin", "BMI"]
     X[measured] = X[measured].replace(0, np.nan)
     X_train, X_test, y_train, y_test = train_test_split(X, y, stratify=y, random_state=0)
 

@@ -196,3 +196,39 @@ def test_scores_of_the_wrong_class():
 def test_bad_scores(y, score, message):
     with pytest.raises(ValueError, match=message):
         roc_convex_hull(y, score)
+
+
+@pytest.mark.parametrize(
+    ("metric", "name"),
+    [
+        (g_mean_score, "y_pred"),
+        (confusion_rates, "sample_weight"),
+        (misclassification_cost, "fn_cost"),
+        (savings_score, "fp_cost"),
+        (roc_convex_hull, "y_score"),
+        (cost_curve, "fn_cost"),
+    ],
+)
+def test_an_index_in_another_order_is_pointed_out(metric, name):
+    is_ranked = metric in (roc_convex_hull, cost_curve)
+    given = {"y_score": np.arange(10.0, 0, -1)} if is_ranked else {"y_pred": PRED}
+    given[name] = pd.Series(given.get(name, np.arange(1.0, 11)))
+    aligned = metric(pd.Series(TRUE), **given)
+    with pytest.warns(UserWarning, match=f"y_true and {name} have the same index") as caught:
+        by_position = metric(pd.Series(TRUE, index=range(9, -1, -1)), **given)
+    assert caught[0].filename == __file__
+    assert repr(by_position) == repr(aligned)
+
+
+def test_two_models_side_by_side_are_not_taken_for_probabilities():
+    scores = pd.DataFrame({"tree": np.linspace(1, 0, 10), "boosted": np.linspace(0.8, 0, 10)})
+    with pytest.raises(ValueError, match="several models as a dict"):
+        roc_convex_hull(TRUE, scores)
+    assert roc_convex_hull(TRUE, dict(scores)).auc == 1
+
+
+def test_options_that_are_not_numbers():
+    with pytest.raises(ValueError, match="zero_division must be a number"):
+        confusion_rates(TRUE, PRED, zero_division="warn")
+    with pytest.raises(ValueError, match="prevalence must lie"):
+        roc_convex_hull(TRUE, np.arange(10, 0, -1)).best(prevalence="1%")

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_iris
 from sklearn.svm import LinearSVC
 
-from csboost import AdaC2Classifier, C45Classifier, CostSearchCV
+from csboost import AdaC2Classifier, C45Classifier, CostBoostClassifier, CostSearchCV
 from csboost.datasets import load_pima
 from csboost.inspection import explain
 from csboost.metrics import cost_curve, roc_convex_hull
@@ -116,11 +116,14 @@ def test_the_waterfall_runs_from_the_baseline_to_the_score(ax, booster):
     assert ax.get_yticklabels()[1].get_text().endswith("other columns")
 
 
-def test_the_waterfall_keeps_text_and_speaks_for_the_positive_class(ax):
+@pytest.mark.parametrize(
+    ("estimator", "scale"), [(AdaC2Classifier, "Vote"), (C45Classifier, "Probability")]
+)
+def test_the_waterfall_keeps_text_and_speaks_for_the_positive_class(estimator, scale, ax):
     frame = pd.DataFrame({AWKWARD: ["$a$"] * 2 + ["b"] * 4})
-    model = AdaC2Classifier().fit(frame, ["$DIE$"] * 2 + ["LIVE"] * 4)
+    model = estimator().fit(frame, ["$DIE$"] * 2 + ["LIVE"] * 4)
     display = ExplanationDisplay.from_estimator(model, frame, ax=ax)
-    assert {f"{AWKWARD} = $a$", "Vote for $DIE$"} <= set(drawn_text(display))
+    assert {f"{AWKWARD} = $a$", f"{scale} for $DIE$"} <= set(drawn_text(display))
     assert display.bars_[0].get_width() > 0
 
 
@@ -142,3 +145,16 @@ def test_a_new_figure_and_a_missing_extra(booster, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     with pytest.raises(ImportError, match=r'pip install "csboost\[plot\]"'):
         display.plot()
+
+
+def test_the_waterfalls_legend_stays_in_the_picture_beside_long_names():
+    matplotlib.use("agg")
+    import matplotlib.pyplot as plt
+
+    frame = pd.DataFrame(X[:, 1], columns=["plasma glucose two hours after a dose, mg/dl"])
+    model = CostBoostClassifier(cost=5, n_estimators=10).fit(frame, y)
+    display = ExplanationDisplay.from_estimator(model, frame)
+    display.figure_.draw_without_rendering()
+    legend, whole = display.ax_.get_legend().get_window_extent(), display.figure_.bbox
+    plt.close(display.figure_)
+    assert whole.x0 <= legend.x0 < legend.x1 <= whole.x1

@@ -16,6 +16,7 @@ from csboost._costboost.estimator import CostBoostClassifier, _decision
 from csboost._params import count_threads
 from csboost._schema import Matrix
 from csboost._table import read_table
+from csboost._targets import positive_index
 from csboost._text import one_line
 from csboost._trees.c45 import C45Classifier
 from csboost._trees.ensemble import Ensemble
@@ -156,7 +157,10 @@ def explain(
     if scale == LOG_ODDS:
         baseline, scores = baseline + model._intercept, scores + model._intercept
     classes = model.classes_
-    pos_label = getattr(model, "pos_label_", None)
+    if isinstance(model, C45Classifier):
+        pos_label = classes.tolist()[positive_index(classes, model._tree.class_weights[0], None)]
+    else:
+        pos_label = model.pos_label_
     found = Explanation(
         contributions, baseline, scores, None, None, scale, names, classes, table.native, pos_label
     )

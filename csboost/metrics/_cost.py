@@ -47,7 +47,15 @@ def misclassification_cost(
     normalize : bool, default=True
         If False, return the total in place of the mean.
     """
-    outcomes = read_outcomes(y_true, y_pred, sample_weight, labels=labels, pos_label=pos_label)
+    outcomes = read_outcomes(
+        y_true,
+        y_pred,
+        sample_weight,
+        labels=labels,
+        pos_label=pos_label,
+        fn_cost=fn_cost,
+        fp_cost=fp_cost,
+    )
     spent, _ = totals(*_price(outcomes, cost, fn_cost, fp_cost, pos_label))
     return spent / float(outcomes.weights.sum()) if normalize else spent
 
@@ -69,7 +77,15 @@ def savings_score(
     worse. NaN, with a warning, if a constant answer costs nothing. The parameters are those of
     `misclassification_cost`.
     """
-    outcomes = read_outcomes(y_true, y_pred, sample_weight, labels=labels, pos_label=pos_label)
+    outcomes = read_outcomes(
+        y_true,
+        y_pred,
+        sample_weight,
+        labels=labels,
+        pos_label=pos_label,
+        fn_cost=fn_cost,
+        fp_cost=fp_cost,
+    )
     spent, constant = totals(*_price(outcomes, cost, fn_cost, fp_cost, pos_label))
     if constant == 0:
         warn_undefined("The savings score", "a constant answer costs nothing on these rows")

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import auc, roc_curve
 
 from csboost._costs import cost_matrix
+from csboost._table import warn_if_indexes_differ
 from csboost._targets import check_row_numbers
 from csboost.metrics._cost import row_costs
 from csboost.metrics._outcomes import choose_positive, read_truth
@@ -94,7 +96,7 @@ class RocHull:
         negative = 1 - positive
         shares = self._class_weights / self._class_weights.sum()
         if prevalence is not None:
-            if not 0 < prevalence < 1:
+            if not (isinstance(prevalence, Real) and 0 < prevalence < 1):
                 raise ValueError(f"prevalence must lie between 0 and 1; got {prevalence!r}.")
             shares[[positive, negative]] = prevalence, 1 - prevalence
         matrix = cost_matrix(cost, self._classes, shares, positive)
@@ -164,10 +166,13 @@ def hull_and_curves(
     scores = y_score if isinstance(y_score, Mapping) else {None: y_score}
     if not scores:
         raise ValueError("y_score is an empty dict.")
+    per_row = {"sample_weight": sample_weight, "fn_cost": fn_cost, "fp_cost": fp_cost}
+    warn_if_indexes_differ({"y_true": y_true, **per_row})
     points, curves = [], {}
     for model, (key, given) in enumerate(scores.items()):
         name = "y_score" if key is None else f"y_score[{key!r}]"
         score = _read_score(given, name, len(codes), len(classes), positive)
+        warn_if_indexes_differ({"y_true": y_true, name: given})
         fpr, tpr, thresholds = roc_curve(is_positive, score, sample_weight=stakes)
         curves[key] = fpr, tpr
         thresholds[-1] = -np.inf
@@ -235,7 +240,13 @@ def _read_score(
     score: Any, name: str, n_rows: int, n_classes: int, positive: int
 ) -> NDArray[np.float64]:
     if np.shape(score) == (n_rows, n_classes):
-        score = np.asarray(score)[:, positive]
+        columns = [check_row_numbers(column, n_rows, name) for column in np.asarray(score).T]
+        if not np.allclose(np.sum(columns, axis=0), 1, atol=0.02):  # a file may have rounded them
+            raise ValueError(
+                f"{name} has a column for each class, but its rows do not sum to 1 as those of "
+                "predict_proba do. Pass the scores of several models as a dict, by name."
+            )
+        score = columns[positive]
     values = check_row_numbers(score, n_rows, name)
     if np.isinf(values).any():
         raise ValueError(f"{name} contains infinity, first in row {np.isinf(values).argmax()}.")

@@ -1,5 +1,6 @@
 """Measures of the confusion matrix (Sun et al. 2007, section 2.3)."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,8 @@ def confusion_rates(
     dict, or float
         "tpr" (recall), "tnr" (specificity), "fpr", "fnr", "ppv" (precision) and "npv".
     """
+    if not isinstance(zero_division, Real):
+        raise ValueError(f"zero_division must be a number or NaN; got {zero_division!r}.")
     outcomes = read_outcomes(y_true, y_pred, sample_weight, pos_label=pos_label)
     found = rates(*outcomes.confusion(outcomes.positive(pos_label)), zero_division)
     return found if rate is None else found[check_option("rate", rate, tuple(found))]

@@ -43,7 +43,7 @@ class ExplanationDisplay(Display):
     ) -> Self:
         """Explain X, and draw one row of it. The options are those of `plot`.
 
-        `label=None` is the positive class of a two-class booster, else the row's best class.
+        `label=None` is the positive of two classes (a tree's rarer), else the row's best class.
         """
         explanation = explain(estimator, X)
         if label is None and len(explanation.classes) == 2:
@@ -88,7 +88,7 @@ class ExplanationDisplay(Display):
         ax.use_sticky_edges = False
         ax.margins(x=0.14)
         ax.set_xlabel(f"{explanation.scale.capitalize()} for {literal(explanation.label)}")
-        ax.legend(
-            handles=lines, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False
-        )
+        # Flush right, as long names leave the axes narrower than the legend.
+        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.2}
+        ax.legend(handles=lines, ncols=3, frameon=False, columnspacing=1.2, **place)
         return self

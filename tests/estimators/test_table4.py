@@ -51,7 +51,6 @@ def test_the_sets_that_ship():
         "hepatitis": np.mean([column_of_table4(hepatitis, seed) for seed in range(3)], axis=0),
         "pima": column_of_table4(datasets.load_pima()),
     }
-    print({k: (v.round(1), np.abs(v - ON_J48[k]).mean()) for k, v in ours.items()})
     assert np.abs([ours[name] - ON_J48[name] for name in ours]).mean() < 3
 
 
@@ -60,5 +59,4 @@ def test_sick():
     sick = datasets.fetch_sick_euthyroid(folder, download_if_missing=False)
     # The largest set by far, and one where costs gain nothing: two of the nine will do.
     ours = column_of_table4(sick, costs=[10 / 9, 10 / 7])
-    print(ours, np.abs(ours - ON_J48["sick"]).mean())
     assert np.abs(ours - ON_J48["sick"]).mean() < 3

@@ -317,6 +317,7 @@ def test_what_cannot_be_done_is_refused():
 
 def test_importing_csboost_leaves_it_for_later():
     code = "import csboost, sys; assert 'csboost.model_selection' not in sys.modules"
+    code += "; csboost.model_selection.compare, csboost.datasets.load_pima"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
