@@ -8,6 +8,8 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from csboost._table import as_float
+
 
 def class_costs(
     cost: Any, classes: NDArray[Any], class_weights: ArrayLike, positive: int
@@ -30,7 +32,7 @@ def class_costs(
         raise ValueError(
             f"cost must be a number, a dict from label to cost, or 'balanced'; got {cost!r}."
         )
-    if not 0 < cost < np.inf:
+    if not 0 < as_float(cost) < np.inf:
         raise ValueError(f"cost must be a positive, finite ratio C_P / C_N; got {cost!r}.")
     costs = np.ones(len(classes))
     costs[positive] = cost
@@ -57,7 +59,7 @@ def cost_matrix(
     )
     try:
         matrix = np.array(_in_class_order(cost, known), dtype=np.float64)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{expected}: {error}") from None
     if matrix.shape != (size, size):
         raise ValueError(f"{expected}; got shape {matrix.shape}.")
@@ -84,7 +86,7 @@ def _from_mapping(cost: Mapping[Any, Any], known: list[Any]) -> NDArray[np.float
     for label in known:
         if not _is_number(cost[label]):
             raise ValueError(f"cost[{label!r}] must be a number; got {cost[label]!r}.")
-    return _checked(np.array([cost[label] for label in known], dtype=np.float64), cost)
+    return _checked(np.array([as_float(cost[label]) for label in known]), cost)
 
 
 def _is_number(value: Any) -> bool:

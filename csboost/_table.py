@@ -4,6 +4,7 @@ import datetime
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
+from fractions import Fraction
 from numbers import Real
 from operator import methodcaller
 from typing import Any
@@ -19,6 +20,7 @@ from csboost._warnings import warn
 
 _TIME_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 _PLAIN_TYPES = (str, bytes, Real, Decimal, np.bool_)
+_WIDE_TYPES = (Decimal, Fraction, np.longdouble)
 # By name, as pandas is optional.
 _MISSING_TYPES = {"NoneType", "NAType", "NaTType"}
 
@@ -48,7 +50,7 @@ class Table:
 
     @property
     def is_numeric_array(self) -> bool:
-        return self.frame is None and self.native.dtype.kind in "fiu"
+        return self.frame is None and self.native.dtype.kind in "fiu" and self.native.itemsize <= 8
 
     def column(
         self, position: int, rows: NDArray[np.intp] | None = None, *, as_nominal: bool = False
@@ -70,6 +72,9 @@ class Table:
             raise time_error(name)
         if cells.dtype.kind == "c":
             raise ValueError(f"Complex data not supported: column {name!r}.")
+        if cells.dtype == np.longdouble:
+            with np.errstate(over="ignore"):  # infinity is refused later
+                cells = cells.astype(np.float64)
         if cells.dtype.kind in "fiub":
             return Column(name, cells, as_nominal or cells.dtype.kind == "b")
         cells = _read_objects(name, cells.astype(object, copy=False), as_nominal)
@@ -174,6 +179,8 @@ def _read_objects(name: Any, cells: NDArray[Any], as_nominal: bool) -> NDArray[A
         cells = _converted(cells, foreign, str)
     if binary := {kind for kind in kinds if issubclass(kind, bytes)}:
         cells = _converted(cells, binary, methodcaller("decode", "utf-8", "backslashreplace"))
+    if wide := {kind for kind in kinds if issubclass(kind, _WIDE_TYPES)}:
+        cells = _converted(cells, wide, as_float)
     if as_nominal or any(issubclass(kind, bool | np.bool_) for kind in kinds):
         return cells
     if any(issubclass(kind, str | bytes) for kind in kinds):
@@ -186,11 +193,21 @@ def _read_objects(name: Any, cells: NDArray[Any], as_nominal: bool) -> NDArray[A
         raise ValueError(f"Column {name!r} holds a number too large for a float.") from None
 
 
+def as_float(number: Any) -> float:
+    """Infinity if it is too large, for the caller to refuse."""
+    try:
+        return float(number)
+    except OverflowError:
+        return np.inf
+    except ValueError:  # a signalling NaN
+        return np.nan
+
+
 def _converted(
-    cells: NDArray[Any], kinds: set[type], convert: Callable[[Any], str]
+    cells: NDArray[Any], kinds: set[type], convert: Callable[[Any], Any]
 ) -> NDArray[Any]:
     cells, where = cells.copy(), _where(kinds, cells)
-    cells[where] = np.frompyfunc(convert, 1, 1)(cells[where])
+    cells[where] = list(map(convert, cells[where]))
     return cells
 
 

@@ -45,8 +45,9 @@ def check_row_numbers(values: ArrayLike, n_rows: int, name: str) -> NDArray[np.f
     if array.dtype.kind not in "biufO":
         raise ValueError(f"{name} must hold numbers; got dtype {array.dtype}.")
     try:
-        return array.astype(np.float64)
-    except (TypeError, ValueError, OverflowError) as error:
+        with np.errstate(over="raise"):
+            return array.astype(np.float64)
+    except (TypeError, ValueError, ArithmeticError) as error:
         raise ValueError(f"{name} must hold numbers: {error}.") from None
 
 
@@ -163,7 +164,7 @@ def _missing(name: str, row: int) -> ValueError:
 def _is_missing(cell: Any) -> bool:
     try:
         return cell is None or bool(cell != cell)
-    except TypeError:  # pandas.NA has no truth value
+    except (TypeError, ArithmeticError):  # pandas.NA has no truth value, nor has a signalling NaN
         return True
     except ValueError:  # nor has an array, which is refused later for its type
         return False

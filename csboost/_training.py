@@ -13,6 +13,8 @@ from csboost._schema import input_attributes
 from csboost._table import Table, read_table, warn_if_misaligned
 from csboost._targets import check_labels, check_row_values, encode_labels
 
+_LEAST_SHARE = 1e-300  # of the total weight, so that no row's share of it underflows
+
 
 @dataclass(frozen=True)
 class TrainingSet:
@@ -75,6 +77,7 @@ def read_training_set(X: Any, y: Any, sample_weight: ArrayLike | None) -> Traini
         if weights.sum() < len(weights):
             weights /= weights.sum()
             weights *= len(weights)
+        np.maximum(weights, _LEAST_SHARE * weights.sum(), out=weights)
     classes, codes = encode_labels(labels)
     check_classes(classes, some_deleted=rows is not None)
     if sample_weight is None:

@@ -368,7 +368,7 @@ def _decision(scores: Floats) -> Floats:
 
 def _squeeze(scores: Floats, reach: float) -> Floats:
     """Scores as shares. Divided by the most that they can be, they never saturate into ties."""
-    scaled = scores * (2 / (reach or 1))
+    scaled = scores * (2 / max(reach, 1e-300))
     if scores.shape[1] > 1:
         proba = softmax(scaled, axis=1)
         # Rounding must not make a tie of a win.

@@ -42,7 +42,8 @@ def to_onnx(model: Any) -> "onnx.ModelProto":
     >>> from csboost import AdaC2Classifier
     >>> from csboost.datasets import load_hepatitis
     >>> from csboost.export import to_onnx
-    >>> exported = to_onnx(AdaC2Classifier().fit(*load_hepatitis(return_X_y=True)))
+    >>> X, y = load_hepatitis(return_X_y=True, as_frame=True)
+    >>> exported = to_onnx(AdaC2Classifier().fit(X, y))
     >>> [output.name for output in exported.graph.output]
     ['label', 'probabilities']
     """

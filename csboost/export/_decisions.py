@@ -14,7 +14,7 @@ def of_tree(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tensor]:
 
 def of_booster(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tensor]:
     op, n_classes = graph.op, len(model.classes_)
-    scaled = op("Mul", scores, 2 / (model._reach[-1] or 1))
+    scaled = op("Mul", scores, 2 / max(model._reach[-1], 1e-300))
     # Rounding must not make a tie of a win.
     if n_classes == 2:
         wins, second = op("Greater", scores, 0.0), _expit(graph, scaled)
