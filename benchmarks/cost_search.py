@@ -34,7 +34,8 @@ def tables(folder: Path | None) -> Iterator[tuple[str, Any, Any]]:
             yield name, frame.drop(columns="class"), frame["class"]
         frame = pd.read_csv(folder / "bank_marketing.csv.gz").sample(6000, random_state=0)
         yield "bank_marketing", frame.drop(columns=["class", "cost_fp", "cost_fn"]), frame["class"]
-    yield "rare(5_000)", *rare(5_000)
+    for n_rows in (5_000, 20_000):
+        yield f"rare({n_rows:_})", *rare(n_rows)
 
 
 def seconds(search: Any, X: Any, y: Any) -> float:
