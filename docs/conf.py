@@ -19,6 +19,7 @@ smartquotes = False
 highlight_language = "none"
 
 default_role = "literal"
+add_module_names = False
 autodoc_typehints = "none"
 autosummary_ignore_module_all = False
 napoleon_google_docstring = False
