@@ -60,7 +60,8 @@ def tuned(classifier: Any) -> TunedThresholdClassifierCV:
 
 
 METHODS = {
-    "Threshold moving": tuned(C45Classifier()),
+    # Pruning can leave a single leaf, which has no threshold to move.
+    "Threshold moving": tuned(C45Classifier(prune=False)),
     "Class-penalty SVM": make_pipeline(Numeric(), SVC(class_weight="balanced")),
     "One-class SVM": make_pipeline(Numeric(), tuned(OneClassRecogniser())),
     "Auto-encoder": make_pipeline(Numeric(), tuned(AutoEncoder())),

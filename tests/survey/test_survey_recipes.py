@@ -99,6 +99,7 @@ def test_the_table_is_that_of_the_page(tmp_path, monkeypatch, capsys):
     assert all(recipe.METHODS.keys() <= methods.keys() for recipe in table.RECIPES)
     assert sorted(recipe.__name__ for recipe in table.RECIPES) == SCRIPTS
     assert [name for name, m in methods.items() if table.row_start(name, m) not in page] == []
+    assert "nan / nan" not in page  # a method that failed
 
     options = ["--data-home", str(tmp_path), "--methods", "SHRINK"]
     monkeypatch.setattr(sys, "argv", ["script", *options])
