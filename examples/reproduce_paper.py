@@ -31,6 +31,7 @@ LEARNERS = ("C4.5", "HPWR")
 COST_SENSITIVE = ("AdaC1", "AdaC2", "AdaC3", "AdaCost", "CSB2")
 METHODS = ("Base", "AdaBoost", *COST_SENSITIVE)
 INNER_FOLDS = 3
+INNER_COSTS = [10 / tenths for tenths in range(9, 0, -1)]  # given, so each is tried on every fold
 TEST_SHARE = 0.2
 
 
@@ -89,7 +90,7 @@ def run(job: Job, data: Bunch, n_splits: int, seed: int) -> tuple[Job, Any]:
         model.set_params(alpha_rule="exact")
     cv = ShuffleSplit(n_splits, test_size=TEST_SHARE, random_state=seed)
     if job.variant == "inner":
-        model = CostSearchCV(model, cv=INNER_FOLDS)
+        model = CostSearchCV(model, costs=INNER_COSTS, cv=INNER_FOLDS)
     elif job.method in COST_SENSITIVE:
         return job, cost_sweep(model, data.data, data.target, cv=cv)
     return job, compare([model], data.data, data.target, cv=cv)

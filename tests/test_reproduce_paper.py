@@ -5,7 +5,6 @@ import io
 import re
 from contextlib import redirect_stdout
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +20,7 @@ _spec = importlib.util.spec_from_file_location(
 )
 script = importlib.util.module_from_spec(_spec)
 _spec.loader.exec_module(script)
-script.CostSearchCV = partial(CostSearchCV, costs=[1.25, 2.5])  # nine would take too long
+script.INNER_COSTS = [1.25, 2.5]  # nine would take too long
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +58,7 @@ def test_the_figures_are_those_of_the_raw_table(small_run):
     booster = AdaC2Classifier(HPWRClassifier(), cost=1 / float(costs[1][0].removeprefix("1:")))
     assert scores[3] == (f(booster), "65.19")
     inner = re.search(r"F, inner(.*)", small_run[0])[1].split()
-    assert inner[1] == f(script.CostSearchCV(AdaC2Classifier(C45Classifier()), cv=3))
+    assert inner[1] == f(CostSearchCV(AdaC2Classifier(), costs=script.INNER_COSTS, cv=3))
 
 
 @pytest.mark.parametrize(
