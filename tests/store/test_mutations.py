@@ -6,6 +6,7 @@ CSBOOST_MUTATIONS sets the number of edits of each model, for a longer search.
 import copy
 import os
 import random
+import re
 import warnings
 
 import numpy as np
@@ -77,26 +78,30 @@ def load_or_refusal(path):
         return str(error)
 
 
+def answers_or_refusal(model, in_bulk):
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", RuntimeWarning)  # vast scores may overflow
+            if in_bulk:
+                model.predict(MANY_ROWS)
+            return answers(model, FEW_ROWS)
+    except ValueError as error:
+        return str(error)
+
+
 @pytest.mark.parametrize("name", [name for name in SAVED if name not in LIKE_ADAC2])
 def test_edits_with_the_checksum_put_right(name, tmp_path):
     rng, path = random.Random(name), tmp_path / "model.json"
-    original = document_of(name)
-    everywhere, n_used = list(places(original)), 0
+    everywhere, n_used = list(places(document_of(name))), 0
     for _ in range(N_EDITS):
-        document = mutated(name, everywhere, rng)
-        model = load_or_refusal(write_signed(document, path))
+        model = load_or_refusal(write_signed(mutated(name, everywhere, rng), path))
         if isinstance(model, str):
             assert path.name in model
             continue
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", RuntimeWarning)  # vast scores may overflow
-                found = answers(model, FEW_ROWS)
-                if n_used % 8 == 0:
-                    model.predict(MANY_ROWS)
-        except ValueError:
-            # Parameters are checked when they are used, as after `set_params`.
-            assert repr(model.get_params()) != repr(fitted(name).get_params())
+        found = answers_or_refusal(model, in_bulk=n_used % 8 == 0)
+        if isinstance(found, str):
+            # Parameters are checked when they are used, and a column may have changed its kind.
+            assert re.match(r"(n_jobs|cost|Column \d)\b", found)
         else:
             assert np.isin(found["predict"], model.classes_).all()
             assert len(found["predict"]) == len(FEW_ROWS)
