@@ -174,7 +174,9 @@ class Decoder:
             return dict(map(self._list, content))
         if tag == "$masked":
             data, mask = self._list(content)
-            return np.ma.MaskedArray(_as_array(data), mask=_as_array(mask))
+            if (_as_array(data).shape, bool) != (_as_array(mask).shape, mask.dtype):
+                raise ValueError("an array's mask does not fit it")
+            return np.ma.MaskedArray(data, mask=mask)
         if tag == "$random_state":
             return _random_state(*self._list(content))
         if tag == "$frame":

@@ -143,6 +143,12 @@ EDITS = {
         {"$splitter": {"class": "GridSearchCV", "parameters": {}}},
         "tag .* is unknown",
     ),
+    "mask": (
+        "CostSearchCV",
+        ("attributes", "cv_results_", "param_cost", "$masked", 1),
+        {"$array": {"dtype": "bool", "shape": [3], "values": [False] * 3}},
+        "mask does not fit",
+    ),
     "hidden-method": ("C45", ("attributes", "predict"), 1, "hides one of the class"),
     "private-attribute": ("C45", ("attributes", "_ensemble"), 1, "unknown or missing fields"),
     "vast-range": ("CostBoost", ("parameters", "cost"), {"$range": [0, 2**40, 1]}, "too long"),

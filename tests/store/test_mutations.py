@@ -89,7 +89,7 @@ def answers_or_refusal(model, in_bulk):
         return str(error)
 
 
-@pytest.mark.parametrize("name", [name for name in SAVED if name not in LIKE_ADAC2])
+@pytest.mark.parametrize("name", [*(name for name in SAVED if name not in LIKE_ADAC2), "values"])
 def test_edits_with_the_checksum_put_right(name, tmp_path):
     rng, path = random.Random(name), tmp_path / "model.json"
     everywhere, n_used = list(places(document_of(name))), 0

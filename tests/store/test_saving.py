@@ -31,7 +31,7 @@ from stored import (
     table,
     unfitted,
 )
-from stored_values import VALUES
+from stored_values import VALUES, model_with_values
 
 import csboost
 from csboost import AdaC2Classifier, C45Classifier, CostSearchCV, survey
@@ -110,9 +110,7 @@ def test_parameters_may_be_any_kind_of_number(name, path):
 
 
 def test_other_values_keep_their_type(path):
-    model = copy.copy(fitted("C45"))
-    model.notes = VALUES
-    assert_same(reloaded(model, path, X).notes, VALUES)
+    assert_same(reloaded(model_with_values(), path, X).values, VALUES)
 
 
 COMPOSED = {

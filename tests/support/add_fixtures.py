@@ -5,13 +5,12 @@
 It replaces nothing: a fixture stands for the models that users keep, and must open for ever.
 """
 
-import copy
 import json
 import pickle
 from pathlib import Path
 
 from stored import PICKLED_ONLY, SAVED, answers, fitted, new_rows
-from stored_values import VALUES
+from stored_values import model_with_values
 
 import csboost
 from csboost._store.state import VERSION
@@ -36,12 +35,6 @@ def add_model(name):
     (CURRENT / f"{name}.expected").write_text(json.dumps(expected) + "\n")
 
 
-def add_values(path):
-    model = copy.copy(fitted("Shrink"))
-    model.values = VALUES
-    csboost.save(model, path)
-
-
 if __name__ == "__main__":
     CURRENT.mkdir(parents=True, exist_ok=True)
     for name in SAVED | PICKLED_ONLY:
@@ -49,5 +42,5 @@ if __name__ == "__main__":
             add_model(name)
             print("added", name)
     if not (CURRENT / "values.json").exists():
-        add_values(CURRENT / "values.json")
+        csboost.save(model_with_values(), CURRENT / "values.json")
         print("added values")

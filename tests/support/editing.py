@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from stored import fitted
+from stored_values import model_with_values
 
 import csboost
 from csboost._store.files import checksum
@@ -16,7 +17,7 @@ from csboost._store.files import checksum
 def saved_text(name):
     with TemporaryDirectory() as folder:
         path = Path(folder, "model.json")
-        csboost.save(fitted(name), path)
+        csboost.save(model_with_values() if name == "values" else fitted(name), path)
         return path.read_text()
 
 

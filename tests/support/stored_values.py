@@ -1,11 +1,13 @@
 """One value of each type that a saved model can hold. The fixtures have them, so only add."""
 
+import copy
 from datetime import date, datetime
 from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
 from sklearn.model_selection import PredefinedSplit, RepeatedStratifiedKFold, StratifiedKFold
+from stored import fitted
 
 VALUES = {
     "plain": [None, True, 1, 1.0, -0.0, 5e-324, 2**70, "", "$tuple", 'é\n"\\\ud800\x00😀'],
@@ -31,3 +33,9 @@ VALUES = {
         PredefinedSplit([0, 1, -1]),
     ],
 }
+
+
+def model_with_values():
+    model = copy.copy(fitted("Shrink"))
+    model.values = VALUES
+    return model
