@@ -188,7 +188,7 @@ cdef class ExactGrower:
                 push(&aside, pop(&desk.stack))
                 n_aside += 1
                 rows_aside += aside.capacity
-            if n_aside and (not desk.stack or 2 * rows_aside > self.X.n_rows):
+            if n_aside and (not desk.stack or 4 * rows_aside > self.X.n_rows):
                 self.grow_subtrees(aside, n_aside)
                 aside, n_aside, rows_aside = NULL, 0, 0
 
@@ -347,7 +347,7 @@ cdef class ExactGrower:
         for side in range(2):
             if not nodes[side]:
                 sides[side] = NULL
-            elif side == larger and not parent.borrowed and 3 * sizes[side] > 2 * parent.capacity:
+            elif side == larger and not parent.borrowed and 6 * sizes[side] > parent.capacity:
                 sides[side] = parent
             else:
                 sides[side] = new_sample(
