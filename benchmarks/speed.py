@@ -1,0 +1,135 @@
+"""Time fitting and prediction beside scikit-learn, LightGBM and XGBoost, from the raw table.
+
+Contenders take turns, and each one's median counts. Average precision comes from a further fit,
+on four fifths of the rows, that is scored on the rest.
+"""
+
+import argparse
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from statistics import median
+from timeit import repeat, timeit
+from typing import Any, NamedTuple
+
+import contenders
+import cost_sets
+import pandas as pd
+from sklearn.base import clone
+from sklearn.metrics import average_precision_score
+from sklearn.model_selection import train_test_split
+from workloads import rare
+
+WORKS = ("exact", "stumps", "depth6", "row")
+PATIENCE = 20  # seconds; a call that takes longer is steady enough to be timed once
+
+
+class Result(NamedTuple):
+    work: str
+    model: str
+    seconds: float
+    peer_ratio: float  # the time of the work's first model, its peer, over this one's
+    rounds: int
+    leaves: int
+    average_precision: float
+
+
+def in_turns(calls: dict[str, Callable[[], Any]], repeats: int) -> dict[str, float]:
+    times: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(repeats):
+        for name, call in calls.items():
+            if max(times[name], default=0) < PATIENCE:
+                times[name].append(timeit(call, number=1))
+    return {name: median(taken) for name, taken in times.items()}
+
+
+def held_out_precision(model: Any, X: Any, y: Any) -> float:
+    X, X_test, y, y_test = train_test_split(X, y, test_size=0.2, stratify=y, random_state=0)
+    return average_precision_score(y_test, clone(model).fit(X, y).predict_proba(X_test)[:, 1])
+
+
+def race(work: str, models: dict[str, Any], X: Any, y: Any, repeats: int) -> Iterator[Result]:
+    times = in_turns({name: partial(model.fit, X, y) for name, model in models.items()}, repeats)
+    peer = next(iter(times.values()))
+    for name, model in models.items():
+        size = contenders.rounds_and_leaves(model)
+        precision = held_out_precision(model, X, y)
+        yield Result(work, name, times[name], peer / times[name], *size, precision)
+
+
+def exact(folder: Path | None, n_jobs: int, repeats: int) -> Iterator[Result]:
+    tables: dict[str, Any] = {"rare(100_000)": rare(100_000)}
+    if folder is not None:
+        tables |= {
+            name: cost_sets.load(name, folder)[:2] for name in ("satimage", "bank_marketing")
+        }
+    for name, (X, y) in tables.items():
+        models = {
+            "scikit-learn": contenders.scikit_learn(has_text=name == "bank_marketing"),
+            "csboost, C4.5": contenders.full_trees(n_jobs),
+            "csboost, entropy": contenders.full_trees(n_jobs, criterion="entropy", prune=False),
+        }
+        yield from race(f"full trees, {name}", models, X, y, repeats)
+
+
+def shallow(depth: int, n_jobs: int, repeats: int) -> Iterator[Result]:
+    X, y = rare(1_000_000)
+    models = {
+        "LightGBM": contenders.lightgbm(depth, n_jobs),
+        "XGBoost": contenders.xgboost(depth, n_jobs),
+        "csboost": contenders.binned(depth, n_jobs),
+    }
+    fits = {}
+    for result in race(f"depth {depth}, rare(1_000_000)", models, X, y, repeats):
+        fits[result.model] = result
+        yield result
+    if depth > 1:
+        calls = {name: partial(models[name].predict_proba, X) for name in ("XGBoost", "csboost")}
+        times = in_turns(dict(calls), repeats)
+        for name, taken in times.items():
+            work, ratio = f"predict_proba, depth {depth}", times["XGBoost"] / taken
+            yield fits[name]._replace(work=work, seconds=taken, peer_ratio=ratio)
+
+
+def one_row(n_jobs: int) -> Iterator[Result]:
+    X, y = rare(10_000)
+    models = {
+        "scikit-learn": contenders.scikit_learn(has_text=False),
+        "csboost": contenders.full_trees(n_jobs),
+    }
+    times = {}
+    for name, model in models.items():
+        call = partial(model.fit(X, y).predict_proba, X[:1])
+        times[name] = median(repeat(call, number=1, repeat=1000))
+        size, precision = contenders.rounds_and_leaves(model), held_out_precision(model, X, y)
+        ratio = times["scikit-learn"] / times[name]
+        yield Result("predict_proba, one row", name, times[name], ratio, *size, precision)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="has satimage, bank_marketing and datasets.json")
+    parser.add_argument("--only", nargs="+", choices=WORKS, default=WORKS)
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--csv", type=Path, help="where to keep the results, for chart.py")
+    args = parser.parse_args()
+    works = {
+        "exact": exact(args.data, args.threads, args.repeats),
+        "stumps": shallow(1, args.threads, args.repeats),
+        "depth6": shallow(6, args.threads, args.repeats),
+        "row": one_row(args.threads),
+    }
+    print("| work | model | seconds | times the peer's speed | rounds | leaves | precision |")
+    results = []
+    for name in args.only:
+        for result in works[name]:
+            line = "| {} | {} | {:.3g} | {:.1f} | {} | {:,} | {:.3f} |"
+            print(line.format(*result), flush=True)
+            results.append(result)
+    if args.csv:
+        pd.DataFrame(results).to_csv(args.csv, index=False)
+
+
+if __name__ == "__main__":
+    main()
