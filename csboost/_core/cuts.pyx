@@ -9,9 +9,15 @@ on the path. Two facts give the same answer faster.
   that cut beats everything before it, the pass from 0 takes it too, and both agree from there on.
 """
 
-from libc.math cimport M_LOG2E, fabs
+from libc.math cimport fabs
 
 from .common cimport EPS, x_log_x
+
+cdef extern from *:
+    """
+    #define CS_LOG2_E 1.4426950408889634 /* M_LOG2E is not standard C */
+    """
+    const double LOG2_E "CS_LOG2_E"
 
 # x_log_x is 0 below EPS, which can lift the information gained by a cut this far above the bound.
 cdef double NOT_CONVEX = 2e-4
@@ -46,7 +52,7 @@ cdef inline void set_best(Pass* search, Py_ssize_t after, double gain) noexcept 
     search.best.gain = gain
     search.needed = (gain + 0.99 * EPS) * search.groups.weight - NOT_CONVEX
     search.needed_chi = (
-        search.needed / M_LOG2E * search.totals[0] * search.totals[1] / search.groups.known
+        search.needed / LOG2_E * search.totals[0] * search.totals[1] / search.groups.known
     )
 
 

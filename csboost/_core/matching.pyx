@@ -12,7 +12,7 @@ from .team cimport Team
 
 cdef extern from *:
     """
-    #if defined(__GNUC__) || defined(__clang__)
+    #ifndef _WIN32
     #define cs_lowest_bit(word) __builtin_ctzll(word)
     #else
     #include <intrin.h>

@@ -1,25 +1,44 @@
-/* What differs between compilers: atomics, waiting, prefetching and inlining. */
+/* What differs between compilers: atomics, waiting, prefetching and inlining.
+ *
+ * Every compiler for Windows takes the branch that MSVC needs, so that any of them checks it. */
 #ifndef CSBOOST_PLATFORM_H
 #define CSBOOST_PLATFORM_H
 
 #ifdef _WIN32
-#define WIN32_LEAN_AND_MEAN
-#define NOMINMAX
-#include <windows.h>
-#define cs_yield() SwitchToThread()
-#else
-#include <sched.h>
-#define cs_yield() sched_yield()
-#endif
 
-#if defined(__GNUC__) || defined(__clang__)
+#define WIN32_LEAN_AND_MEAN
+#ifndef NOMINMAX
+#define NOMINMAX
+#endif
+#include <windows.h>
+
+#include <intrin.h>
+#ifdef _M_X64
+/* Every store is interlocked, so a plain load is in order, and spares waiting threads a write. */
+static inline long cs_load(const volatile long *at) {
+    long value = *at;
+    _ReadWriteBarrier();
+    return value;
+}
+#else
+#define cs_load(p) InterlockedOr(p, 0)
+#endif
+#define cs_swap(p, v) InterlockedExchange(p, v)
+#define cs_add(p, v) InterlockedExchangeAdd(p, v)
+#define cs_replace(p, old, v) (InterlockedCompareExchange(p, v, old) == (old))
+#define cs_yield() SwitchToThread()
+#define cs_pause() YieldProcessor()
+#define cs_prefetch(p) PreFetchCacheLine(PF_TEMPORAL_LEVEL_1, p)
+#define cs_prefetch_far(p) PreFetchCacheLine(PF_TEMPORAL_LEVEL_2, p)
+
+#else
+
+#include <sched.h>
 #define cs_load(p) __atomic_load_n(p, __ATOMIC_SEQ_CST)
 #define cs_swap(p, v) __atomic_exchange_n(p, v, __ATOMIC_SEQ_CST)
 #define cs_add(p, v) __atomic_fetch_add(p, v, __ATOMIC_SEQ_CST)
 #define cs_replace(p, old, v) __sync_bool_compare_and_swap(p, old, v)
-#define cs_prefetch(p) __builtin_prefetch(p)
-#define cs_prefetch_far(p) __builtin_prefetch(p, 0, 2) /* not into the first-level cache */
-#define CS_INLINE static inline __attribute__((always_inline))
+#define cs_yield() sched_yield()
 #if defined(__x86_64__)
 #define cs_pause() __builtin_ia32_pause()
 #elif defined(__aarch64__)
@@ -27,15 +46,15 @@
 #else
 #define cs_pause() ((void)0)
 #endif
-#else
-#define cs_load(p) InterlockedOr(p, 0)
-#define cs_swap(p, v) InterlockedExchange(p, v)
-#define cs_add(p, v) InterlockedExchangeAdd(p, v)
-#define cs_replace(p, old, v) (InterlockedCompareExchange(p, v, old) == (old))
-#define cs_prefetch(p) PreFetchCacheLine(PF_TEMPORAL_LEVEL_1, p)
-#define cs_prefetch_far(p) cs_prefetch(p)
+#define cs_prefetch(p) __builtin_prefetch(p)
+#define cs_prefetch_far(p) __builtin_prefetch(p, 0, 2) /* not into the first-level cache */
+
+#endif
+
+#ifdef _MSC_VER
 #define CS_INLINE static __forceinline
-#define cs_pause() YieldProcessor()
+#else
+#define CS_INLINE static inline __attribute__((always_inline))
 #endif
 
 #endif
