@@ -1,6 +1,7 @@
 """Builds the Cython kernels; everything else is declared in pyproject.toml."""
 
 import os
+import shlex
 import sys
 from pathlib import Path
 
@@ -14,20 +15,33 @@ if sys.platform == "win32":
 else:
     # Fused multiply-adds would break ties differently from one processor to the next.
     FLAGS = ["-O3", "-g0", "-ffp-contract=off"]
+# Last on the command line, and so able to override the flags above, which CFLAGS cannot.
+FLAGS += shlex.split(os.environ.get("CSBOOST_CFLAGS", ""))
 
-extensions = [
-    Extension(
-        f"csboost._core.{source.stem}",
-        [source.as_posix()],
+# The stable ABI lets one wheel serve every CPython from 3.11 on. A local build has no use for it.
+ABI3 = os.environ.get("CSBOOST_ABI3") == "1"
+
+
+def kernel(name: str, sources: list[str]) -> Extension:
+    return Extension(
+        name,
+        sources,
         include_dirs=[CORE.as_posix()],
         depends=[header.as_posix() for header in sorted(CORE.glob("*.h"))],
         extra_compile_args=FLAGS,
+        libraries=[] if sys.platform == "win32" else ["m"],
+        define_macros=[("Py_LIMITED_API", "0x030B0000")] if ABI3 else [],
+        py_limited_api=ABI3,
     )
+
+
+extensions = [
+    kernel(f"csboost._core.{source.stem}", [source.as_posix()])
     for source in sorted(CORE.glob("*.pyx"))
 ]
 # Cython's memoryview support, compiled once instead of into every kernel.
 SHARED = "csboost._core._cyutility"
-extensions.append(Extension(SHARED, [], extra_compile_args=FLAGS))
+extensions.append(kernel(SHARED, []))
 
 setup(
     packages=[*find_packages(include=["csboost*"]), "csboost.reference"],
@@ -47,5 +61,8 @@ setup(
             "auto_pickle": False,
         },
     ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
+    options={
+        "build_ext": {"parallel": os.cpu_count()},
+        "bdist_wheel": {"py_limited_api": "cp311"} if ABI3 else {},
+    },
 )
