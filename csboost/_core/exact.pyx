@@ -5,13 +5,12 @@ to the end by one thread.
 """
 
 cimport cython
-from libc.math cimport fabs
 from libc.stdint cimport int32_t, uint32_t
 from libc.stdlib cimport calloc, free, malloc, qsort
 from libc.string cimport memcpy
 
 from .common cimport Matrix, as_matrix, cell, total_of
-from .nodes cimport Node, Sapling, add_child, share_missing
+from .nodes cimport Node, Sapling, add_child
 from .samples cimport (
     Halves,
     Sample,
@@ -22,6 +21,7 @@ from .samples cimport (
     new_sample,
     share_list,
     share_rows,
+    weigh_children,
 )
 from .splits cimport Candidate, Splitter, threshold_limit
 from .team cimport Job, Team
@@ -273,7 +273,7 @@ cdef class ExactGrower:
         if not self.assign_branches(sample, desk.candidates[node.feature].after):
             self.team.out_of_memory()
             return False
-        self.weigh_children(sample, desk.below)
+        weigh_children(sample, &self.y[0], self.splitter.n_classes, desk.below)
         sample.children_served = 0
         return True
 
@@ -318,20 +318,6 @@ cdef class ExactGrower:
             low -= 1
         # Adding 0 turns -0 into 0, whichever of the two the sort put last.
         node.threshold = cell(&self.X, entries[low] >> 1, node.feature) + 0.0
-
-    cdef void weigh_children(self, const Sample* sample, double* missing) noexcept nogil:
-        """`missing` is scratch."""
-        cdef Node* node = sample.node
-        cdef int32_t k, branch, n_classes = self.splitter.n_classes
-        cdef Py_ssize_t i
-        cdef double* sums
-        for k in range(n_classes):
-            missing[k] = 0
-        for i in range(sample.n):
-            branch = sample.branches[i]
-            sums = node.children[branch].class_weights if branch >= 0 else missing
-            sums[self.y[sample.rows[i]]] += fabs(sample.weights[i])
-        share_missing(node, missing, n_classes)
 
     cdef void halve(
         self, Desk* desk, Node* left, Py_ssize_t n_left, Node* right, Py_ssize_t n_right

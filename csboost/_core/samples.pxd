@@ -38,6 +38,9 @@ cdef Sample* new_sample(
 cdef Py_ssize_t accumulate(
     const Sample* sample, int32_t feature, const int32_t* y, int32_t n_classes, double* below
 ) noexcept nogil
+cdef void weigh_children(
+    const Sample* sample, const int32_t* y, int32_t n_classes, double* missing
+) noexcept nogil
 cdef void halve_rows(Halves* move) noexcept nogil
 cdef void halve_list(const Halves* move, int32_t feature) noexcept nogil
 cdef void share_rows(Shares* move) noexcept nogil

@@ -5,6 +5,7 @@ from libc.stdlib cimport malloc
 from libc.string cimport memcpy, memset
 
 from .common cimport EPS
+from .nodes cimport share_missing
 
 
 cdef Sample* new_sample(
@@ -57,6 +58,40 @@ cdef Py_ssize_t accumulate(
                 memcpy(below + group * n_classes, below + (group - 1) * n_classes, size)
         below[group * n_classes + y[sample.rows[entry >> 1]]] += weights[entry >> 1]
     return group + 1
+
+
+cdef void weigh_children(
+    const Sample* sample, const int32_t* y, int32_t n_classes, double* missing
+) noexcept nogil:
+    """Give the node's children their class weights. `missing` is scratch."""
+    cdef Node* node = sample.node
+    cdef int32_t branch
+    cdef Py_ssize_t i
+    cdef double* sums
+    memset(missing, 0, n_classes * sizeof(double))
+    if n_classes == 2 and node.n_children == 2 and sample.lengths[node.feature] == sample.n:
+        weigh_halves(sample, node.children[0].class_weights, node.children[1].class_weights)
+    else:
+        for i in range(sample.n):
+            branch = sample.branches[i]
+            sums = node.children[branch].class_weights if branch >= 0 else missing
+            sums[y[sample.rows[i]]] += fabs(sample.weights[i])
+    share_missing(node, missing, n_classes)
+
+
+cdef void weigh_halves(const Sample* sample, double* left, double* right) noexcept nogil:
+    """Most rows share a sum, and would wait for one another if it were kept in memory."""
+    cdef double half, first, second, left0 = 0, left1 = 0, right0 = 0, right1 = 0
+    cdef double side
+    cdef Py_ssize_t i
+    for i in range(sample.n):
+        half, side = 0.5 * sample.weights[i], sample.branches[i]
+        first, second = fabs(half) + half, fabs(half) - half
+        left0 += first - side * first
+        left1 += second - side * second
+        right0 += side * first
+        right1 += side * second
+    left[0], left[1], right[0], right[1] = left0, left1, right0, right1
 
 
 cdef void halve_rows(Halves* move) noexcept nogil:
