@@ -33,8 +33,10 @@ def compare(name: str, fits: dict[str, tuple[Any, Any, Any]], repeats: int) -> N
     times = in_turns(dict(calls), repeats)
     first = next(iter(times.values()))
     for case, taken in times.items():
-        _, leaves = contenders.rounds_and_leaves(fits[case][0])
-        print(f"| {name} | {case} | {taken:.3g} s | {taken / first:.3g} | {leaves:,} leaves |")
+        trees = fits[case][0].estimators_
+        leaves, depth = np.mean([(one.get_n_leaves(), one.get_depth()) for one in trees], axis=0)
+        size = f"{leaves:.0f} leaves, depth {depth:.0f}"
+        print(f"| {name} | {case} | {taken:.3g} s | {taken / first:.3g} | {size} |", flush=True)
 
 
 def rows(name: str, repeats: int) -> None:
@@ -88,7 +90,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--repeats", type=int, default=5)
     args = parser.parse_args()
-    print("| model | case | measured | ratio to the first case, or to the input |")
+    print("| model | case | measured | ratio to the first case, or to the input | mean tree |")
     for part in args.only:
         for name in MODELS:
             parts[part](name, args.repeats)
