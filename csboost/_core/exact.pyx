@@ -220,8 +220,9 @@ cdef class ExactGrower:
         cdef Sample* sample = pop(&desk.stack)
         cdef Node* node = sample.node
         cdef Py_ssize_t n_missing
+        cdef Py_ssize_t width = self.splitter.n_features * <Py_ssize_t>self.splitter.n_classes
         desk.sample = sample
-        if self.team.cancelled(desk.worker, sample.n * self.splitter.n_features) or (
+        if self.team.cancelled(desk.worker, sample.n * width) or (
             sample.children_served < 0 and not self.find_test(desk, assess_job)
         ):
             free(sample)
@@ -249,7 +250,10 @@ cdef class ExactGrower:
     cdef void assess(self, Desk* desk, int32_t feature, int worker) noexcept nogil:
         cdef double* below = self.desks[worker].below
         cdef Sample* sample = desk.sample
-        cdef Py_ssize_t n_groups
+        cdef Py_ssize_t n_groups, work = 4 * sample.n * self.splitter.n_classes
+        # With many rows or classes, one node is too long to wait for Ctrl-C.
+        if work > 1 << 20 and self.team.cancelled(worker, work):
+            desk.candidates[feature].valid = False
         if desk.candidates[feature].valid:
             n_groups = accumulate(sample, feature, &self.y[0], self.splitter.n_classes, below)
             if n_groups < 2:

@@ -4,6 +4,7 @@ OpenMP or a lasting pool would hang a forked child, and a Python pool costs more
 a tree's node costs to split.
 """
 
+from contextlib import contextmanager
 from threading import Thread
 
 cimport cython
@@ -34,6 +35,15 @@ cdef enum:
     POLL_INTERVAL = 1 << 24
     # Between two threads' counters, which then lie in different lines of the cache.
     APART = 32
+
+
+@contextmanager
+def starting_threads():
+    """A thread's stack is an allocation like any other."""
+    try:
+        yield
+    except RuntimeError as error:
+        raise MemoryError("There is no room for another thread; lower n_jobs.") from error
 
 
 @cython.final
@@ -70,7 +80,8 @@ cdef class Team:
         try:
             for worker in range(1, self.size):
                 thread = Thread(target=self._serve, args=(worker,), name="csboost", daemon=True)
-                thread.start()
+                with starting_threads():
+                    thread.start()
                 self.threads.append(thread)
         except BaseException:
             self.__exit__()
@@ -122,7 +133,7 @@ cdef class Team:
                 cs_pause()
             else:
                 cs_yield()
-                self.cancelled(0, 256)
+                self.cancelled(0, 4096)
 
     cdef long dealt_to(self, Py_ssize_t worker) noexcept nogil:
         return <long>((self.n_pieces - worker + self.size - 1) // self.size)

@@ -112,6 +112,8 @@ class Smote:
 
     def _resample(self, n: int, seed: int, rng: np.random.Generator) -> Floats:
         """`n` rows of the scaled columns and then the coded ones."""
+        from csboost._synthesis.neighbours import BlockedNeighbours  # slow to import
+
         family = samplers()
         scaled = [scale.scaled for scale in self._scales.values()]
         own = np.column_stack([*scaled, *self._codes.values()]).astype(np.float64)
@@ -127,7 +129,7 @@ class Smote:
             own = rng.permutation(own)[:MAX_NOMINAL_ROWS]
         X, _ = sampler(
             sampling_strategy={1: len(own) + n},
-            k_neighbors=min(self._k, len(own) - 1),
+            k_neighbors=BlockedNeighbours(n_neighbors=min(self._k + 1, len(own))),  # and itself
             random_state=seed,
             **options,
         ).fit_resample(np.concatenate([own, others]), np.repeat([1, 0], [len(own), len(others)]))

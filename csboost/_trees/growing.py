@@ -14,7 +14,7 @@ from csboost._core.histograms import Shard
 from csboost._core.nodes import Sapling
 from csboost._core.prune import Pruner, collapse
 from csboost._core.splits import Splitter
-from csboost._core.team import Team
+from csboost._core.team import Team, starting_threads
 from csboost._schema import Matrix
 from csboost._training import Counts, RowWeights
 from csboost._trees.bins import edges_of, find_tops, in_values
@@ -177,7 +177,7 @@ def _presort(X: Matrix, n_threads: int) -> tuple[NDArray[np.uint32], NDArray[np.
 
     if n_threads == 1:
         return lists, np.array([sort(j) for j in range(X.shape[1])], np.int32)
-    with ThreadPoolExecutor(n_threads) as pool:
+    with ThreadPoolExecutor(n_threads) as pool, starting_threads():
         return lists, np.array(list(pool.map(sort, range(X.shape[1]))), np.int32)
 
 
