@@ -8,7 +8,7 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any, Self
 
-from distributed import Client, Future, wait
+from dask.distributed import Client, Future, wait
 
 _POLL = 0.25  # seconds between looks at the workers, while waiting for them
 _PATIENCE = 20.0  # seconds for which the workers that a task needs may be paused or absent

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from dask import delayed
-from distributed import Client, get_client
+from dask.distributed import Client, get_client
 from sklearn.base import clone
 
 from csboost._boosting.base import Booster, CostSensitiveBooster, _is_ours

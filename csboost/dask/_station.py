@@ -9,18 +9,21 @@ from typing import Any
 
 import numpy as np
 from dask import delayed
+from dask.distributed import Future
 from dask.sizeof import sizeof
-from distributed import Future
 from numpy.typing import NDArray
 
 from csboost._boosting.distribution import Floats
 from csboost._core.bins import aligned_bytes, bin_values
 from csboost._core.team import Team
+from csboost._limits import ROWS
 from csboost._targets import encode_labels
 from csboost._warnings import collected
 from csboost.dask._crew import Crew
 from csboost.dask._parts import Part, Place, changed
 from csboost.dask._survey import Survey
+
+_ROWS = ROWS._replace(advice="Add workers.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +90,7 @@ def man_stations(
         homes = [next(iter(holders[future.key]), None) for future in futures]
         if threads.keys() >= set(homes):  # or a worker has just died, and Dask is making good
             break
+    size_of = dict(zip(futures, sizes, strict=True))
     hands: dict[str, list[Future]] = {}
     for future, worker in zip(futures, deal(sizes, homes, threads), strict=True):
         hands.setdefault(worker, []).append(future)
@@ -94,6 +98,8 @@ def man_stations(
         worker: (number, hand, _count_threads(n_jobs, threads[worker]))
         for number, (worker, hand) in enumerate(hands.items())
     }
+    for hand in hands.values():
+        _ROWS.check(sum(size_of[future] for future in hand), "A worker's share of X")
     crew.post(Station, arguments)
     crew.release(futures)
     class_weights, gaps = crew.total("census", len(survey.classes))

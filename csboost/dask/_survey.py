@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from dask import delayed
-from distributed import Future
+from dask.distributed import Future
 from numpy.typing import NDArray
 
 from csboost._boosting.distribution import Floats

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from distributed import Client, LocalCluster
+from dask.distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from partitions import CUTS, N, claims, frame_of, spread, tree
 from sklearn.base import clone
