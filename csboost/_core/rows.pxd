@@ -19,7 +19,7 @@ cdef class WeightedRows:
     cdef uint8_t[:, ::1] by_row
     cdef uint8_t[::1] gaps
     cdef uint16_t[::1] y
-    cdef double[::1] weights
+    cdef readonly double[::1] weights
     cdef uint8_t[::1] outcomes
     cdef Py_ssize_t n_classes
     cdef Team team

@@ -21,6 +21,7 @@ from csboost._core.histograms import Shard
 from csboost._core.rules import Update
 from csboost._core.team import Team
 from csboost._core.weights import LEAST_WEIGHT
+from csboost._params import count_threads
 from csboost._table import Table, read_table
 from csboost._targets import positive_index
 from csboost._training import RowWeights, TrainingSet, read_training_set
@@ -33,6 +34,8 @@ from csboost.dask._crew import Crew
 from csboost.dask._parts import Part
 from csboost.dask._station import Binned, man_stations
 from csboost.dask._survey import Survey
+
+_MOST_CLIENT_THREADS = 4  # to choose splits, while the workers wait
 
 
 def fit_booster(
@@ -62,9 +65,9 @@ def fit_booster(
     man_stations(crew, parts, survey, edges_of(survey.tops), n_jobs)
     crew.tell("build", WorkerRows, len(classes))
     shards = Shards(crew)
-    learner: Any = ClusterLearner(
-        booster.estimator, shards, survey, isinstance(rule, RealBoostRule)
-    )
+    team = Team(min(count_threads(n_jobs or -1), _MOST_CLIENT_THREADS))
+    is_confident = isinstance(rule, RealBoostRule)
+    learner: Any = ClusterLearner(booster.estimator, shards, survey, is_confident, team)
     distribution: Any
     if goes_by_cell(rule, costs):
         start = costs.values if rule.starts_from_costs else np.ones(len(classes))
@@ -76,7 +79,8 @@ def fit_booster(
         # A rule may hold functions that cannot be pickled, so the workers make their own.
         found = crew.ask("built.distribute", clone(booster), data, costs, positive)
         distribution = SpreadDistribution(crew, found, data.total, positive)
-    rounds = booster._boost(learner, distribution, rule)
+    with team:
+        rounds = booster._boost(learner, distribution, rule)
     booster._keep(rounds, data, positive, booster._class_scale(mean_costs))
     return bool(min(costs.values.min(), mean_costs.min()) < 1 - 1e-12)
 
@@ -90,7 +94,12 @@ class ClusterLearner:
     """A TreeLearner whose histograms come from the workers."""
 
     def __init__(
-        self, template: C45Classifier, shards: "Shards", survey: Survey, is_confident: bool
+        self,
+        template: C45Classifier,
+        shards: "Shards",
+        survey: Survey,
+        is_confident: bool,
+        team: Team,
     ) -> None:
         settings = template._settings(len(survey.tops))
         if is_confident:
@@ -98,7 +107,7 @@ class ClusterLearner:
         splitter = settings.splitter(
             survey.schema.n_categories, len(survey.classes), survey.class_weights.sum()
         )
-        self.grower = FromHistograms(shards, survey.tops, settings, splitter, Team())
+        self.grower = FromHistograms(shards, survey.tops, settings, splitter, team)
         self._template = clone(template)
         self._survey = survey
 
@@ -198,7 +207,10 @@ class WorkerRows:
     def reweigh(self, weights: Floats, units: Floats) -> NDArray[np.int64]:
         """`weights` are each worker's share of the distribution, or else each class's factor."""
         if self.distribution is None:
-            return self.shard.reweigh(self._times_given(weights[self._rows.y]), units)
+            own = np.asarray(self.shard.weights)  # a second array would set the peak of memory
+            for k, factor in enumerate(weights):
+                np.copyto(own, factor, where=self._rows.y == k)
+            return self.shard.reweigh(self._times_given(own), units)
         with np.errstate(divide="ignore"):
             return self.shard.reweigh(self._learnt, units / weights[self._number])
 

@@ -8,6 +8,7 @@ from time import monotonic, sleep
 from typing import Any
 
 import numpy as np
+import pyarrow
 from dask import delayed
 from dask.distributed import Future
 from dask.sizeof import sizeof
@@ -42,6 +43,7 @@ class Station:
 
     def __init__(self, number: int, parts: list[Binned], n_threads: int) -> None:
         self._number = number
+        pyarrow.default_memory_pool().release_unused()  # what reading Parquet left behind
         shape = (parts[0].bins.shape[1], sum(len(part.y) for part in parts))
         self._rows = Binned(
             np.concatenate([part.bins for part in parts], out=aligned_bytes(shape).T),
