@@ -26,7 +26,7 @@ def pack_constant(model: DummyClassifier) -> Fields:
 def unpack_constant(fields: Fields) -> DummyClassifier:
     check_keys(fields, _NAMES[: 2 + (_NAMES[2] in fields)], "a constant member")
     classes = fields["classes_"]
-    require(type(classes) is np.ndarray and classes.shape == (1,), "a constant has not one class")
+    require(isinstance(classes, np.ndarray) and classes.shape == (1,), "a constant has no class")
     model = DummyClassifier().fit(np.zeros((1, 1)), [0])
     vars(model).update(fields)
     return model

@@ -31,9 +31,10 @@ def test_a_stored_model_gives_its_answers(path):
     found = answers(model, np.array(expected["rows"], dtype=object))
     assert expected["answers"]
     for name, (dtype, values) in expected["answers"].items():
+        assert found[name].shape == np.shape(values)
         if dtype == "f8":
             # exp and log differ in their last bits from one machine to the next.
-            np.testing.assert_allclose(found[name], values, rtol=1e-12, atol=1e-14, strict=True)
+            np.testing.assert_allclose(found[name], values, rtol=1e-12, atol=1e-14)
         else:
             assert found[name].tolist() == values
             assert found[name].dtype.kind == dtype[0]
@@ -63,7 +64,7 @@ def test_every_estimator_has_fixtures():
 
 
 @pytest.mark.parametrize("name", SAVED | PICKLED_ONLY)
-def test_a_pickle_names_nothing_of_ours_that_may_move(name):
+def test_a_pickle_names_nothing_that_may_move(name):
     named = set()
 
     class Reader(pickle.Unpickler):
@@ -72,4 +73,4 @@ def test_a_pickle_names_nothing_of_ours_that_may_move(name):
             return super().find_class(module, name)
 
     Reader(io.BytesIO(pickle.dumps(fitted(name)))).load()
-    assert {one for one in named if one.startswith("csboost")} == {"csboost._store.blank"}
+    assert {one for one in named if not one.startswith("numpy.")} == {"csboost._store.blank"}

@@ -132,7 +132,9 @@ COMPOSED = {
 
 @pytest.mark.parametrize("model", COMPOSED.values(), ids=COMPOSED)
 def test_composed_and_degenerate_models(model, path):
-    reloaded(fit_quietly(copy.deepcopy(model), X, Y), path, new_rows())
+    model = fit_quietly(copy.deepcopy(model), X, Y)
+    reloaded(model, path, new_rows())
+    assert_same(pickle.loads(pickle.dumps(model)), model)
 
 
 def test_a_model_fitted_by_scikit_learn(path):
