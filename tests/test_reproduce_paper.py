@@ -114,3 +114,18 @@ def test_downloads_only_when_asked(monkeypatch, options, allowed):
     with pytest.raises(SystemExit, match="no connection"):
         script.main(["--sets", "Sick", *options])
     assert calls == [allowed]
+
+
+def test_the_page_is_in_step_with_the_script_and_the_paper():
+    page = (Path(__file__).parents[1] / "docs" / "paper.md").read_text(encoding="utf-8")
+    table = page.split("## Table 4")[1].split("## By G-mean")[0]
+    printed = [cell for row in list(script.published().values())[1:] for cell in row if cell]
+    assert re.findall(r"\(([\d:.]+)\)", table) == printed
+
+    data = script.load(["Hepatitis"], None, False)["Hepatitis"]
+    for learner in script.LEARNERS:
+        jobs = (script.Job("Hepatitis", learner, method) for method in ("Base", "AdaBoost"))
+        cells = [script.best_cell(script.run(job, data, 10, 0)[1], "f_measure") for job in jobs]
+        line = table.split(f"Hepatitis, {learner}")[1].splitlines()[1].replace("\\", "")
+        ours = [script.starred(cell, cells[0], "f_measure") for cell in cells]
+        assert re.findall(r"(\S+) \(", line)[:2] == ours
