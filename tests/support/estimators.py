@@ -11,6 +11,7 @@ import pytest
 from sklearn.base import clone
 
 import csboost
+from csboost import survey
 
 PROMISES = {
     "gaps",  # takes missing values
@@ -70,6 +71,22 @@ ESTIMATORS = [
     entry(csboost.SMOTEBoostClassifier(), lacks=["no_draws", "any_scale", "large"]),
     entry(csboost.DataBoostIMClassifier(), lacks=["no_draws", "any_scale", "large"]),
 ]
+# With those that do not keep all the promises of a classifier of ours.
+EVERY_PUBLIC = [
+    *ESTIMATORS,
+    entry(csboost.AdaC3Classifier(csboost.C45Classifier()), "tree"),
+    entry(csboost.RealBoostClassifier(BINNED), "binned"),
+    entry(csboost.CostSearchCV(csboost.AdaC2Classifier(n_estimators=2), costs=[1, 2], cv=2)),
+    entry(survey.BiasedMinimaxClassifier()),
+    entry(survey.ClusterOverSampler()),
+    entry(survey.CostingClassifier()),
+    entry(survey.MetaCostClassifier()),
+    entry(survey.MixtureOfExpertsClassifier(n_rates=1)),
+    entry(survey.PartitionEnsembleClassifier()),
+    entry(survey.ShrinkClassifier()),
+    entry(survey.SignedFeatureSelector()),
+    entry(survey.WeightedDistanceKNNClassifier()),
+]
 
 
 def every(*traits):
@@ -77,3 +94,8 @@ def every(*traits):
     makers = [maker for maker in ESTIMATORS if maker.has(*traits)]
     assert makers, f"no estimator has {traits}"
     return pytest.mark.parametrize("make", makers, ids=lambda maker: maker.name)
+
+
+def short(make, rounds, **parameters):
+    wanted = {"n_estimators": rounds, **parameters}
+    return make(**{name: value for name, value in wanted.items() if make.has(name)})

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from estimators import every
+from estimators import every, short
 from numpy.testing import assert_array_equal
 from tables import numeric
 
@@ -50,11 +50,6 @@ def bytes_needed(function):
         return (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024
 
     return in_child(measure)
-
-
-def short(make, rounds, **parameters):
-    wanted = {"n_estimators": rounds, **parameters}
-    return make(**{name: value for name, value in wanted.items() if make.has(name)})
 
 
 def stripes(n):
