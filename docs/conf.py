@@ -4,6 +4,7 @@ The source folder is the repository, so that a link between pages works both her
 """
 
 from importlib import import_module
+from pathlib import Path
 
 project = "csboost"
 version = release = import_module(project).__version__
@@ -12,7 +13,8 @@ extensions = ["myst_parser", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
 root_doc = "docs/index"
 include_patterns = ["README.md", "docs/**", "reference/*.md", "csboost/datasets/data/README.md"]
 exclude_patterns = [".*", "build", "docs/_site"]
-templates_path = ["_site/templates"]
+# Absolute, or autosummary looks in the source folder and silently takes its own templates.
+templates_path = [str(Path(__file__).parent / "_site/templates")]
 
 myst_heading_anchors = 3
 smartquotes = False
@@ -23,7 +25,9 @@ add_module_names = False
 autodoc_typehints = "none"
 autosummary_ignore_module_all = False
 napoleon_google_docstring = False
-napoleon_use_ivar = True
+# As plain lists; in Sphinx's own fields the underscore that ends a name would make it a link.
+napoleon_custom_sections = [("Attributes", "params_style")]
+napoleon_use_param = False
 napoleon_use_rtype = False
 toc_object_entries_show_parents = "hide"
 

@@ -44,6 +44,11 @@ def test_page(page):
         exec(compile(padding + block[1], str(page), "exec"), namespace)
 
 
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\(docs/([\w-]+)\.md", (ROOT / "README.md").read_text("utf-8")))
+    assert {page.stem for page in ROOT.glob("docs/*.md")} - linked == {"index"}
+
+
 @pytest.mark.parametrize("name", MODULES)
 def test_docstring_examples(name):
     module = importlib.import_module(name)

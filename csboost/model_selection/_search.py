@@ -57,7 +57,7 @@ class CostSearchCV(VersionedPickle, ClassifierMixin, MetaEstimatorMixin, BaseEst
     costs : list, default=None
         The values to try, each on every fold; the first wins a tie. None is the paper's nine,
         1 / C_N for C_N = 0.9 to 0.1, and with more than two classes dicts of class costs besides.
-        Of those, only the best third go on after each fifth of the folds, if that fifth has 30
+        Of those, only the best third go on after each fifth of the folds, if the first has 30
         rows of every class. For `CostBoostClassifier` none is dropped, and they go on past 10.
     param_name : str, default=None
         The parameter to set, as `set_params` names it. None finds `cost`.
@@ -145,7 +145,7 @@ class CostSearchCV(VersionedPickle, ClassifierMixin, MetaEstimatorMixin, BaseEst
         groups: ArrayLike | None = None,
         **params: Any,
     ) -> Self:
-        """Score every cost on every fold, and refit with the best.
+        """Score the costs on the folds, and refit with the best.
 
         Parameters
         ----------
