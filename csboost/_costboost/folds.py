@@ -3,8 +3,8 @@
 A hash of a row's bins picks one of many buckets, and the buckets are dealt to the folds class by
 class. Equal rows, and so the copies that a weight stands for, stay together: none is validated
 by a model that has seen it. The exception is a row that is common in its own right, such as one
-of the four rows that two flags allow. Held out whole it could never be learnt, so its copies are
-shared among the folds.
+of the four rows that two flags allow, or a row of zeros among measurements. Held out whole it could
+never be learnt, so its copies are shared among the folds.
 """
 
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 N_BUCKETS = 1 << 15
 _COMMON_SHARE = 1 / 1024
 _COMMON_COPIES = 4
+_SPIKE_SHARE = 1 / 16
+_SPIKE_HEIGHT = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +51,19 @@ def plan_folds(census: NDArray[np.float64], n_folds: int, is_coarse: bool) -> Fo
     totals = weights.sum(axis=0)
     repeats = is_coarse and totals.sum() >= _COMMON_COPIES * len(used)
     is_common = (totals >= _COMMON_SHARE * totals.sum()) & (repeats | (present.sum(axis=0) > 1))
+    is_common |= _is_spike(weights)
     common, weights = used[is_common], weights[:, is_common, np.newaxis]
     turn = (np.arange(n_folds) - of_bucket[common, np.newaxis]) % n_folds
     dealt = weights // n_folds + np.clip(weights % n_folds - turn, 0, 1)
     return Folds(of_bucket, common, dealt / np.where(weights > 0, weights, 1))
+
+
+def _is_spike(weights: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The buckets that tower over the others of their class, as an empty form's row may."""
+    totals = weights.sum(axis=1, keepdims=True)
+    n_others = np.count_nonzero(weights, axis=1, keepdims=True) - 1
+    towers = weights * n_others >= _SPIKE_HEIGHT * (totals - weights)
+    return np.any(towers & (weights > _SPIKE_SHARE * totals), axis=0)
 
 
 def place_rows(
