@@ -12,7 +12,16 @@ class NewtonGrower:
         n_models: int,
         n_outputs: int,
         unit: float,
-        **settings: float,
+        *,
+        max_depth: int,
+        column_share: float,
+        n_cuts: int,
+        shrinkage: float,
+        least_curvature: float,
+        max_step: float,
+        noise: float,
+        handicap: float,
+        toll: float,
     ) -> None: ...
     def grow(
         self, rows: Any, seed: int, rate: float, floor: float

@@ -1,13 +1,13 @@
 """The trees' side of Newton boosting: grow one tree for each model, a level at a time.
 
 It never sees a row, so the histograms may come from one `Margins` or be the sum over many.
-Each tree looks at some of the columns and at a few random cuts of each.
+Each tree looks at some of the columns and at a random grid of cuts in each.
 """
 
 import numpy as np
 
 cimport cython
-from libc.math cimport sqrt, pow
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
@@ -17,6 +17,7 @@ from .nodes cimport scramble
 
 cdef enum:
     MAX_NODES = 256  # a node's number is a byte
+    FREE_LEVELS = 3  # these pay no toll, since an interaction's first tests may gain nothing
 
 # What `links` holds for each node.
 cdef enum:
@@ -30,7 +31,7 @@ cdef struct Node:
 ctypedef Node[MAX_NODES] Nodes
 
 cdef struct Choice:
-    double merit
+    double merit  # the square root of the gain, which is a z-score; 0 for no test
     int32_t column  # its place among the tree's columns
     int32_t cell  # the last one on the left
     bint missing_left
@@ -40,13 +41,13 @@ cdef struct Choice:
 cdef class NewtonGrower:
     """`n_bins` counts each column's bins or categories, and `gaps` says if it has missing values.
 
-    `unit` is the weight, in rows, of one count in a histogram.
+    `unit` is the weight, in rows, of one count in a histogram. The keywords are as in `Recipe`.
     """
 
     cdef const int32_t[::1] n_bins
     cdef const uint8_t[::1] nominal, gaps
     cdef Py_ssize_t n_models, n_outputs, width, n_cuts, max_depth
-    cdef double unit, shrinkage, least, noise, column_rate, cut_rate, inherit, charge, max_step, leaves
+    cdef double unit, shrinkage, least, max_step, noise, handicap, toll
     cdef uint64_t state
     # The round's columns, and for each cell of a numeric one its last bin.
     cdef int32_t[:, ::1] columns, starts
@@ -60,22 +61,21 @@ cdef class NewtonGrower:
     cdef int32_t[::1] sizes, depths
     cdef Nodes* nodes
     cdef int64_t[:, ::1] scratch
-    cdef object arrays
 
     def __cinit__(
         self, n_bins, nominal, gaps, n_models, n_outputs, double unit, *,
-        max_depth, column_share, n_cuts, shrinkage, least, noise, column_rate, cut_rate, inherit, charge, max_step
+        max_depth, column_share, n_cuts, shrinkage, least_curvature, max_step,
+        noise, handicap, toll
     ):
         self.n_bins, self.nominal, self.gaps = n_bins, nominal.view(np.uint8), gaps.view(np.uint8)
         self.width = int(np.ceil(column_share * len(n_bins)))
         self.n_models, self.n_outputs, self.unit = n_models, n_outputs, unit
-        self.max_depth, self.n_cuts, self.noise = max_depth, n_cuts, noise
-        self.shrinkage, self.least = shrinkage, least
-        self.column_rate, self.cut_rate, self.inherit, self.charge = column_rate, cut_rate, inherit, charge
-        self.max_step = max_step
+        self.max_depth, self.n_cuts = max_depth, n_cuts
+        self.noise, self.handicap, self.toll = noise, handicap, toll
+        self.shrinkage, self.least, self.max_step = shrinkage, least_curvature, max_step
         self.last_bins = np.empty((n_models, self.width, N_BINS), np.uint8)
         self.totals = np.empty((n_models, MAX_NODES, 2 * n_outputs), np.int64)
-        self.scratch = np.empty((3, 2 * n_outputs), np.int64)
+        self.scratch = np.empty((2, 2 * n_outputs), np.int64)
         self.nodes = <Nodes*>malloc(self.n_models * sizeof(Nodes))
         if not self.nodes:
             raise MemoryError()
@@ -113,7 +113,7 @@ cdef class NewtonGrower:
             n_splits = n_wanted = 0
             for model in range(m):
                 for node in range(self.sizes[model]):
-                    if self.nodes[model][node].histogram and self.split(model, node):
+                    if self.nodes[model][node].histogram and self.split(model, node, depth):
                         self.depths[model] = depth + 1
                         k = self.list_wanted(model, node, wanted, n_wanted)
                         if k > n_wanted:
@@ -195,53 +195,46 @@ cdef class NewtonGrower:
         self.nodes[model][0].histogram = histogram
         for cell in range(self.starts[model, 1]):
             add(&self.totals[model, 0, 0], histogram + cell * size, size)
-        self.set_value(model, 0, 0)
+        self.set_value(model, 0)
 
-    cdef void set_value(self, Py_ssize_t model, Py_ssize_t node, Py_ssize_t parent) noexcept:
-        """A Newton step, shrunk towards the parent's."""
+    cdef void set_value(self, Py_ssize_t model, Py_ssize_t node) noexcept:
+        """A shrunk Newton step."""
+        cdef const int64_t* sums = &self.totals[model, node, 0]
         cdef Py_ssize_t k
         cdef double value
         for k in range(self.n_outputs):
-            value = (
-                self.totals[model, node, 2 * k] * self.unit
-                + self.shrinkage * self.inherit * self.values[model, parent, k]
-            ) / (self.totals[model, node, 2 * k + 1] * self.unit + self.shrinkage)
+            value = sums[2 * k] * self.unit / (sums[2 * k + 1] * self.unit + self.shrinkage)
             self.values[model, node, k] = min(max(value, -self.max_step), self.max_step)
 
     cdef inline double curvature(self, const int64_t* sums) noexcept:
-        cdef Py_ssize_t k
-        cdef int64_t total = sums[1]
-        for k in range(1, self.n_outputs):
-            total += sums[2 * k + 1]
-        return total * self.unit
+        return curvature_of(sums, self.n_outputs) * self.unit
 
-    cdef inline double gain(self, const int64_t* sums, const double* values) noexcept:
-        """Twice the loss that these rows save by moving on from their parent's `values`."""
+    cdef inline double gain(self, const int64_t* sums, Py_ssize_t n_outputs) noexcept:
+        """Twice the loss that these rows save by a step of their own."""
         cdef Py_ssize_t k
-        cdef double rest, curvature, gain = 0
-        for k in range(self.n_outputs):
-            curvature = sums[2 * k + 1] * self.unit
-            rest = sums[2 * k] * self.unit - curvature * values[k] * self.inherit
-            gain += rest * rest / (curvature + self.shrinkage)
+        cdef double gradient, gain = 0
+        for k in range(n_outputs):
+            gradient = sums[2 * k] * self.unit
+            gain += gradient * gradient / (sums[2 * k + 1] * self.unit + self.shrinkage)
         return gain
 
-    cdef bint split(self, Py_ssize_t model, Py_ssize_t node) noexcept:
-        cdef Py_ssize_t c, tried = 0, offset = <Py_ssize_t>(self.uniform() * self.width)
+    cdef bint split(self, Py_ssize_t model, Py_ssize_t node, Py_ssize_t depth) noexcept:
+        cdef Py_ssize_t c
         cdef Choice choice, best = Choice(0, -1, 0, False)
-        cdef double base = self.gain(&self.totals[model, node, 0], &self.values[model, node, 0])
+        cdef double base = self.gain(&self.totals[model, node, 0], self.n_outputs)
         if self.sizes[model] + 2 > MAX_NODES:
             return False
-        for tried in range(self.width):
-            c = (tried + offset) % self.width
-            if best.column >= 0 and self.uniform() > self.column_rate:
-                continue
+        for c in range(self.width):
             if self.nominal[self.columns[model, c]]:
                 choice = self.assess_nominal(model, node, c, base)
+            elif self.n_outputs == 1:  # a constant, which lets the compiler drop the inner loops
+                choice = self.assess_numeric(model, node, c, base, 1)
             else:
-                choice = self.assess_numeric(model, node, c)
-            if choice.merit - base <= 1e-9:
+                choice = self.assess_numeric(model, node, c, base, self.n_outputs)
+            if choice.merit <= (self.toll if depth >= FREE_LEVELS else 0):
                 continue
-            choice.merit = sqrt(choice.merit - base) + self.noise * (self.uniform() + self.uniform())
+            choice.merit += self.noise * self.uniform()
+            choice.merit += self.noise * self.uniform()
             if choice.merit > best.merit:
                 best = choice
         if best.column < 0:
@@ -256,36 +249,47 @@ cdef class NewtonGrower:
         self.finish_children(model, node)
         return True
 
-    cdef Choice assess_numeric(self, Py_ssize_t model, Py_ssize_t node, Py_ssize_t c) noexcept:
-        cdef Py_ssize_t k, cell, size = 2 * self.n_outputs
+    cdef inline Choice assess_numeric(
+        self, Py_ssize_t model, Py_ssize_t node, Py_ssize_t c, double base, Py_ssize_t n_outputs
+    ) noexcept:
+        """A random cut, unless the best one beats it by the handicap.
+
+        Random cuts average to a smooth risk, and yet a sharp step is found.
+        """
+        cdef Py_ssize_t k, cell, n_allowed = 0, best = 0, size = 2 * n_outputs
         cdef Py_ssize_t n = self.starts[model, c + 1] - self.starts[model, c] - 1
         cdef const int64_t* sums = self.nodes[model][node].histogram + self.starts[model, c] * size
         cdef const int64_t* totals = &self.totals[model, node, 0]
-        cdef const double* values = &self.values[model, node, 0]
         cdef int64_t* left = &self.scratch[0, 0]
         cdef int64_t* right = &self.scratch[1, 0]
-        cdef Choice best = Choice(0, <int32_t>c, 0, False)
-        cdef double gain
+        cdef double[2 * N_BINS] gains
+        cdef int32_t[2 * N_BINS] cuts  # twice the cell, and 1 if gaps go left
+        cdef double merit, drawn, most = 0
         cdef int missing_left
-        for missing_left in range(1 + (self.curvature(sums + n * size) > 0)):
+        for missing_left in range(1 + (curvature_of(sums + n * size, n_outputs) > 0)):
             for k in range(size):
                 left[k] = sums[n * size + k] if missing_left else 0
             for cell in range(n):
-                if self.curvature(sums + cell * size) == 0:
-                    continue
                 for k in range(size):
                     left[k] += sums[cell * size + k]
                     right[k] = totals[k] - left[k]
-                if self.curvature(right) < self.least:
+                if curvature_of(right, n_outputs) * self.unit < self.least:
                     break
-                if self.curvature(left) < self.least:
-                    continue
-                if self.cut_rate < 1 and best.merit > 0 and self.uniform() > self.cut_rate:
-                    continue
-                gain = self.gain(left, values) + self.gain(right, values)
-                if gain > best.merit * (1 + 1e-9):
-                    best = Choice(gain, <int32_t>c, <int32_t>cell, missing_left)
-        return best
+                gains[n_allowed] = self.gain(left, n_outputs) + self.gain(right, n_outputs)
+                cuts[n_allowed] = <int32_t>(2 * cell + missing_left)
+                n_allowed += (curvature_of(sums + cell * size, n_outputs) > 0) & (
+                    curvature_of(left, n_outputs) * self.unit >= self.least
+                )
+        if not n_allowed:
+            return Choice(0, -1, 0, False)
+        for k in range(n_allowed):
+            if gains[k] > most:
+                best, most = k, gains[k] * (1 + 1e-9)
+        k = <Py_ssize_t>(self.uniform() * n_allowed)
+        merit, drawn = merit_of(gains[best] - base) - self.handicap, merit_of(gains[k] - base)
+        if drawn > merit:
+            best, merit = k, drawn
+        return Choice(merit, <int32_t>c, cuts[best] // 2, cuts[best] % 2)
 
     cdef Choice assess_nominal(
         self, Py_ssize_t model, Py_ssize_t node, Py_ssize_t c, double base
@@ -293,17 +297,16 @@ cdef class NewtonGrower:
         """Each category that is heavy enough gets a child, and so may the missing value."""
         cdef Py_ssize_t cell, n = 0, size = 2 * self.n_outputs
         cdef const int64_t* sums
-        cdef double curvature, gain = 0, freedom = 0, total = 0, squares = 0, part
+        cdef double gain = 0
         for cell in range(self.starts[model, c], self.starts[model, c + 1]):
             sums = self.nodes[model][node].histogram + cell * size
-            curvature = self.curvature(sums)
-            if curvature >= self.least:
+            if self.curvature(sums) >= self.least:
                 n += 1
-                gain += self.gain(sums, &self.values[model, node, 0])
-                freedom += curvature / (curvature + self.shrinkage)
-        if n < 2 or self.sizes[model] + n > MAX_NODES or gain <= base:
+                gain += self.gain(sums, self.n_outputs)
+        if n < 2 or self.sizes[model] + n > MAX_NODES:
             return Choice(0, -1, 0, False)
-        return Choice(base + (gain - base) / pow(n - 1, self.charge), <int32_t>c, 0, False)
+        # More children gain more by chance alone.
+        return Choice(merit_of((gain - base) / sqrt(n - 1)), <int32_t>c, 0, False)
 
     cdef void split_numeric(self, Py_ssize_t model, Py_ssize_t node, Choice choice) noexcept:
         cdef Py_ssize_t cell, c = choice.column, size = 2 * self.n_outputs, last = choice.cell
@@ -353,13 +356,13 @@ cdef class NewtonGrower:
     cdef void finish_children(self, Py_ssize_t model, Py_ssize_t node) noexcept:
         cdef Py_ssize_t child, first = self.nodes[model][node].first_child
         cdef Py_ssize_t n = self.sizes[model] - first
+        cdef double share = 0.5, whole = self.curvature(&self.totals[model, node, 0])
         self.links[model, node, N_CHILDREN] = <int32_t>n
         for child in range(first, first + n):
-            self.set_value(model, child, node)
-            self.nodes[model][child].room = self.nodes[model][node].room * min(
-                0.5, 1.0 if n == 2 else
-                2 * self.curvature(&self.totals[model, child, 0]) / self.curvature(&self.totals[model, node, 0])
-            )
+            self.set_value(model, child)
+            if n > 2:  # a light category counts as several levels down
+                share = min(0.5, 2 * self.curvature(&self.totals[model, child, 0]) / whole)
+            self.nodes[model][child].room = self.nodes[model][node].room * share
 
     cdef bint may_split(self, Py_ssize_t model, Py_ssize_t node) noexcept:
         return (
@@ -399,6 +402,18 @@ cdef class NewtonGrower:
         for k in range(2):
             if not self.may_split(model, self.nodes[model][node].first_child + k):
                 children[k].histogram = NULL
+
+
+cdef inline int64_t curvature_of(const int64_t* sums, Py_ssize_t n_outputs) noexcept:
+    cdef Py_ssize_t k
+    cdef int64_t total = 0
+    for k in range(n_outputs):
+        total += sums[2 * k + 1]
+    return total
+
+
+cdef inline double merit_of(double gain) noexcept:
+    return sqrt(gain) if gain > 1e-9 else 0
 
 
 cdef inline void add(int64_t* sums, const int64_t* more, Py_ssize_t n) noexcept:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import entr
 from tqdm.auto import tqdm
 
 from csboost._boosting.distribution import Floats
@@ -13,7 +14,7 @@ from csboost._core.newton import NewtonGrower
 from csboost._costboost.calibration import calibrate
 from csboost._costboost.columns import Columns
 from csboost._costboost.folds import count_distinct, plan_folds
-from csboost._costboost.recipe import Recipe, recipe_for
+from csboost._costboost.recipe import N_FOLDS, Recipe, recipe_for
 from csboost._costboost.shard import Rows
 from csboost._costboost.trees import Grown, assemble
 from csboost._training import draw_seeds
@@ -47,9 +48,10 @@ class Progress:
     def __init__(self, rows: Rows, recipe: Recipe, shares: Floats) -> None:
         self.rows = rows
         self.recipe = recipe
-        self.miss = 1 - shares @ shares
-        self.loss = self.least_loss = math.inf
-        self.n_rounds = self.best_round = 0
+        self.miss = 1 - float(shares @ shares)
+        self.loss = self._least_loss = self._loss_to_beat = math.inf
+        self.n_rounds = self.n_kept = self._last_gain = 0
+        self._tolerance = recipe.tolerance * float(entr(shares).sum())
 
     @property
     def weights(self) -> Sampling:
@@ -65,13 +67,16 @@ class Progress:
         weight, loss, miss = sums.tolist()
         self.n_rounds += 1
         self.loss, self.miss = loss / max(weight, 1), miss / max(weight, 1)
-        if self.loss < self.least_loss - 1e-6:
-            self.least_loss, self.best_round = self.loss, self.n_rounds
+        if self.loss < self._loss_to_beat:
+            self._loss_to_beat, self._last_gain = self.loss - self._tolerance, self.n_rounds
+        self._least_loss = min(self._least_loss, self.loss)
+        if self.loss <= self._least_loss * (1 + self.recipe.slack):
+            self.n_kept = self.n_rounds
             self.rows.keep()
 
     @property
     def has_stalled(self) -> bool:
-        return self.n_rounds >= 1.2 * self.best_round + self.recipe.patience
+        return self.n_rounds >= self.recipe.last_round(self._last_gain)
 
 
 class NewtonRule:
@@ -81,7 +86,8 @@ class NewtonRule:
         self, learner: FoldLearner, progress: Progress, learning_rate: float, earlier: list[Any]
     ) -> tuple[Any, str | None]:
         progress.observe(learner.last, learner.routing)
-        return learning_rate, "no_gain" if progress.has_stalled else None
+        rate = learning_rate * progress.recipe.learning_rate(len(earlier))
+        return rate, "no_gain" if progress.has_stalled else None
 
     def reweight(self, progress: Progress, vote: float) -> float:
         progress.advance(vote)
@@ -103,30 +109,38 @@ def fit_rows(
     unit = math.ldexp(1.0, math.frexp(total * (1 + 1e-9))[1] - 57)
     usable, is_nominal = columns.usable, columns.n_categories > 0
     is_coarse = bool((is_nominal | (columns.n_bins <= _COARSE_BINS)).all())
-    rows.settle(plan_folds(census, recipe.n_folds, is_coarse), recipe.n_models, prior, unit)
+    rows.settle(plan_folds(census, N_FOLDS, is_coarse), N_FOLDS, prior, unit)
 
     grower = NewtonGrower(
         columns.n_bins[usable],
         is_nominal[usable],
         columns.gaps[usable],
-        recipe.n_models,
+        N_FOLDS,
         len(prior),
         unit,
-        max_depth=5, column_share=0.7, n_cuts=8, shrinkage=2, least=0.3, noise=0.5, column_rate=1, cut_rate=1, inherit=0, charge=0.5, max_step=4,
-    )  # fmt: skip
+        max_depth=recipe.max_depth,
+        column_share=recipe.column_share,
+        n_cuts=recipe.n_cuts,
+        shrinkage=recipe.shrinkage,
+        least_curvature=recipe.least_curvature,
+        max_step=recipe.max_step,
+        noise=recipe.noise,
+        handicap=recipe.handicap,
+        toll=recipe.toll,
+    )
     progress = Progress(rows, recipe, class_weights / total)
     seeds = draw_seeds(random_state, max_rounds)
-    running = boost(FoldLearner(grower, rows), progress, NewtonRule(), recipe.learning_rate, seeds)
+    running = boost(FoldLearner(grower, rows), progress, NewtonRule(), 1.0, seeds)
     rounds = list(tqdm(running, "CostBoostClassifier", unit="round") if verbose else running)
 
     slope, intercept = calibrate(rows.calibration_sums, prior, total / n_distinct)
-    kept = [one.model for one in rounds[: progress.best_round]]
+    kept = [one.model for one in rounds[: progress.n_kept]]
     return {
         "n_rounds_": len(kept),
         "stop_reason_": rounds[-1].stop_reason or "n_estimators",
         "validation_loss_": np.array([one.record["loss"] for one in rounds]),
         "_class_weights": class_weights,
-        "_ensemble": assemble(kept, columns, unit, slope / recipe.n_models),
+        "_ensemble": assemble(kept, columns, unit, slope / N_FOLDS),
         "_intercept": intercept,
     }
 
