@@ -18,9 +18,9 @@ from csboost._training import RowWeights, TrainingSet
 # The samplers' memory grows with the number of categories and, for SMOTEN, with the rows squared.
 MAX_CATEGORIES = 32
 MAX_NOMINAL_ROWS = 2048
-# Most of a sampler's time goes into finding neighbours, so one call serves several rounds.
+# A call of a sampler is slow however few rows it draws, so one serves several rounds.
 _ROUNDS_AT_A_TIME = 10
-_CELLS_AT_A_TIME = 1 << 20
+_CELLS_AT_A_TIME = 1 << 22
 
 
 def samplers() -> ModuleType:
@@ -54,7 +54,7 @@ class SMOTELearner:
     def fit(self, weights: RowWeights, seed: int) -> Any:
         new = next(self._batches, None)
         if new is None:
-            n_cells = max(self._n_new, 1) * self._base.X.shape[1]
+            n_cells = max(self._n_new, 1) * self._smote.cells_per_row
             n_rounds = min(max(_CELLS_AT_A_TIME // n_cells, 1), _ROUNDS_AT_A_TIME)
             new, *later = np.split(self._smote.draw(n_rounds * self._n_new, seed), n_rounds)
             self._batches = iter(later)
@@ -78,9 +78,10 @@ class Smote:
     def __init__(
         self, X: Matrix, is_numeric: list[bool], is_positive: NDArray[np.bool_], k_neighbors: int
     ) -> None:
+        from csboost._neighbours import RememberedNeighbours  # slow to import
+
         self._X, self._is_positive = X, is_positive
         self._own = X[is_positive].astype(np.float64)
-        self._k = k_neighbors
         self._scales: dict[int, _Scale] = {}
         self._codes: dict[int, NDArray[np.intp]] = {}  # of the positive rows
         for j, column in enumerate(self._own.T):
@@ -91,6 +92,11 @@ class Smote:
             if len(counts) > 1:
                 rank = np.argsort(np.argsort(-counts, kind="stable"))
                 self._codes[j] = np.minimum(rank, MAX_CATEGORIES - 1)[codes]
+        # Each new row is chosen from its neighbours, with a column for each category.
+        width = X.shape[1] + sum(int(codes.max()) for codes in self._codes.values())
+        self.cells_per_row = width * min(k_neighbors + 1, len(self._own))
+        self._n_near = k_neighbors + 1  # a row is its own nearest
+        self._near = RememberedNeighbours(n_neighbors=min(self._n_near, len(self._own)))
 
     def draw(self, n: int, seed: int) -> Matrix:
         # A column in which the positive rows all agree keeps that value.
@@ -112,13 +118,12 @@ class Smote:
 
     def _resample(self, n: int, seed: int, rng: np.random.Generator) -> Floats:
         """`n` rows of the scaled columns and then the coded ones."""
-        from csboost._synthesis.neighbours import BlockedNeighbours  # slow to import
-
         family = samplers()
         scaled = [scale.scaled for scale in self._scales.values()]
         own = np.column_stack([*scaled, *self._codes.values()]).astype(np.float64)
         # A sampler wants a second class, but only SMOTEN, whose metric is supervised, reads it.
         others, options = own[:1], {}
+        near: Any = self._near
         if not self._codes:
             sampler = family.SMOTE
         elif scaled:
@@ -127,9 +132,10 @@ class Smote:
         else:
             sampler, others = family.SMOTEN, self._coded_others()
             own = rng.permutation(own)[:MAX_NOMINAL_ROWS]
+            near = min(self._n_near, len(own)) - 1  # of other rows in each call
         X, _ = sampler(
             sampling_strategy={1: len(own) + n},
-            k_neighbors=BlockedNeighbours(n_neighbors=min(self._k + 1, len(own))),  # and itself
+            k_neighbors=near,
             random_state=seed,
             **options,
         ).fit_resample(np.concatenate([own, others]), np.repeat([1, 0], [len(own), len(others)]))

@@ -9,6 +9,7 @@ from sklearn.cluster import KMeans
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags, _safe_indexing, check_array, indexable
 
+from csboost._neighbours import without_openmp
 from csboost._params import check_integer
 from csboost._store.pickling import VersionedPickle
 from csboost._training import TrainingSet, draw_seeds, read_training_set, set_fitted
@@ -117,7 +118,8 @@ def _cluster(points: Any, k: int, seed: int) -> Rows:
     # Distinct rows differ along a random direction; rounding hides the order of summation.
     direction = np.random.default_rng(seed).random(points.shape[1])
     k = min(k, len(np.unique((points @ direction).round(9))))
-    labels = KMeans(k, n_init=3, random_state=seed).fit_predict(points)
+    with without_openmp():
+        labels = KMeans(k, n_init=3, random_state=seed).fit_predict(points)
     return np.unique(labels, return_inverse=True)[1]
 
 

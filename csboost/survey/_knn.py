@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.neighbors import NearestNeighbors
 
+from csboost._neighbours import BlockedNeighbours
 from csboost._params import check_flag, check_integer
 from csboost._training import TrainingSet
 from csboost.survey._base import Floats, SurveyClassifier
@@ -29,8 +29,8 @@ class Prototypes:
         return {name: value for name, value in vars(self).items() if name != "_index"}
 
     @cached_property
-    def _index(self) -> NearestNeighbors:
-        return NearestNeighbors(n_neighbors=self.reach).fit(self.points)
+    def _index(self) -> BlockedNeighbours:
+        return BlockedNeighbours(n_neighbors=self.reach).fit(self.points)
 
     def nearest(self, queries: Floats) -> tuple[Floats, Floats]:
         """Distances and weights, as [query, neighbour]."""

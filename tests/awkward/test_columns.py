@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import scipy.sparse
-from estimators import every
+from estimators import every_classifier, scores_of
 from numpy.testing import assert_array_equal
 from tables import CONTAINERS, FRAMES, N, mixed, numeric, objects
 
@@ -20,46 +20,46 @@ def test_every_column_of_the_mixed_table_matters():
     assert C45Classifier().fit(objects(columns), y).feature_importances_.min() > 0.05
 
 
-@every("gaps")
+@every_classifier("gaps")
 def test_four_rows_with_a_gap(make):
     X = np.array([[1], [np.nan], [3], [4]] * 5)
     model = make().fit(X, [0, 0, 1, 1] * 5)
     assert_array_equal(model.predict([[1], [4]]), [0, 1])
-    assert np.isfinite(model.predict_proba([[np.nan]])).all()
+    assert np.isfinite(scores_of(model, [[np.nan]])).all()
 
 
-@every("gaps", "text")
+@every_classifier("gaps", "text")
 def test_every_container_and_kind_of_gap_gives_one_model(make):
     columns, y = mixed()
-    expected = make().fit(objects(columns), y).predict_proba(objects(columns))
+    expected = scores_of(make().fit(objects(columns), y), objects(columns))
     for name, container in (CONTAINERS if make.has("large") else FRAMES).items():
         X = container(columns)
         model = make().fit(X, y)
-        assert_array_equal(model.predict_proba(X), expected, name)
-        assert_array_equal(model.predict_proba(X[:20]), expected[:20], name)
+        assert_array_equal(scores_of(model, X), expected, name)
+        assert_array_equal(scores_of(model, X[:20]), expected[:20], name)
 
 
-@every("gaps", "text")
+@every_classifier("gaps", "text")
 def test_empty_and_constant_columns_are_ignored(make):
     columns, y = mixed()
     idle = {"none": [None] * N, "nan": [np.nan] * N, "seven": [7] * N, "word": ["same"] * N}
-    expected = make().fit(objects(columns), y).predict_proba(objects(columns))
+    expected = scores_of(make().fit(objects(columns), y), objects(columns))
     for frame in FRAMES.values():
         model = make().fit(frame(columns | idle), y)
-        assert not model.feature_importances_[4:].any()
+        assert not np.any(getattr(model, "feature_importances_", [])[4:])
         later = {"none": ["text"] * N, "nan": [1.0] * N, "seven": [8] * N, "word": ["other"] * N}
-        scores = model.predict_proba(frame(columns | later))
-        assert_array_equal(scores, model.predict_proba(frame(columns | idle)))
+        scores = scores_of(model, frame(columns | later))
+        assert_array_equal(scores, scores_of(model, frame(columns | idle)))
         if make.has("no_draws"):
             assert_array_equal(scores, expected)
 
 
-@every("gaps", "text")
+@every_classifier("gaps", "text")
 def test_a_column_that_arrives_empty_may_have_any_type(make):
     columns, y = mixed()
     model = make().fit(pd.DataFrame(columns), y)
     row = {"dose": [np.nan], "visits": [3], "ward": ["b"], "smokes": [True]}
-    expected = model.predict_proba(pd.DataFrame(row))
+    expected = scores_of(model, pd.DataFrame(row))
     no_words = pa.array([None], pa.string()).dictionary_encode()
     for X in [
         *(frame(row | {"dose": [None]}) for frame in FRAMES.values()),
@@ -68,10 +68,10 @@ def test_a_column_that_arrives_empty_may_have_any_type(make):
         pl.DataFrame(row | {"dose": pl.Series([None], dtype=pl.String)}),
         pa.table(row | {"dose": no_words}),
     ]:
-        assert_array_equal(model.predict_proba(X), expected)
+        assert_array_equal(scores_of(model, X), expected)
 
 
-@every()
+@every_classifier()
 def test_text_in_a_numeric_column_is_named(make):
     X, y = numeric()
     model = make().fit(pd.DataFrame(X, columns=["a", "b", "c"]), y)
@@ -80,24 +80,27 @@ def test_text_in_a_numeric_column_is_named(make):
             model.predict(frame({"a": [0, 0], "b": ["1.5", "n/a"], "c": [0, 0]}))
 
 
-@every("gaps", "text")
+@every_classifier("gaps", "text")
 def test_numbers_spoilt_by_a_few_cells_earn_a_warning(make):
     columns, y = mixed()
     for frame, cell in zip(FRAMES.values(), ["?", "n/a", "1,5"], strict=True):
         visits = [cell, cell, *(str(row % 6) for row in range(N - 2))]
         with pytest.warns(UserWarning, match="'visits'.*categories") as caught:
             make().fit(frame(columns | {"visits": visits}), y)
-        assert [repr(cell) in str(one.message) for one in caught] == [True]
+        # A search says it for its folds, and again for the refit.
+        assert [repr(cell) in str(one.message) for one in caught] == [True] * (
+            1 + make.has("refit")
+        )
         assert caught[0].filename == __file__
 
 
-@every("gaps", "text")
+@every_classifier("gaps", "text")
 def test_categories_match_by_value_and_an_unseen_one_is_missing(make):
     columns, y = mixed()
     model = make().fit(CONTAINERS["pandas categorical"](columns), y)
 
     def scores(ward, frame=pd.DataFrame):
-        return model.predict_proba(frame(columns | {"ward": ward}))
+        return scores_of(model, frame(columns | {"ward": ward}))
 
     b = ["b"] * N
     assert (scores(b) != scores(["a"] * N)).any()
@@ -110,7 +113,7 @@ def test_categories_match_by_value_and_an_unseen_one_is_missing(make):
     assert_array_equal(scores(["unheard of"] * N), scores([None] * N))
 
 
-@every()
+@every_classifier()
 def test_other_columns_at_predict_are_named(make):
     X, y = numeric()
     columns = dict(zip(["age", "dose", "pulse"], X.T, strict=True))
@@ -125,7 +128,7 @@ def test_other_columns_at_predict_are_named(make):
                 model.predict(frame(dict.fromkeys(names, X[:, 0])))
 
 
-@every()
+@every_classifier()
 def test_columns_whose_names_are_not_text_are_checked_too(make):
     X, y = numeric()
     frame = pd.DataFrame(X, columns=[2021, 2022, 2023])
@@ -135,21 +138,22 @@ def test_columns_whose_names_are_not_text_are_checked_too(make):
     with pytest.raises(ValueError, match=r"Missing: \['2021'\]. Unseen in fit: \['2024'\]"):
         model.predict(frame.set_axis([2022, 2023, 2024], axis=1))
     for unnamed in (X, pd.DataFrame(X)):
-        assert_array_equal(model.predict_proba(unnamed), model.predict_proba(frame))
+        assert_array_equal(scores_of(model, unnamed), scores_of(model, frame))
     model.fit(X, y).predict(frame[[2022, 2021, 2023]])  # the old names are forgotten
 
 
-@every()
+@every_classifier()
 def test_dates_and_durations_are_refused_by_name(make):
+    y = [0, 1] * 4
     for cell in (datetime.date(2020, 1, 1), datetime.datetime(2020, 1, 1), datetime.timedelta(1)):
         for frame in FRAMES.values():
             with pytest.raises(ValueError, match=r"'seen'.*convert"):
-                make().fit(frame({"x": [1, 2], "seen": [cell, None]}), [0, 1])
+                make().fit(frame({"x": [1, 2] * 4, "seen": [cell, cell, cell, None] * 2}), y)
     with pytest.raises(ValueError, match=r"Column 0.*convert"):
-        make().fit(np.array([["2020"], ["2021"]], "datetime64[D]"), [0, 1])
+        make().fit(np.array([["2020"], ["2021"]] * 4, "datetime64[D]"), y)
 
 
-@every()
+@every_classifier()
 def test_infinity_is_refused_by_name(make):
     X, y = numeric()
     bad = X.copy()
@@ -163,16 +167,16 @@ def test_infinity_is_refused_by_name(make):
             make().fit(frame(dict(zip("abc", bad.T, strict=True))), y)
 
 
-@every("any_scale")
+@every_classifier("any_scale")
 def test_the_scale_of_a_column_does_not_matter(make):
     X, y = numeric()
     steps = np.round(X * 10).clip(-30, 30)
-    expected = make().fit(steps, y).predict_proba(steps)
+    expected = scores_of(make().fit(steps, y), steps)
     for scaled in (steps * 1e-9, steps * 1e300, steps * 5e306, steps * 5e-324):
-        assert_array_equal(make().fit(scaled, y).predict_proba(scaled), expected)
+        assert_array_equal(scores_of(make().fit(scaled, y), scaled), expected)
 
 
-@every("any_scale")
+@every_classifier("any_scale")
 def test_neighbouring_floats_are_split_like_any_others(make):
     X, y = numeric()
     steps = np.round(X * 10)[:, :1]
@@ -180,10 +184,10 @@ def test_neighbouring_floats_are_split_like_any_others(make):
     assert len(set(model.predict(steps))) == 2
     for dtype in (np.float64, np.float32):
         close = (1.5 + steps * np.finfo(dtype).eps).astype(dtype)
-        assert_array_equal(make().fit(close, y).predict_proba(close), model.predict_proba(steps))
+        assert_array_equal(scores_of(make().fit(close, y), close), scores_of(model, steps))
 
 
-@every()
+@every_classifier()
 def test_sparse_input_is_refused(make):
     X, y = numeric()
     model = make().fit(X, y)
@@ -195,13 +199,13 @@ def test_sparse_input_is_refused(make):
             model.predict(sparse)
 
 
-@every()
+@every_classifier()
 def test_the_callers_arrays_are_left_alone_and_their_layout_does_not_matter(make):
     X, y = numeric()
     rng = np.random.default_rng(0)
     extras = {"sample_weight": rng.integers(0, 3, N) / 4, "sample_cost": rng.uniform(4, 5, N)}
     plain = {"X": X, "y": y, **{name: v for name, v in extras.items() if make.has(name)}}
-    expected = make().fit(**{name: v.copy() for name, v in plain.items()}).predict_proba(X.copy())
+    expected = scores_of(make().fit(**{name: v.copy() for name, v in plain.items()}), X.copy())
 
     def read_only(array):
         array = array.copy()
@@ -217,6 +221,6 @@ def test_the_callers_arrays_are_left_alone_and_their_layout_does_not_matter(make
         lambda array: array.astype(array.dtype.newbyteorder()),
     ):
         given = {name: layout(values) for name, values in plain.items()}
-        assert_array_equal(make().fit(**given).predict_proba(given["X"]), expected)
+        assert_array_equal(scores_of(make().fit(**given), given["X"]), expected)
         for name, values in plain.items():
             assert_array_equal(given[name], values)

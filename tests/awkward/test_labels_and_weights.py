@@ -7,18 +7,18 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from estimators import every
+from estimators import every, every_classifier, scores_of
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.metrics import recall_score
 from tables import CONTAINERS, FRAMES, N, mixed, numeric
 
-from csboost import AdaC2Classifier, C45Classifier
+from csboost import AdaC2Classifier, C45Classifier, CostBoostClassifier
 
 ADVICE = "ignore:.*(same answer|stopped after one round):UserWarning"
 
 
-@every()
+@every_classifier()
 def test_what_cannot_be_fitted_says_why(make):
     X, y = numeric()
     words = np.where(y, "sick", "well").tolist()[1:]
@@ -39,17 +39,17 @@ def test_what_cannot_be_fitted_says_why(make):
     with pytest.raises(ValueError, match=f"{N - 1} labels for {N} rows"):
         make().fit(X, y[1:])
     for empty in (X[:0], *(frame({"x": []}) for frame in FRAMES.values())):
-        with pytest.raises(ValueError, match="0 sample"):
+        with pytest.raises(ValueError, match=r"0 sample|no rows"):
             make().fit(empty, [])
 
 
-@every()
+@every_classifier()
 def test_the_rare_label_is_positive_and_labels_come_back_as_given(make):
     X, y = numeric()
     model = make().fit(X, y)
     expected = model.predict(X) == 1
-    proba = model.predict_proba(X)
-    decided = proba[:, 0] != proba[:, 1]  # a tie goes to the label that sorts first
+    # A tie goes to the label that sorts first.
+    decided = scores_of(model, X).reshape(N, -1)[:, 0] != 0.5
     for rare, common in [("sick", "well"), ("well", "sick"), (True, False), (-1, 1), (2, 1)]:
         labels = np.where(y, rare, common)
         model = make().fit(X, labels)
@@ -59,7 +59,7 @@ def test_the_rare_label_is_positive_and_labels_come_back_as_given(make):
         assert agrees.all() if make.has("no_draws") else agrees.mean() > 0.9
 
 
-@every()
+@every_classifier()
 def test_labels_in_any_container(make):
     X, y = numeric()
     words = np.where(y, "sick", "well")
@@ -75,37 +75,37 @@ def test_labels_in_any_container(make):
         assert_array_equal(make().fit(X, pd.DataFrame({"y": words})).predict(X), expected)
 
 
-@every()
+@every_classifier()
 def test_rows_are_paired_by_position_with_a_warning_if_the_index_disagrees(make):
     X, y = numeric()
     index = np.random.default_rng(0).permutation(N)
     frame = pd.DataFrame(X, index)
-    expected = make().fit(X, y).predict_proba(X)
-    assert_array_equal(make().fit(frame, pd.Series(y, index)).predict_proba(frame), expected)
+    expected = scores_of(make().fit(X, y), X)
+    assert_array_equal(scores_of(make().fit(frame, pd.Series(y, index)), frame), expected)
     with pytest.warns(UserWarning, match="X and y have the same index labels in different"):
-        assert_array_equal(make().fit(frame, pd.Series(y)).predict_proba(frame), expected)
+        assert_array_equal(scores_of(make().fit(frame, pd.Series(y)), frame), expected)
     for name in filter(make.has, ["sample_weight", "sample_cost"]):
         with pytest.warns(UserWarning, match=f"X and {name} have the same index"):
             make().fit(frame, y, **{name: pd.Series(np.ones(N))})
 
 
-@every("cost")
+@every_classifier("cost")
 def test_a_misspelt_label_in_cost_is_named(make):
     X, y = numeric()
     with pytest.raises(ValueError, match=r"\['wel'\].*known labels are \['sick', 'well'\]"):
         make(cost={"sick": 5, "wel": 1}).fit(X, np.where(y, "sick", "well"))
 
 
-@every("cost")
+@every_classifier("cost")
 @pytest.mark.filterwarnings(ADVICE)
 def test_the_units_of_cost_do_not_matter(make):
     X, y = numeric()
-    expected = make(cost={0: 1, 1: 5}).fit(X, y).predict_proba(X)
+    expected = scores_of(make(cost={0: 1, 1: 5}).fit(X, y), X)
     for cost in ({0: 100, 1: 500}, 5):
-        assert_allclose(make(cost=cost).fit(X, y).predict_proba(X), expected, rtol=1e-12)
+        assert_allclose(scores_of(make(cost=cost).fit(X, y), X), expected, rtol=1e-12)
 
 
-@every("cost")
+@every_classifier("cost")
 @pytest.mark.filterwarnings(ADVICE)
 def test_a_higher_cost_raises_recall(make):
     X, y = numeric(1000)
@@ -114,7 +114,7 @@ def test_a_higher_cost_raises_recall(make):
     assert high > low
 
 
-@every()
+@every_classifier()
 def test_bad_weights_and_costs_name_their_argument(make):
     X, y = numeric()
     for name in filter(make.has, ["sample_weight", "sample_cost"]):
@@ -128,7 +128,7 @@ def test_bad_weights_and_costs_name_their_argument(make):
                     make(cost=cost).fit(X, y)
 
 
-@every("cost")
+@every_classifier("cost")
 @pytest.mark.filterwarnings("ignore:.*stopped after one round:UserWarning")
 def test_one_answer_for_every_row_earns_a_warning(make):
     X, y = numeric()
@@ -151,14 +151,14 @@ def test_a_cost_that_compounds_until_every_row_is_positive_says_what_to_change()
         AdaC2Classifier(C45Classifier(max_depth=1), cost=2, n_estimators=50).fit(*numeric())
 
 
-@every("sample_weight")
+@every_classifier("sample_weight")
 @pytest.mark.filterwarnings(ADVICE)
 def test_a_vanishing_weight_leaves_everything_finite(make):
     X, y = numeric()
     assert_finite(make().fit(X, y, sample_weight=[1, 1e-300, *np.ones(N - 2)]), X)
 
 
-@every("n_estimators", "learning_rate")
+@every_classifier("n_estimators", "learning_rate")
 @pytest.mark.filterwarnings(ADVICE)
 def test_a_long_run_stays_finite_and_says_why_it_ended(make):
     X, y = numeric(60)
@@ -169,15 +169,34 @@ def test_a_long_run_stays_finite_and_says_why_it_ended(make):
     assert model.stop_reason_ in ("n_estimators", "perfect", "no_edge")
 
 
+def test_a_long_run_of_costboost_stays_finite_and_says_why_it_ended():
+    X, y = numeric(60)
+    for labels in (y, X[:, 0] > 0):
+        for most in (3, 2000):
+            model = CostBoostClassifier(n_estimators=most)
+            model.fit(X, labels, sample_weight=[1, 1e-300, *np.ones(58)])
+            assert_finite(model, X)
+            assert np.isfinite([*model.validation_loss_, *model.decision_function(X)]).all()
+            ran_out = len(model.validation_loss_) == most
+            assert model.stop_reason_ == ("n_estimators" if ran_out else "no_gain")
+
+
+@every_classifier("sample_weight")
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_class_whose_share_of_the_weight_would_underflow(make):
+    X, y = numeric()
+    assert_finite(make().fit(X, y, sample_weight=np.where(y, 5e-324, 1)), X)
+
+
 def assert_finite(model, X):
-    results = [model.predict_proba(X), model.feature_importances_]
+    results = [scores_of(model, X), getattr(model, "feature_importances_", 0)]
     if hasattr(model, "history_"):
         results += [model.estimator_weights_, model.decision_function(X), *model.history_.values()]
     for values in results:
         assert np.isfinite(values).all()
 
 
-@every("sample_weight", "gaps", "text")
+@every_classifier("sample_weight", "gaps", "text")
 def test_a_row_of_no_weight_is_not_there(make):
     columns, y = mixed()
     extra = {"dose": 1e9, "visits": -9, "ward": "only here", "smokes": True}
@@ -185,8 +204,8 @@ def test_a_row_of_no_weight_is_not_there(make):
     for name in ("numpy", "pandas", "polars categorical", "arrow dictionary"):
         X, X_longer = CONTAINERS[name](columns), CONTAINERS[name](longer)
         model = make().fit(X_longer, ["dead", *y], sample_weight=[0, *np.ones(N)])
-        expected = make().fit(X, y).predict_proba(X_longer)
-        assert_array_equal(model.predict_proba(X_longer), expected)
+        expected = scores_of(make().fit(X, y), X_longer)
+        assert_array_equal(scores_of(model, X_longer), expected)
 
 
 @pytest.mark.parametrize("max_bins", [None, 255])
@@ -215,3 +234,8 @@ def test_xor_with_stumps_gives_a_usable_model_and_a_warning(make, max_bins):
         model = make(estimator=C45Classifier(max_depth=1, max_bins=max_bins)).fit(X, y)
     assert set(model.predict(X)) <= {0, 1}
     assert_finite(model, X)
+
+
+def test_xor_gives_costboost_a_usable_model():
+    X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    assert_finite(CostBoostClassifier().fit(X, y), X)

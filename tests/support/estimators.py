@@ -68,32 +68,47 @@ ESTIMATORS = [
     entry(csboost.CostBoostClassifier(n_estimators=40)),
     entry(csboost.HPWRClassifier()),
     entry(csboost.AdaC2Classifier(csboost.HPWRClassifier()), "HPWR", lacks=["foreign", "large"]),
-    entry(csboost.SMOTEBoostClassifier(), lacks=["no_draws", "any_scale", "large"]),
-    entry(csboost.DataBoostIMClassifier(), lacks=["no_draws", "any_scale", "large"]),
+    entry(csboost.SMOTEBoostClassifier(), lacks=["no_draws", "any_scale"]),
+    entry(csboost.DataBoostIMClassifier(), lacks=["no_draws", "any_scale"]),
 ]
-# With those that do not keep all the promises of a classifier of ours.
-EVERY_PUBLIC = [
+# With those that are neither a learner nor a booster of ours.
+CLASSIFIERS = [
     *ESTIMATORS,
-    entry(csboost.AdaC3Classifier(csboost.C45Classifier()), "tree"),
-    entry(csboost.RealBoostClassifier(BINNED), "binned"),
     entry(csboost.CostSearchCV(csboost.AdaC2Classifier(n_estimators=2), costs=[1, 2], cv=2)),
-    entry(survey.BiasedMinimaxClassifier()),
-    entry(survey.ClusterOverSampler()),
+    entry(survey.BiasedMinimaxClassifier(), lacks=["any_scale"]),
     entry(survey.CostingClassifier()),
     entry(survey.MetaCostClassifier()),
     entry(survey.MixtureOfExpertsClassifier(n_rates=1)),
     entry(survey.PartitionEnsembleClassifier()),
     entry(survey.ShrinkClassifier()),
+    entry(survey.WeightedDistanceKNNClassifier(), lacks=["any_scale", "large"]),
+]
+EVERY_PUBLIC = [
+    *CLASSIFIERS,
+    entry(csboost.AdaC3Classifier(csboost.C45Classifier()), "tree"),
+    entry(csboost.RealBoostClassifier(BINNED), "binned"),
+    entry(survey.ClusterOverSampler()),
     entry(survey.SignedFeatureSelector()),
-    entry(survey.WeightedDistanceKNNClassifier()),
 ]
 
 
-def every(*traits):
+def every(*traits, among=ESTIMATORS):
     """Run a test once for each estimator that has these traits, passing its Maker as `make`."""
-    makers = [maker for maker in ESTIMATORS if maker.has(*traits)]
+    makers = [maker for maker in among if maker.has(*traits)]
     assert makers, f"no estimator has {traits}"
     return pytest.mark.parametrize("make", makers, ids=lambda maker: maker.name)
+
+
+def every_classifier(*traits):
+    return every(*traits, among=CLASSIFIERS)
+
+
+def scores_of(model, X):
+    """The finest answer that a classifier has."""
+    for method in ("predict_proba", "decision_function"):
+        if hasattr(model, method):
+            return getattr(model, method)(X)
+    return (model.predict(X) == model.classes_[1]).astype(float)
 
 
 def short(make, rounds, **parameters):
