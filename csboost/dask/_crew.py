@@ -3,12 +3,10 @@
 import asyncio
 import pickle
 from collections.abc import Collection, Mapping
-from concurrent.futures import CancelledError
-from contextlib import suppress
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any, Self
 
-from dask.distributed import Client, Future, wait
+from dask.distributed import Client, Future
 
 _POLL = 0.25  # seconds between looks at the workers, while waiting for them
 _PATIENCE = 20.0  # seconds for which the workers that a task needs may be paused or absent
@@ -33,7 +31,8 @@ class Crew:
     def __exit__(self, *_: Any) -> None:
         # Dropping them is not enough: a traceback would keep them alive.
         if self.client.status == "running":
-            self.client.cancel(self._futures)
+            self.dismiss()
+            self.release(self._futures)
 
     def start(self, tasks: list[Any], **options: Any) -> list[Future]:
         futures = self.client.compute(tasks, **options)
@@ -48,26 +47,14 @@ class Crew:
         return results
 
     def release(self, futures: list[Future]) -> None:
-        """Free these results. Cancelling would also free what was made from them."""
+        """Not `cancel`: it also ends what was made of these, and twice it ends the connection."""
         for future in futures:
             future.release()
 
     def finish(self, futures: list[Future], pinned: Collection[str] = ()) -> None:
         """Wait for tasks, and raise the first error among them. `pinned` are their workers."""
         last_able, has_had_workers = monotonic(), bool(self.client.nthreads())
-        while True:
-            with suppress(TimeoutError, CancelledError):
-                wait(futures, _POLL)
-            for future in futures:
-                if future.cancelled():
-                    raise RuntimeError(
-                        "Dask cancelled the reading of the table, as it does when a worker is lost "
-                        "with data that was scattered to it. No model was made."
-                    )
-                if future.status == "error":
-                    future.result()
-            if all(future.status == "finished" for future in futures):
-                return
+        while not _finish_soon(futures):
             workers = self.client.scheduler_info(n_workers=-1)["workers"]
             if gone := set(pinned) - set(workers):
                 raise _lost(gone.pop())
@@ -81,16 +68,19 @@ class Crew:
     def post(self, actor: type, arguments: Mapping[str, tuple[Any, ...]]) -> None:
         """Make an actor on each of these workers."""
         for worker, own in arguments.items():
-            future = self.client.submit(actor, *own, actor=True, workers=[worker], pure=False)
-            self._futures.append(future)
-            self._posts[worker] = future
+            self._posts[worker] = self.client.submit(
+                actor, *own, actor=True, workers=[worker], pure=False
+            )
         futures = list(self._posts.values())
         self.finish(futures, self._posts)
         with self.client.as_current():
             self._actors = self._watched(self.client.gather, futures)
 
     def dismiss(self) -> None:
-        self.client.cancel(list(self._posts.values()))
+        """End the actors, whose handles would keep them through a `release`."""
+        posts, self._posts = list(self._posts.values()), {}
+        if posts:
+            self.client.cancel(posts)
 
     def tell(self, method: str, *arguments: Any) -> None:
         """A call that needs no answer, and so can travel with the next that does."""
@@ -132,6 +122,24 @@ class Crew:
                 task.cancel()
 
         return self.client.sync(watch)
+
+
+def _finish_soon(futures: list[Future]) -> bool:
+    # Dask's `wait` times out by an exception, whose cycle of frames would keep the user's data.
+    deadline = monotonic() + _POLL
+    while futures := [future for future in futures if future.status != "finished"]:
+        for future in futures:
+            if future.cancelled():
+                raise RuntimeError(
+                    "Dask cancelled the reading of the table, as it does when a worker is lost "
+                    "with data that was scattered to it. No model was made."
+                )
+            if future.status == "error":
+                future.result()
+        if monotonic() > deadline:
+            return False
+        sleep(0.002 + 1e-4 * len(futures))
+    return True
 
 
 def _lost(worker: str) -> RuntimeError:

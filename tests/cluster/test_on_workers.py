@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from dask.distributed import Client, LocalCluster
+from dask.distributed import Client, LocalCluster, futures_of
 from numpy.testing import assert_allclose, assert_array_equal
 from partitions import CUTS, N, claims, frame_of, spread, tree
 from sklearn.base import clone
@@ -52,17 +52,20 @@ def cluster():
 
 @pytest.fixture
 def client(cluster):
-    """Whatever a test does, the workers must be left with nothing."""
+    """Whatever a test does, the user's other work must go on, and nothing else be left."""
 
     def held(dask_worker):
         threads = [thread for thread in threading.enumerate() if thread.name == "csboost"]
         return len(dask_worker.data) + len(dask_worker.state.actors) + len(threads)
 
     cluster.wait_for_workers(2, timeout=120)
+    other_work = cluster.submit(int, pure=False)
     yield cluster
+    assert cluster.submit(str, other_work).result() == "0"
+    other_work.release()
     deadline = time.monotonic() + 30
     while any(cluster.run(held).values()) or cluster.cluster.scheduler.tasks:
-        assert time.monotonic() < deadline, cluster.run(held)
+        assert time.monotonic() < deadline, cluster.cluster.scheduler.tasks
         time.sleep(0.01)
 
 
@@ -180,6 +183,8 @@ def test_persisted_data_outlives_a_fit(client):
     rows, labels = dask.persist(spread(X), spread(Y))
     cb.dask.fit(ADAC2, rows, labels)
     pd.testing.assert_frame_equal(rows.compute(), X)
+    for future in futures_of([rows, labels]):
+        future.release()
 
 
 def test_what_travels_in_a_round_does_not_grow_with_the_rows(client, monkeypatch):
