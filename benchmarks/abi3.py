@@ -30,7 +30,7 @@ def works(build: Path) -> dict[str, Callable[[], object]]:
     small = load_hepatitis(return_X_y=True, as_frame=True)
     exact = csboost.AdaC2Classifier(n_jobs=1)
     stump = csboost.C45Classifier(max_depth=1, max_bins=255)
-    binned = csboost.AdaC2Classifier(stump, n_estimators=50, cost=1.02, n_jobs=1)
+    binned = csboost.AdaC2Classifier(stump, n_estimators=50, n_jobs=1)
     cost = csboost.CostBoostClassifier(cost=5, n_jobs=1, random_state=0)
     fitted = csboost.AdaC2Classifier(n_jobs=1).fit(X[:5000], y[:5000])
     return {
