@@ -30,12 +30,12 @@ def works(build: Path) -> dict[str, Callable[[], object]]:
     small = load_hepatitis(return_X_y=True, as_frame=True)
     exact = csboost.AdaC2Classifier(n_jobs=1)
     stump = csboost.C45Classifier(max_depth=1, max_bins=255)
-    binned = csboost.AdaC2Classifier(stump, n_estimators=50, n_jobs=1)
+    binned = csboost.AdaC2Classifier(stump, n_estimators=50, cost=1.02, pos_label=1, n_jobs=1)
     cost = csboost.CostBoostClassifier(cost=5, n_jobs=1, random_state=0)
     fitted = csboost.AdaC2Classifier(n_jobs=1).fit(X[:5000], y[:5000])
     return {
         "AdaC2 on C4.5, 5,000 rows": lambda: exact.fit(X[:5000], y[:5000]),
-        "AdaC2 on binned stumps, 100,000 rows": lambda: binned.fit(X, y),
+        "AdaC2 on binned stumps, 100,000 rows": lambda: binned.fit(X, y, 1 + 50 * y),
         "CostBoost, 5,000 rows": lambda: cost.fit(X[:5000], y[:5000]),
         "AdaC2 on C4.5, Hepatitis": lambda: [exact.fit(*small) for _ in range(5)],
         "CostBoost, Hepatitis": lambda: cost.fit(*small),
