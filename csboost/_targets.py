@@ -1,7 +1,7 @@
 """Checks and encodes what comes with each row: its label, its weight and its cost."""
 
 from collections.abc import Iterator
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import narwhals as nw
@@ -200,7 +200,10 @@ def _narrow(labels: NDArray[np.object_], name: str) -> NDArray[Any]:
         return labels
     _refuse_missing(labels, name)
     if all(issubclass(kind, Real | np.bool_) for kind in kinds):
-        return np.array(labels.tolist())
+        numbers = np.array(labels.tolist())
+        # What has no dtype is too large for one, or a fraction.
+        if numbers.dtype.kind != "O" or all(issubclass(kind, Integral) for kind in kinds):
+            return numbers
     if kinds == {bytes}:
         return labels.astype(bytes)  # to be refused as such
     found = " and ".join(sorted(kind.__name__ for kind in kinds))

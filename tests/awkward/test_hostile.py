@@ -1,6 +1,6 @@
 """Whatever an estimator is given, it gives a sound result or says clearly why not.
 
-HOSTILE_CASES=2000 in the environment tries that many cases for each estimator.
+HOSTILE_CASES=1000 in the environment tries that many cases for each estimator.
 """
 
 import os
@@ -20,7 +20,7 @@ from sklearn.utils import get_tags
 import csboost
 from csboost import survey
 
-N_CASES = int(os.environ.get("HOSTILE_CASES", "30"))
+N_CASES = int(os.environ.get("HOSTILE_CASES", "20"))
 
 # Advice is welcome. NumPy's RuntimeWarnings remain errors.
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

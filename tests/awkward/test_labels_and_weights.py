@@ -110,8 +110,11 @@ def test_the_units_of_cost_do_not_matter(make):
 def test_a_higher_cost_raises_recall(make):
     X, y = numeric(1000)
     X_new, y_new = numeric(2000, seed=1)
-    low, high = (recall_score(y_new, make(cost=c).fit(X, y).predict(X_new)) for c in (1, 5))
-    assert high > low
+    low, high = (make(cost=c).fit(X, y).predict(X_new) for c in (1, 5))
+    assert (low != high).any()
+    # Eq. 4.1 speeds a costly row's fall when it is right as much as its rise when it is wrong.
+    if make.name != "AdaC1":
+        assert recall_score(y_new, high) > recall_score(y_new, low)
 
 
 @every_classifier()
@@ -128,12 +131,16 @@ def test_bad_weights_and_costs_name_their_argument(make):
                     make(cost=cost).fit(X, y)
 
 
+def with_twins():
+    """Each row has a twin of the other class, so no tree can learn the rows by heart."""
+    X, y = numeric()
+    return np.tile(X, (4, 1)), np.concatenate([y, y, y, 1 - y])
+
+
 @every_classifier("cost")
 @pytest.mark.filterwarnings("ignore:.*stopped after one round:UserWarning")
 def test_one_answer_for_every_row_earns_a_warning(make):
-    X, y = numeric()
-    # Each row has a twin of the other class, so no tree can escape by learning the rows by heart.
-    X, y = np.tile(X, (4, 1)), np.concatenate([y, y, y, 1 - y])
+    X, y = with_twins()
     advice = []
     for table, cost in [(X, 1.1), (X, 2.5), (X, 1e6), (np.zeros_like(X), 1e6)]:
         with warnings.catch_warnings(record=True) as caught:
@@ -147,8 +154,10 @@ def test_one_answer_for_every_row_earns_a_warning(make):
 
 
 def test_a_cost_that_compounds_until_every_row_is_positive_says_what_to_change():
+    X, y = with_twins()
+    assert len(set(AdaC2Classifier(cost=2, n_estimators=1).fit(X, y).predict(X))) == 2
     with pytest.warns(UserWarning, match="same answer, 1.*cost nearer to 1 or lower n_estimators"):
-        AdaC2Classifier(C45Classifier(max_depth=1), cost=2, n_estimators=50).fit(*numeric())
+        AdaC2Classifier(cost=2).fit(X, y)
 
 
 @every_classifier("sample_weight")

@@ -125,6 +125,8 @@ def leaks(function, times=3):
     """Caches fill and tables double now and then, but a leak grows in every stretch of calls."""
     gc.freeze()  # or each collection would go through all of pytest's objects
     try:
+        for _ in range(8):  # malloc counts as in use up to seven spare chunks of each size
+            function()
         least, before = np.inf, in_use()
         for _ in range(12):
             for _ in range(times):
@@ -154,7 +156,7 @@ def test_repeated_fits_do_not_leak(make):
     def use():
         # A new frame each time, as an old one remembers every view that was taken of it.
         X = pd.DataFrame(numeric()[0] ** 2 if make.has("transform") else columns)
-        model = make()
+        model = short(make, 2)
         fit_of(model)(X, y)
         if make.has("predict"):
             model.predict(X)

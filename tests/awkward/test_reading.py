@@ -3,6 +3,7 @@
 import enum
 import io
 from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -189,3 +190,16 @@ def test_categorical_features_by_name_position_or_mask():
 def test_what_is_refused_names_the_cause(X, error, message):
     with pytest.raises(error, match=message):
         C45Classifier().fit(X, [0, 1])
+
+
+def test_numbers_wider_than_a_float_are_read_or_refused_by_name():
+    X = np.array([[Decimal("sNaN")], [Fraction(1, 3)], [np.longdouble(2)], [Decimal(3)]] * 5)
+    y, plain = [0, 0, 1, 1] * 5, np.array([[np.nan], [1 / 3], [2], [3]] * 5)
+    expected = C45Classifier().fit(plain, y).predict_proba(plain)
+    assert_array_equal(C45Classifier().fit(X, y).predict_proba(X), expected)
+    for labels in ([Fraction(1, 3), 1] * 10, [10**400, 0.5] * 10):
+        with pytest.raises(ValueError, match="Unknown label type"):
+            C45Classifier().fit(X, labels)
+    X[0] = Fraction(10**400)
+    with pytest.raises(ValueError, match="infinity, in column 0"):
+        C45Classifier().fit(X, y)

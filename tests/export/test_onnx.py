@@ -289,3 +289,9 @@ def test_without_onnx_the_error_gives_the_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(ImportError, match=r'pip install "csboost\[onnx\]"'):
         to_onnx(C45Classifier().fit(*numeric()))
+
+
+def test_votes_so_small_that_their_reciprocal_would_overflow():
+    X, y = numeric()
+    _, proba = assert_serves_alike(AdaC2Classifier(learning_rate=1e-320).fit(X, y), X)
+    assert np.isfinite(proba).all()
