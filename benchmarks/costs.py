@@ -34,6 +34,7 @@ RATIOS = {"5:1": 5, "20:1": 20}
 OURS, TO_BEAT = "CostBoost", "LightGBM"
 PEERS = [TO_BEAT, "HistGradientBoosting", "BalancedRandomForest", "AdaC2"]
 RARE = "rare(200_000)"
+MEASURES = [*RATIOS, "Brier", "AP", "seconds"]
 # Shuffled: some sets are in order of time, and unshuffled folds would ruin a peer's calibration.
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 
@@ -125,7 +126,7 @@ def measure(method: str, name: str, folder: Path, n_folds: int) -> dict[str, Any
 
 def report(results: pd.DataFrame) -> None:
     table = results.set_index(["set", "method"])
-    sets = table.drop(index=RARE, columns="per row", errors="ignore")
+    sets = results[results["set"] != RARE].set_index(["set", "method"]).filter(MEASURES)
     print(f"\nMeans over the sets other than {RARE}")
     print(sets.groupby("method", sort=False).mean().round(4).to_string())
     ours, theirs = (table.xs(method, level="method") for method in (OURS, TO_BEAT))
