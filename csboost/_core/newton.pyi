@@ -24,5 +24,5 @@ class NewtonGrower:
         toll: float,
     ) -> None: ...
     def grow(
-        self, rows: Any, seed: int, rate: float, floor: float
+        self, rows: Any, seed: int, rate: float, floor: float, trust: float = 1
     ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64], tuple[Any, ...]]: ...

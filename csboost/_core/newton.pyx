@@ -31,8 +31,8 @@ cdef struct Node:
 ctypedef Node[MAX_NODES] Nodes
 
 cdef struct Choice:
-    double merit  # the square root of the gain, which is a z-score; 0 for no test
-    int32_t column  # its place among the tree's columns
+    double merit  # the square root of the gain, which is a z-score
+    int32_t column  # its place among the tree's columns, or -1 for no test
     int32_t cell  # the last one on the left
     bint missing_left
 
@@ -47,7 +47,7 @@ cdef class NewtonGrower:
     cdef const int32_t[::1] n_bins
     cdef const uint8_t[::1] nominal, gaps
     cdef Py_ssize_t n_models, n_outputs, width, n_cuts, max_depth
-    cdef double unit, shrinkage, least, max_step, noise, handicap, toll
+    cdef double row_unit, unit, shrinkage, least, max_step, noise, handicap, toll
     cdef uint64_t state
     # The round's columns, and for each cell of a numeric one its last bin.
     cdef int32_t[:, ::1] columns, starts
@@ -69,7 +69,7 @@ cdef class NewtonGrower:
     ):
         self.n_bins, self.nominal, self.gaps = n_bins, nominal.view(np.uint8), gaps.view(np.uint8)
         self.width = int(np.ceil(column_share * len(n_bins)))
-        self.n_models, self.n_outputs, self.unit = n_models, n_outputs, unit
+        self.n_models, self.n_outputs, self.row_unit = n_models, n_outputs, unit
         self.max_depth, self.n_cuts = max_depth, n_cuts
         self.noise, self.handicap, self.toll = noise, handicap, toll
         self.shrinkage, self.least, self.max_step = shrinkage, least_curvature, max_step
@@ -83,16 +83,17 @@ cdef class NewtonGrower:
     def __dealloc__(self):
         free(self.nodes)
 
-    def grow(self, rows, uint64_t seed, double rate, double floor):
+    def grow(self, rows, uint64_t seed, double rate, double floor, double trust=1):
         """One tree for each model, as (sizes, links, values, (tested, routes, depths)).
 
         `rows` has the methods `start` and `descend` of a `Margins`; their answers are overwritten.
+        Each row counts `trust` times against the settings that hold a tree back.
         `links` is [model, node, (column, cut, children, branch, missing_to)].
         """
         cdef Py_ssize_t model, node, k, n_splits, n_wanted, m = self.n_models
         cdef int64_t[:, :, :, ::1] sums
         cdef int32_t[:, ::1] splits, wanted
-        self.state = seed
+        self.state, self.unit = seed, self.row_unit * trust
         self.links = links = np.empty((m, MAX_NODES, N_LINKS), np.int32)
         self.tested = tested = np.zeros((m, MAX_NODES), np.int32)
         self.routes = routes = np.empty((m, MAX_NODES, N_BINS), np.uint8)
@@ -232,6 +233,9 @@ cdef class NewtonGrower:
             else:
                 choice = self.assess_numeric(model, node, c, base, self.n_outputs)
             if choice.merit <= (self.toll if depth >= FREE_LEVELS else 0):
+                # Where no column gains alone, as in an exclusive or, any test opens the way.
+                if depth == 0 and best.column < 0:
+                    best = choice
                 continue
             choice.merit += self.noise * self.uniform()
             choice.merit += self.noise * self.uniform()

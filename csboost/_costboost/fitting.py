@@ -23,10 +23,9 @@ _COARSE_BINS = 32
 
 
 class Sampling(NamedTuple):
-    """The chance that a row is drawn, and the miss below which that chance falls in proportion."""
-
-    rate: float
-    floor: float
+    rate: float  # the chance that a row is drawn
+    floor: float  # the miss below which that chance falls in proportion
+    trust: float  # how many times each row counts
 
 
 class FoldLearner:
@@ -51,11 +50,14 @@ class Progress:
         self.miss = 1 - float(shares @ shares)
         self.loss = self._least_loss = self._loss_to_beat = math.inf
         self.n_rounds = self.n_kept = self._last_gain = 0
-        self._tolerance = recipe.tolerance * float(entr(shares).sum())
+        self._base_loss = max(float(entr(shares).sum()), 1e-300)
 
     @property
     def weights(self) -> Sampling:
-        return Sampling(self.recipe.row_share, min(self.recipe.easy_rows * self.miss, 0.5))
+        floor = min(self.recipe.easy_rows * self.miss, 0.5)
+        return Sampling(
+            self.recipe.row_share, floor, self.recipe.trust(self.loss / self._base_loss)
+        )
 
     def observe(self, grown: Grown, routing: tuple[Any, ...]) -> None:
         self._grown, self._routing = grown, routing
@@ -68,7 +70,8 @@ class Progress:
         self.n_rounds += 1
         self.loss, self.miss = loss / max(weight, 1), miss / max(weight, 1)
         if self.loss < self._loss_to_beat:
-            self._loss_to_beat, self._last_gain = self.loss - self._tolerance, self.n_rounds
+            self._loss_to_beat = self.loss - self.recipe.tolerance * self._base_loss
+            self._last_gain = self.n_rounds
         self._least_loss = min(self._least_loss, self.loss)
         if self.loss <= self._least_loss * (1 + self.recipe.slack):
             self.n_kept = self.n_rounds

@@ -23,6 +23,13 @@ class Recipe:
     tolerance: float = 1e-3  # a smaller gain, as a share of the base rates' loss, is none
     slack: float = 0.005  # averaging undoes some overfitting, so keep rounds this near the best
 
+    def trust(self, loss_left: float) -> float:
+        """From 1 to 16: as the held-out loss shows that labels are clean, trees get greedier.
+
+        `loss_left` is a share of the base rates' loss.
+        """
+        return min(max(2 * loss_left, 0.25), 1) ** -2
+
     def learning_rate(self, n_rounds: int) -> float:
         """It rises, since a table that needs many rounds has little noise to be careful of."""
         return min(0.1 + n_rounds / 1000, 0.4)

@@ -84,6 +84,21 @@ def test_a_table_of_a_few_common_rows_gets_their_rates():
     assert_allclose(risk_of(rows.repeat(500, axis=0), y, rows), rates, atol=0.015)
 
 
+def test_an_exact_exclusive_or_is_learnt():
+    rows = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+    assert_allclose(
+        risk_of(np.tile(rows, (50, 1)), [0, 1, 1, 0] * 50, rows), [0, 1, 1, 0], atol=0.01
+    )
+
+
+def test_clean_labels_with_sharp_edges_take_few_rounds():
+    X = np.random.default_rng(0).random((6000, 8))
+    y = (X[:, 0] > 0.95) & (X[:, 1] < 0.6) | (X[:, 2] < 0.02)
+    model = CostBoostClassifier().fit(X[:4000], y[:4000])
+    assert model.score(X[4000:], y[4000:]) > 0.995  # an edge is known to a bin, 1/255 of a column
+    assert model.n_rounds_ < 200
+
+
 @pytest.mark.parametrize("spike", [np.nan, 0.0])
 @pytest.mark.parametrize("share", [1, 0.5])
 def test_many_equal_rows_among_measurements_are_learnt(spike, share):
