@@ -1,3 +1,5 @@
+from typing import Any, Self, final
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -5,10 +7,14 @@ from .team import Team
 
 def row_keys(bins: NDArray[np.uint8]) -> NDArray[np.uint64]: ...
 
+@final
 class Margins:
-    held_out: NDArray[np.float64]
-    def __init__(
-        self,
+    @property
+    def held_out(self) -> NDArray[np.float64]: ...
+    @property
+    def odds(self) -> Any: ...
+    def __new__(
+        cls,
         bins: NDArray[np.uint8],
         y: NDArray[np.int32],
         weights: NDArray[np.float64],
@@ -18,7 +24,7 @@ class Margins:
         n_classes: int,
         prior: NDArray[np.float64],
         team: Team,
-    ) -> None: ...
+    ) -> Self: ...
     def start(
         self,
         columns: NDArray[np.int32],

@@ -1,11 +1,12 @@
-from typing import Any
+from typing import Any, Self, final
 
 import numpy as np
 from numpy.typing import NDArray
 
+@final
 class NewtonGrower:
-    def __init__(
-        self,
+    def __new__(
+        cls,
         n_bins: NDArray[np.int32],
         nominal: NDArray[np.bool_],
         gaps: NDArray[np.bool_],
@@ -22,7 +23,8 @@ class NewtonGrower:
         noise: float,
         handicap: float,
         toll: float,
-    ) -> None: ...
+    ) -> Self: ...
+    def trimmed(self, *arrays: NDArray[Any]) -> list[NDArray[Any]]: ...
     def grow(
         self, rows: Any, seed: int, rate: float, floor: float, trust: float = 1
     ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64], tuple[Any, ...]]: ...

@@ -2,10 +2,12 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 _Ints = NDArray[np.int32]
 _Floats = NDArray[np.float64]
 
+@disjoint_base
 class Sapling:
     @property
     def n_classes(self) -> int: ...

@@ -2,12 +2,14 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 from .predict import Forest
 from .team import Team
 
 _Floats = NDArray[np.float64]
 
+@disjoint_base
 class WeightedRows:
     @property
     def bins(self) -> NDArray[np.uint8]: ...
