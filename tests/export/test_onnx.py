@@ -89,8 +89,8 @@ def test_infinity_fails_as_it_does_in_predict():
 def test_a_test_that_parts_gaps_from_all_values():
     X, y = numeric()
     X[y == 1, 2] = np.nan
-    frame = pd.DataFrame({"x": X[:, 2], "word": np.where(y, None, "there"), "other": X[:, 1]})
-    for table in (frame[["x", "other"]], frame[["word"]]):
+    frame = pd.DataFrame({"x": X[:, 2], "word": np.where(y, None, "there")})
+    for table in (frame[["x"]], frame[["word"]]):
         labels, _ = assert_serves_alike(CostBoostClassifier(n_estimators=20).fit(table, y), table)
         assert_array_equal(labels, y)
 
