@@ -1,18 +1,10 @@
 """csboost.dask on two workers of one thread each. Linux only.
 
-python benchmarks/distributed.py write FOLDER    # 2.3 GB of Parquet, made in 4 GB of memory
-python benchmarks/distributed.py peer FOLDER [--cap 0.99] [--models AdaC2 CostBoost LightGBM]
-python benchmarks/distributed.py local FOLDER [--models stumps AdaC2 CostBoost]
-python benchmarks/distributed.py growth FOLDER
+python benchmarks/cluster.py write FOLDER    # 2.3 GB of Parquet, made in 4 GB of memory
+python benchmarks/cluster.py peer FOLDER [--cap 0.99] [--models AdaC2 CostBoost LightGBM]
+python benchmarks/cluster.py local FOLDER [--models stumps AdaC2 CostBoost]
+python benchmarks/cluster.py growth FOLDER
 """
-
-import sys
-from pathlib import Path
-
-# This file must not pass for Dask's package of the same name, here or in a script beside it.
-if __name__ == "distributed":
-    raise ImportError("benchmarks/distributed.py is a script, and not Dask's package.")
-sys.path.sort(key=lambda folder: Path(folder).resolve() == Path(__file__).resolve().parent)
 
 import argparse
 import pickle
@@ -22,6 +14,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from importlib import import_module
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 from unittest.mock import patch
