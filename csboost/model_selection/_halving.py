@@ -15,18 +15,26 @@ _N_STAGES = 5
 _KEEP_ONE_IN = 3
 # A recall on fewer rows has a standard error of over 0.09, too much to drop a cost on.
 _LEAST_ROWS = 30
+# A score that rests on fewer rare rows found varies by over a fifth of itself from fold to fold.
+_LEAST_FOUND = 25
 
 
 def folds_per_stage(truth: Truth, splits: list[Split]) -> int:
     """A fifth of the folds, or all of them if a fifth has too few rows of some class."""
     step = math.ceil(len(splits) / _N_STAGES)
-    rows = np.unique(np.concatenate([test for _, test in splits[:step]]))
+    return step if _rare_rows(truth, splits[:step]) >= _LEAST_ROWS else len(splits)
+
+
+def _rare_rows(truth: Truth, splits: list[Split]) -> float:
+    """How many rows of its rarest class these folds validate on."""
+    rows = np.unique(np.concatenate([test for _, test in splits]))
     counts = np.bincount(truth.codes[rows], truth.weights[rows] > 0, len(truth.classes))
-    present = np.bincount(truth.codes, truth.weights, len(truth.classes)) > 0
-    return step if counts[present].min() >= _LEAST_ROWS else len(splits)
+    return counts[np.bincount(truth.codes, truth.weights, len(truth.classes)) > 0].min()
 
 
-def stages(scores: Floats, step: int) -> Iterator[tuple[range, NDArray[np.intp]]]:
+def stages(
+    scores: Floats, step: int, truth: Truth, splits: list[Split]
+) -> Iterator[tuple[range, NDArray[np.intp]]]:
     """Yield the folds and costs to try next. The caller fills them in, in [fold, cost] `scores`."""
     n_folds, n_costs = scores.shape
     alive, start = np.arange(n_costs), 0
@@ -36,8 +44,12 @@ def stages(scores: Floats, step: int) -> Iterator[tuple[range, NDArray[np.intp]]
         so_far = scores[:stop, alive]
         so_far = so_far[~np.isnan(so_far).all(axis=1)]
         if len(so_far):
-            ranked = np.argsort(-so_far.mean(axis=0), kind="stable")
-            alive = np.sort(alive[ranked[: math.ceil(len(alive) / _KEEP_ONE_IN)]])
+            means = so_far.mean(axis=0)
+            ranked = np.argsort(-means, kind="stable")
+            # A score from 0 to 1, such as F, is about the share of the rare rows that were found.
+            best = means[ranked[0]]
+            if not 0 <= best * _rare_rows(truth, splits[:stop]) < _LEAST_FOUND:
+                alive = np.sort(alive[ranked[: math.ceil(len(alive) / _KEEP_ONE_IN)]])
         start = stop
 
 

@@ -57,8 +57,8 @@ class CostSearchCV(VersionedPickle, ClassifierMixin, MetaEstimatorMixin, BaseEst
     costs : list, default=None
         The values to try, each on every fold; the first wins a tie. None is the paper's nine,
         1 / C_N for C_N = 0.9 to 0.1, and with more than two classes dicts of class costs besides.
-        Of those, only the best third go on after each fifth of the folds, if the first has 30
-        rows of every class. For `CostBoostClassifier` none is dropped, and they go on past 10.
+        Of those, only the best third go on after each fifth of the folds, once the scores rest
+        on enough rare rows. For `CostBoostClassifier` none is dropped, and they go on past 10.
     param_name : str, default=None
         The parameter to set, as `set_params` names it. None finds `cost`.
     cv : int, splitter or iterable of (train, test), default=None
@@ -297,7 +297,7 @@ class CostSearchCV(VersionedPickle, ClassifierMixin, MetaEstimatorMixin, BaseEst
         step = len(splits) if tries_all else folds_per_stage(truth, splits)
         y = truth.classes[truth.codes]
         with Parallel(n_jobs=self.n_jobs, verbose=self.verbose) as parallel:
-            for folds, alive in stages(results[..., 0], step):
+            for folds, alive in stages(results[..., 0], step, truth, splits):
                 tasks = [
                     (fold, part)
                     for fold in folds

@@ -146,6 +146,15 @@ def test_a_dropped_cost_never_wins_and_a_fold_without_scores_drops_none():
     assert search.cv_results_["rank_test_score"].tolist()[1:5] == [4, 1, 3, 2]
 
 
+@pytest.mark.parametrize(
+    ("score", "n_tried"), [(0.0, [9] * 5), (0.2, [9, 9, 9, 3, 1]), (-0.2, [9, 3, 1, 1, 1])]
+)
+def test_no_cost_is_dropped_on_a_few_rare_rows_found(score, n_tried):
+    X, y = load_pima(return_X_y=True)  # 54 positives to a fold
+    search = CostSearchCV(small(), lambda *_: score).fit(X, y)
+    assert (~np.isnan(split_scores(search))).sum(axis=1).tolist() == n_tried
+
+
 def test_each_fold_is_prepared_and_encoded_once(monkeypatch):
     calls = []
     for owner, name in ((TreeLearner, "__init__"), (TreeLearner, "fit"), (Schema, "encode")):
