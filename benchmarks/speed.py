@@ -1,7 +1,7 @@
 """Time fitting and prediction beside scikit-learn, LightGBM and XGBoost, from the raw table.
 
-Contenders take turns, and each one's median counts. Average precision comes from a further fit,
-on four fifths of the rows, that is scored on the rest.
+Contenders take turns, and each one's median counts. Average precision comes from further fits,
+on four fifths of the rows, that are scored on the rest.
 """
 
 import argparse
@@ -15,13 +15,13 @@ from typing import Any, NamedTuple
 import contenders
 import cost_sets
 import pandas as pd
-from sklearn.base import clone
-from sklearn.metrics import average_precision_score
-from sklearn.model_selection import train_test_split
+from sklearn.metrics import average_precision_score, make_scorer
+from sklearn.model_selection import StratifiedKFold, cross_val_score
 from workloads import rare
 
 WORKS = ("exact", "stumps", "depth6", "row")
 PATIENCE = 20  # seconds; a call that takes longer is steady enough to be timed once
+MANY_ROWS = 100_000  # with fewer, one fifth has too few positives, so all five are scored
 
 
 class Result(NamedTuple):
@@ -44,8 +44,10 @@ def in_turns(calls: dict[str, Callable[[], Any]], repeats: int) -> dict[str, flo
 
 
 def held_out_precision(model: Any, X: Any, y: Any) -> float:
-    X, X_test, y, y_test = train_test_split(X, y, test_size=0.2, stratify=y, random_state=0)
-    return average_precision_score(y_test, clone(model).fit(X, y).predict_proba(X_test)[:, 1])
+    folds = list(StratifiedKFold(5, shuffle=True, random_state=0).split(X, y))
+    folds = folds if len(y) < MANY_ROWS else folds[:1]
+    scorer = make_scorer(average_precision_score, response_method="predict_proba")
+    return cross_val_score(model, X, y, cv=folds, scoring=scorer, error_score="raise").mean()
 
 
 def race(work: str, models: dict[str, Any], X: Any, y: Any, repeats: int) -> Iterator[Result]:
