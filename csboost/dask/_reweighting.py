@@ -32,6 +32,7 @@ from csboost._trees.growing import FromHistograms
 from csboost._trees.tree import Tree
 from csboost.dask._crew import Crew
 from csboost.dask._parts import Part
+from csboost.dask._shards import Shards
 from csboost.dask._station import Binned, man_stations
 from csboost.dask._survey import Survey
 
@@ -96,7 +97,7 @@ class ClusterLearner:
     def __init__(
         self,
         template: C45Classifier,
-        shards: "Shards",
+        shards: Shards,
         survey: Survey,
         is_confident: bool,
         team: Team,
@@ -118,26 +119,6 @@ class ClusterLearner:
     def voter(self) -> Tree:
         """Not compiled, as it has to travel."""
         return self.grower.last
-
-
-class Shards:
-    """All the workers' Shards as one."""
-
-    def __init__(self, crew: Crew) -> None:
-        self._crew = crew
-
-    def reweigh(self, weights: Floats, units: Floats) -> NDArray[np.int64]:
-        """`weights` are as in `WorkerRows.reweigh`."""
-        return self._crew.total("built.reweigh", weights, units)
-
-    def histograms(self, *request: Any) -> NDArray[np.int64]:
-        return self._crew.total("built.shard.histograms", *request)
-
-    def tally(self, tree: Tree, positive: int) -> tuple[Floats, Floats]:
-        return self._crew.total("built.tally", tree, positive)
-
-    def rescale(self, factors: Floats) -> NDArray[np.int64]:
-        return self._crew.total("built.shard.rescale", factors)
 
 
 class SpreadDistribution:
@@ -213,6 +194,9 @@ class WorkerRows:
             return self.shard.reweigh(self._times_given(own), units)
         with np.errstate(divide="ignore"):
             return self.shard.reweigh(self._learnt, units / weights[self._number])
+
+    def histograms(self, sent: NDArray[np.bool_], *request: Any) -> NDArray[np.int64]:
+        return self.shard.histograms(*request)[sent]
 
     def tally(self, tree: Tree, positive: int) -> tuple[Floats, Floats]:
         return self.shard.tally(voter(tree), positive)
