@@ -31,6 +31,7 @@ RNG = np.random.default_rng(0)
 Y = np.where(RNG.random(200) < 0.25, "DIE", "LIVE")
 X = RNG.normal(size=(200, 2)) + (Y == "DIE")[:, np.newaxis]
 ROW = np.arange(200.0)[:, np.newaxis]
+BACKWARDS = np.arange(200)[::-1]
 TREE = DecisionTreeClassifier(max_depth=2, random_state=0)
 PAIR = {"tree": TREE, "bayes": GaussianNB()}
 
@@ -98,7 +99,7 @@ def test_an_unseeded_splitter_gives_all_the_same_folds():
 @pytest.mark.parametrize(
     ("table", "labels"),
     [
-        (pd.DataFrame(X, index=np.arange(200)[::-1]), pd.Series(Y, dtype="category")),
+        (pd.DataFrame(X, index=BACKWARDS), pd.Series(Y, BACKWARDS, dtype="category")),
         (pl.DataFrame(X), pl.Series(Y)),
         (pa.table({"a": X[:, 0], "b": X[:, 1]}), pa.chunked_array([Y])),
         (X.tolist(), Y.tolist()),
