@@ -27,7 +27,7 @@ def kernel(name: str, sources: list[str]) -> Extension:
         name,
         sources,
         include_dirs=[CORE.as_posix()],
-        depends=[header.as_posix() for header in sorted(CORE.glob("*.h"))],
+        depends=[header.as_posix() for header in sorted(CORE.rglob("*.h"))],
         extra_compile_args=FLAGS,
         libraries=[] if sys.platform == "win32" else ["m"],
         define_macros=[("Py_LIMITED_API", "0x030B0000")] if ABI3 else [],
@@ -36,8 +36,8 @@ def kernel(name: str, sources: list[str]) -> Extension:
 
 
 extensions = [
-    kernel(f"csboost._core.{source.stem}", [source.as_posix()])
-    for source in sorted(CORE.glob("*.pyx"))
+    kernel(".".join(source.with_suffix("").parts), [source.as_posix()])
+    for source in sorted(CORE.rglob("*.pyx"))
 ]
 # Cython's memoryview support, compiled once instead of into every kernel.
 SHARED = "csboost._core._cyutility"

@@ -29,7 +29,7 @@ from workloads import rare
 
 import csboost.dask
 from csboost import AdaC2Classifier, C45Classifier, CostBoostClassifier
-from csboost.dask._crew import Crew
+from csboost.dask._actor_pool import ActorPool
 
 FILE_ROWS = 250_000
 DRAWN, HELD_OUT = 4_000_000, 200_000
@@ -159,15 +159,15 @@ def local(folder: Path, n_rows: int, options: argparse.Namespace) -> None:
 
 def growth(folder: Path, n_rows: int, options: argparse.Namespace) -> None:
     """The client's peak of allocated memory takes in the scheduler's, which shares its process."""
-    ask, sizes = Crew.ask, []
+    ask, sizes = ActorPool.ask, []
 
-    def counted(crew: Crew, *call: Any) -> list[Any]:
-        answers = ask(crew, *call)
+    def counted(actors: ActorPool, *call: Any) -> list[Any]:
+        answers = ask(actors, *call)
         sizes.append(sum(len(pickle.dumps((call, answer))) for answer in answers) / len(answers))
         return answers
 
     print("| model | rows | client's peak (MB) | calls a round | MB a round and worker |")
-    with cluster(), patch.object(Crew, "ask", counted):
+    with cluster(), patch.object(ActorPool, "ask", counted):
         for name in options.models or ("AdaC2", "CostBoost"):
             model = model_for(name, options.rounds)
             fit(model_for(name, 1), *read(folder, 2 * FILE_ROWS))  # for what is imported late

@@ -3,7 +3,7 @@
 import importlib as _importlib
 import typing as _typing
 
-from csboost._boosting.paper import (
+from csboost._adaboost.paper import (
     AdaBoostClassifier,
     AdaC1Classifier,
     AdaC2Classifier,
@@ -13,12 +13,13 @@ from csboost._boosting.paper import (
     CSB2Classifier,
     RareBoostClassifier,
 )
-from csboost._boosting.real import RealBoostClassifier
-from csboost._costboost.estimator import CostBoostClassifier
+from csboost._adaboost.real import RealBoostClassifier
+from csboost._adaboost.synthesis.boosters import DataBoostIMClassifier, SMOTEBoostClassifier
+from csboost._c45.classifier import C45Classifier
+from csboost._costboost.classifier import CostBoostClassifier
 from csboost._hpwr.classifier import HPWRClassifier
 from csboost._store.files import load, save
-from csboost._synthesis.boosters import DataBoostIMClassifier, SMOTEBoostClassifier
-from csboost._trees.c45 import C45Classifier
+from csboost._store.moved import serve_old_names as _serve_old_names
 from csboost._version import __version__
 
 if _typing.TYPE_CHECKING:
@@ -45,6 +46,8 @@ __all__ = [
     "save",
 ]
 
+
+_serve_old_names()
 
 _SUBPACKAGES = (
     "datasets",

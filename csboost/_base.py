@@ -1,30 +1,28 @@
 """What our classifiers have in common."""
 
 from abc import ABCMeta, abstractmethod
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from csboost._core.team import Team
-from csboost._params import count_threads
-from csboost._schema import check_columns
-from csboost._store.pickling import VersionedPickle
-from csboost._table import Table, read_table
-from csboost._training import (
-    Learner,
-    TrainingSet,
-    draw_seeds,
-    given_weights,
-    read_training_set,
-    set_fitted,
-)
+from csboost._core.thread_pool import ThreadPool
+from csboost._data.names import check_columns
+from csboost._data.table import Table, read_table
+from csboost._data.training import TrainingSet, read_training_set
+from csboost._learner import Learner, as_row_weights
+from csboost._model import Link, TreeModel
+from csboost._store.pickling import Storable
+from csboost._utils.params import count_threads, draw_seeds
 
 
-class TableClassifier(VersionedPickle, ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
+class TableClassifier(Storable, ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     """A classifier of raw tables."""
+
+    _saved: ClassVar[dict[str, str]] = {"column_labels": "_column_labels"}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -52,7 +50,7 @@ class OwnLearner(TableClassifier):
     n_jobs: int | None
 
     @abstractmethod
-    def _learner(self, data: TrainingSet, team: Team) -> Learner: ...
+    def _learner(self, data: TrainingSet, pool: ThreadPool) -> Learner: ...
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the classifier.
@@ -65,7 +63,7 @@ class OwnLearner(TableClassifier):
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            Counts of rows: 2 is a repeated row and 0 a deleted one. Weights that sum to less
+            RootHistogram of rows: 2 is a repeated row and 0 a deleted one. Weights that sum to less
             than the number of non-zero rows are scaled up to it.
 
         Returns
@@ -74,8 +72,53 @@ class OwnLearner(TableClassifier):
         """
         data = read_training_set(X, y, sample_weight)
         (seed,) = draw_seeds(getattr(self, "random_state", 0), 1)
-        with Team(count_threads(self.n_jobs)) as team:
-            fitted = self._learner(data, team).fit(given_weights(data), seed)
+        with ThreadPool(count_threads(self.n_jobs)) as pool:
+            fitted = self._learner(data, pool).fit(
+                as_row_weights(data.weights, data.y, len(data.classes)), seed
+            )
         parameters = self.get_params(deep=False)
         set_fitted(self, {k: v for k, v in vars(fitted).items() if k not in parameters})
         return self
+
+
+class TreeClassifier(TableClassifier):
+    """A classifier that may be a sum of our trees."""
+
+    _packed = "_model"
+
+    @cached_property
+    def _model(self) -> Any:
+        """The TreeModel, which `fit` sets; None in a booster of other learners.
+
+        This body serves only a subclass that pickled its `vars` under format 1.
+        """
+        self._check_fitted()
+        old = vars(self)
+        if old["_ensemble"] is None:
+            return None
+        if "_votes" in old:
+            schema = old["estimators_"][0]._model.schema
+            return TreeModel(schema, old["_ensemble"], Link.VOTE, max_score=old["_reach"][-1])
+        link = Link.LOGIT if "_intercept" in old else Link.IDENTITY
+        return TreeModel(old["_schema"], old["_ensemble"], link, old.get("_intercept", 0.0))
+
+
+def tree_model_of(estimator: Any) -> TreeModel | None:
+    """The trees behind a fitted estimator, if it is one of ours and has them."""
+    return estimator._model if isinstance(estimator, TreeClassifier) else None
+
+
+def is_estimator(estimator: Any) -> bool:
+    return hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
+
+
+def is_own_learner(estimator: Any) -> bool:
+    """A subclass with a `fit` of its own must have it called."""
+    return getattr(type(estimator), "fit", None) is OwnLearner.fit
+
+
+def set_fitted(estimator: Any, attributes: dict[str, Any]) -> None:
+    """Replace the fitted state in one step, so that a fit that fails leaves the last one whole."""
+    for name in [name for name in vars(estimator) if name.endswith("_") and name[0] != "_"]:
+        delattr(estimator, name)
+    vars(estimator).update(attributes)

@@ -13,10 +13,10 @@ from .alphas import (
     exact_alpha,
     rareboost_alphas,
 )
-from .boosting import as_counts, boost
 from .bounds import cost_loss, error_bound, exponential_loss, z_bound
 from .discretising import entropy_cuts, interval_of, quantile_cuts
 from .ensemble import Ensemble, Round
+from .fitting import as_counts, boost
 from .hpwr import (
     Rule,
     add_evidence,

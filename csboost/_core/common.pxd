@@ -1,7 +1,7 @@
 # Types and small formulas that every kernel shares. "Rule n" is a rule of reference/C45.md.
 
 from libc.math cimport NAN, log2
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 cdef extern from *:
     """
@@ -23,7 +23,7 @@ cdef struct Matrix:
     Py_ssize_t row_stride
     Py_ssize_t column_stride
     Py_ssize_t item_size
-    const uint8_t* gaps  # whether each column has a missing value; NULL if that is not known
+    const uint8_t* has_missing  # whether each column has a missing value; NULL if that is not known
 
 
 cdef inline Matrix as_matrix(X) except *:
@@ -33,7 +33,7 @@ cdef inline Matrix as_matrix(X) except *:
     cdef const uint8_t[:, :] bins
     cdef Matrix matrix
     matrix.item_size = X.itemsize
-    matrix.gaps = NULL
+    matrix.has_missing = NULL
     if matrix.item_size == 8:
         doubles = X
         matrix.data = <const char*>&doubles[0, 0]
@@ -102,3 +102,11 @@ cdef inline double scaled(double weight, double factor, double least) noexcept n
 
 cdef inline Py_ssize_t count_blocks(Py_ssize_t n, Py_ssize_t size) noexcept nogil:
     return (n + size - 1) // size
+
+
+cdef inline uint64_t scramble(uint64_t x) noexcept nogil:
+    """SplitMix64 (Steele, Lea and Flood 2014)."""
+    x += 0x9E3779B97F4A7C15ULL
+    x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9ULL
+    x = (x ^ (x >> 27)) * 0x94D049BB133111EBULL
+    return x ^ (x >> 31)

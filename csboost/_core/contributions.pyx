@@ -1,4 +1,4 @@
-"""Splitting a tree's answer to each row among the columns that it tested on the way."""
+"""Splitting a tree's score for each row among the columns that it split on along the way."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from libc.stdlib cimport free, malloc
 
 from .common cimport Matrix, as_matrix, cell, count_blocks
 from .router cimport Part, Paths, Router, child_of
-from .team cimport Team
+from .thread_pool cimport ThreadPool
 
 cdef enum:
     BLOCK = 256
@@ -17,13 +17,13 @@ cdef struct Call:
     const Paths* paths
     Matrix X
     Py_ssize_t width
-    const double* answers  # [node, output]: the score of a row that ends at the node
+    const double* values  # [node, output]: the score of a row that ends at the node
     const double* means  # [node, output]: the mean score of the training weight that reached it
-    const double* gap_means  # [node, output]: that of the children that take a missing value
+    const double* missing_means  # [node, output]: that of the children that take a missing value
     const double* given  # [row, output]: the tree's score, if that is not a blend; else NULL
     double* contributions  # [row, column, output]
     Part* scratch  # 2 * n_nodes for each worker
-    void* team
+    void* pool
 
 
 cdef inline void add_step(
@@ -37,9 +37,9 @@ cdef inline void add_step(
 cdef Py_ssize_t explain_row(const Call* call, Py_ssize_t row, Part* stack) noexcept nogil:
     """Return the number of nodes visited."""
     cdef const Paths* paths = call.paths
-    cdef Py_ssize_t width = call.width, height = 1, n_gaps = 0, n_visits = 0
+    cdef Py_ssize_t width = call.width, height = 1, n_missing = 0, n_visits = 0
     cdef double* out = call.contributions + row * call.X.n_columns * width
-    # Each node is visited once at most: the tests that lacked a value, and the ends from the back.
+    # Each node is visited once at most: the splits that lacked a value, and the ends from the back.
     cdef Part* noted = stack + paths.n_nodes
     cdef Py_ssize_t first_end = paths.n_nodes
     cdef Part part
@@ -52,23 +52,23 @@ cdef Py_ssize_t explain_row(const Call* call, Py_ssize_t row, Part* stack) noexc
         height -= 1
         n_visits += 1
         part = stack[height]
-        feature = paths.tests[part.node].feature
+        feature = paths.splits[part.node].feature
         child = part.node
         if feature >= 0:
             value = cell(&call.X, row, feature)
             before = call.means + part.node * width
             if isnan(value):
-                after = call.gap_means + part.node * width
+                after = call.missing_means + part.node * width
                 add_step(out + feature * width, after, before, part.fraction, width)
-                first = paths.tests[part.node].first_child
+                first = paths.splits[part.node].first_child
                 for child in range(first, first + paths.n_children[part.node]):
                     stack[height] = Part(child, part.fraction * paths.share[child])
                     height += paths.share[child] > 0
-                noted[n_gaps] = part
-                n_gaps += 1
+                noted[n_missing] = part
+                n_missing += 1
                 continue
             child = child_of(paths, part.node, value)
-            after = (call.answers if child == part.node else call.means) + child * width
+            after = (call.values if child == part.node else call.means) + child * width
             add_step(out + feature * width, after, before, part.fraction, width)
         if child == part.node:
             first_end -= 1
@@ -76,30 +76,30 @@ cdef Py_ssize_t explain_row(const Call* call, Py_ssize_t row, Part* stack) noexc
         else:
             stack[height] = Part(child, part.fraction)
             height += 1
-    if call.given and n_gaps:
-        charge_gaps(call, call.given + row * width, noted, n_gaps, first_end, out)
+    if call.given and n_missing:
+        credit_missing(call, call.given + row * width, noted, n_missing, first_end, out)
     return n_visits
 
 
-cdef void charge_gaps(
+cdef void credit_missing(
     const Call* call,
     const double* given,
     const Part* noted,
-    Py_ssize_t n_gaps,
+    Py_ssize_t n_missing,
     Py_ssize_t first_end,
     double* out,
 ) noexcept nogil:
     """A divided row still casts one whole vote. The columns that divided it get the difference."""
     cdef Py_ssize_t i, k, feature, width = call.width
     cdef double left, divided = 0
-    for i in range(n_gaps):
+    for i in range(n_missing):
         divided += noted[i].fraction
     for k in range(width):
         left = given[k]
         for i in range(first_end, call.paths.n_nodes):
-            left -= noted[i].fraction * call.answers[noted[i].node * width + k]
-        for i in range(n_gaps):
-            feature = call.paths.tests[noted[i].node].feature
+            left -= noted[i].fraction * call.values[noted[i].node * width + k]
+        for i in range(n_missing):
+            feature = call.paths.splits[noted[i].node].feature
             out[feature * width + k] += left * noted[i].fraction / divided
 
 
@@ -109,69 +109,72 @@ cdef void block_job(void* context, Py_ssize_t index, int worker) noexcept nogil:
     cdef Py_ssize_t row, n_visits
     for row in range(index * BLOCK, min((index + 1) * BLOCK, call.X.n_rows)):
         n_visits = explain_row(call, row, stack)
-        if (<Team>call.team).cancelled(worker, n_visits * call.width):
+        if (<ThreadPool>call.pool).cancelled(worker, n_visits * call.width):
             return
 
 
 cdef void average_upwards(
-    const Paths* paths, const double[::1] weights, double[:, ::1] means, double[:, ::1] gap_means
+    const Paths* paths,
+    const double[::1] weights,
+    double[:, ::1] means,
+    double[:, ::1] missing_means,
 ) noexcept nogil:
-    """`means` comes in as the answers, which stand for any weight that stopped at a test."""
+    """`means` comes in as the values, which stand for any weight that stopped at a split."""
     cdef Py_ssize_t node, child, first, k
-    cdef double own, mean, of_gaps, size
+    cdef double own, mean, of_missing, size
     for node in range(paths.n_nodes - 1, -1, -1):
-        if paths.tests[node].feature < 0:
+        if paths.splits[node].feature < 0:
             continue
-        first = paths.tests[node].first_child
+        first = paths.splits[node].first_child
         for k in range(means.shape[1]):
             mean = own = means[node, k]
-            of_gaps, size = 0, fabs(own)
+            of_missing, size = 0, fabs(own)
             for child in range(first, first + paths.n_children[node]):
                 if weights[child] > 0:
                     mean += weights[child] / weights[node] * (means[child, k] - own)
-                of_gaps += paths.share[child] * means[child, k]
+                of_missing += paths.share[child] * means[child, k]
                 size += fabs(means[child, k])
-            gap_means[node, k] = of_gaps
+            missing_means[node, k] = of_missing
             # A row shared out by weight changes nothing, and rounding must not say otherwise.
-            means[node, k] = of_gaps if fabs(of_gaps - mean) <= 1e-12 * size else mean
+            means[node, k] = of_missing if fabs(of_missing - mean) <= 1e-12 * size else mean
 
 
 def add_contributions(
     Router router not None,
     const double[::1] weights,
-    const double[:, ::1] answers,
+    const double[:, ::1] values,
     X,
     const double[:, ::1] given,
     double[:, :, ::1] contributions,
-    Team team not None,
+    ThreadPool pool not None,
 ):
     """Add each column's part of each row's score, and return the rest, which is the root's mean.
 
-    `weights` and `answers` have each node's training weight and score. `given` has each row's
-    score, for a tree that votes; it is None for one that blends its answers.
+    `weights` and `values` have each node's training weight and score. `given` has each row's
+    score, for a tree that votes; it is None for one that blends its values.
     """
     cdef Call call
-    cdef Py_ssize_t width = answers.shape[1]
+    cdef Py_ssize_t width = values.shape[1]
     call.paths, call.X, call.width = &router.paths, as_matrix(X), width
-    if not weights.shape[0] == answers.shape[0] == call.paths.n_nodes:
-        raise ValueError("`weights` or `answers` has the wrong shape.")
+    if not weights.shape[0] == values.shape[0] == call.paths.n_nodes:
+        raise ValueError("`weights` or `values` has the wrong shape.")
     if given is not None and np.shape(given) != (len(X), width):
         raise ValueError("`given` has the wrong shape.")
     if np.shape(contributions) != (*X.shape, width):
         raise ValueError("`contributions` has the wrong shape.")
-    result = np.array(answers)
-    cdef double[:, ::1] means = result, gap_means = np.zeros_like(result)
-    call.answers, call.means, call.gap_means = &answers[0, 0], &means[0, 0], &gap_means[0, 0]
+    result = np.array(values)
+    cdef double[:, ::1] means = result, missing_means = np.zeros_like(result)
+    call.values, call.means, call.missing_means = &values[0, 0], &means[0, 0], &missing_means[0, 0]
     call.given = NULL
     if given is not None:
         call.given = &given[0, 0]
-    call.contributions, call.team = &contributions[0, 0, 0], <void*>team
-    call.scratch = <Part*>malloc(team.size * 2 * call.paths.n_nodes * sizeof(Part))
+    call.contributions, call.pool = &contributions[0, 0, 0], <void*>pool
+    call.scratch = <Part*>malloc(pool.size * 2 * call.paths.n_nodes * sizeof(Part))
     if not call.scratch:
         raise MemoryError()
     with nogil:
-        average_upwards(call.paths, weights, means, gap_means)
-        team.run(block_job, &call, count_blocks(call.X.n_rows, BLOCK))
+        average_upwards(call.paths, weights, means, missing_means)
+        pool.run(block_job, &call, count_blocks(call.X.n_rows, BLOCK))
     free(call.scratch)
-    team.check()
+    pool.check()
     return result[0]

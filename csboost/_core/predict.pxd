@@ -3,14 +3,14 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport int32_t
 
 from .common cimport Matrix
-from .team cimport Team
+from .thread_pool cimport ThreadPool
 
 cdef struct Member:
     PyObject* router
-    const double* answers  # [node, output]: the score of a row that ends at the node
+    const double* values  # [node, output]: the score of a row that ends at the node
     const int32_t* classes  # [node]
     const double* proba  # [node, class]
-    const double* votes  # [class, output]; NULL if a shared row blends answers instead
+    const double* votes  # [class, output]; NULL if a shared row blends values instead
 
 cdef struct Call:
     const Member* members
@@ -21,7 +21,7 @@ cdef struct Call:
     int32_t* classes
     char* scratch
     Py_ssize_t scratch_size
-    void* team
+    void* pool
 
 
 @cython.final
@@ -32,8 +32,8 @@ cdef class Forest:
     cdef Py_ssize_t max_nodes
     cdef int32_t n_classes
 
-    cdef Call prepare(self, Matrix X, Py_ssize_t first, Py_ssize_t stop, Team team) except *
-    cdef int run(self, Call call, Team team) except -1
+    cdef Call prepare(self, Matrix X, Py_ssize_t first, Py_ssize_t stop, ThreadPool pool) except *
+    cdef int run(self, Call call, ThreadPool pool) except -1
 
 
 cdef bint classify_rows(

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .router import Router
-from .team import Team
+from .thread_pool import ThreadPool
 
 _Floats = NDArray[np.float64]
 
@@ -18,6 +18,6 @@ class Forest:
     def n_outputs(self) -> int: ...
     def __new__(cls, members: list[tuple[Router, _Floats, _Floats, bool]]) -> Self: ...
     def add_scores(
-        self, X: NDArray[Any], scores: _Floats, first: int, stop: int, team: Team
+        self, X: NDArray[Any], scores: _Floats, first: int, stop: int, pool: ThreadPool
     ) -> None: ...
-    def classify(self, X: NDArray[Any], classes: NDArray[np.int32], team: Team) -> None: ...
+    def classify(self, X: NDArray[Any], classes: NDArray[np.int32], pool: ThreadPool) -> None: ...

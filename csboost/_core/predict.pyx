@@ -10,7 +10,7 @@ from libc.string cimport memset
 
 from .common cimport MISSING_BIN, Matrix, as_matrix, count_blocks, majority
 from .router cimport Part, Paths, Router, lacks_value, next_end
-from .team cimport Team
+from .thread_pool cimport ThreadPool
 
 ctypedef fused NodeIndex:
     uint8_t
@@ -57,41 +57,42 @@ cdef void finish(
     """Turn the nodes that rows reached into `classes` or, if that is NULL, into scores."""
     cdef const Paths* paths = &(<Router>member.router).paths
     cdef const int32_t* leaders = member.classes
-    cdef const double* answers = member.answers
-    cdef const double* answer
+    cdef const double* values = member.values
+    cdef const double* value_row
     cdef double* sums = <double*>(stack + call.max_nodes)
     cdef Py_ssize_t i, k, width = call.n_outputs
     if classes:
         for i in range(n):
             classes[i] = leaders[nodes[i]]
         for i in range(0 if complete else n):
-            if paths.tests[nodes[i]].feature >= 0:
+            if paths.splits[nodes[i]].feature >= 0:
                 blend(call, paths, start + i, nodes[i], member.proba, call.n_classes, sums, stack)
                 classes[i] = majority(sums, call.n_classes)
         return
     cdef double* scores = call.scores + start * width
     if complete and width == 1:
         for i in range(n):
-            scores[i] += answers[nodes[i]]
+            scores[i] += values[nodes[i]]
         return
     for i in range(n):
-        answer = answers + nodes[i] * width
+        value_row = values + nodes[i] * width
         if lacks_value(paths, &call.X, start + i, nodes[i]):
             if member.votes:
                 blend(call, paths, start + i, nodes[i], member.proba, call.n_classes, sums, stack)
-                answer = member.votes + majority(sums, call.n_classes) * width
+                value_row = member.votes + majority(sums, call.n_classes) * width
             else:
-                blend(call, paths, start + i, nodes[i], answers, width, sums, stack)
-                answer = sums
+                blend(call, paths, start + i, nodes[i], values, width, sums, stack)
+                value_row = sums
         for k in range(width):
-            scores[i * width + k] += answer[k]
+            scores[i * width + k] += value_row[k]
 
 
-cdef bint is_complete(const Paths* paths, const uint8_t* gaps) noexcept nogil:
-    """Whether no row can lack a value that the tree tests."""
-    cdef Py_ssize_t node
+cdef bint is_complete(const Paths* paths, const uint8_t* has_missing) noexcept nogil:
+    """Whether no row can lack a value that the tree splits on."""
+    cdef Py_ssize_t node, feature
     for node in range(paths.n_nodes):
-        if not gaps or paths.tests[node].feature >= 0 and gaps[paths.tests[node].feature]:
+        feature = paths.splits[node].feature
+        if not has_missing or feature >= 0 and has_missing[feature]:
             return False
     return True
 
@@ -112,10 +113,10 @@ cdef bint apply(
     )
     cdef uint8_t* small_nodes = <uint8_t*>nodes + (-<size_t>nodes & 31) * (n >= 32)
     cdef bint complete
-    if (<Team>call.team).cancelled(worker, n * 16 + paths.n_nodes * 64):
+    if (<ThreadPool>call.pool).cancelled(worker, n * 16 + paths.n_nodes * 64):
         return False
     if (<Router>member.router).sweeps(&call.X):
-        complete = is_complete(paths, call.X.gaps)
+        complete = is_complete(paths, call.X.has_missing)
         memset(small_nodes, 0, n)
         (<Router>member.router).sweep(&call.X, start, n, small_nodes)
         finish(call, member, start, n, small_nodes, classes, complete, stack)
@@ -163,7 +164,7 @@ cdef class Forest:
     """
 
     def __cinit__(self, members):
-        cdef const double[:, ::1] proba, answers, votes
+        cdef const double[:, ::1] proba, values, votes
         cdef int32_t[::1] classes
         cdef Router router
         cdef bint by_vote
@@ -175,11 +176,11 @@ cdef class Forest:
             node_classes = most_likely(proba)
             classes = node_classes
             votes = table
-            answers = table[node_classes] if by_vote else table
-            self.kept.append((router, proba, answers, classes, votes))
+            values = table[node_classes] if by_vote else table
+            self.kept.append((router, proba, values, classes, votes))
             self.members[self.n_members] = Member(
                 <PyObject*>router,
-                &answers[0, 0],
+                &values[0, 0],
                 &classes[0],
                 &proba[0, 0],
                 NULL,
@@ -187,37 +188,39 @@ cdef class Forest:
             if by_vote:
                 self.members[self.n_members].votes = &votes[0, 0]
             self.n_members += 1
-            self.n_outputs = answers.shape[1]
+            self.n_outputs = values.shape[1]
             self.n_classes = <int32_t>proba.shape[1]
             self.max_nodes = max(self.max_nodes, router.paths.n_nodes)
 
     def __dealloc__(self):
         free(self.members)
 
-    def add_scores(self, X, double[:, ::1] scores, Py_ssize_t first, Py_ssize_t stop, Team team):
-        """Add the answers of the trees first..stop-1 to `scores`."""
+    def add_scores(
+        self, X, double[:, ::1] scores, Py_ssize_t first, Py_ssize_t stop, ThreadPool pool
+    ):
+        """Add the values of the trees first..stop-1 to `scores`."""
         if not 0 <= first <= stop <= self.n_members:
             raise IndexError("There is no such tree.")
         if scores.shape[0] != len(X) or scores.shape[1] != self.n_outputs:
             raise ValueError("`scores` has the wrong shape.")
         cdef Matrix matrix = as_matrix(X)
-        cdef const uint8_t[::1] gaps
+        cdef const uint8_t[::1] has_missing
         if matrix.item_size == 1:
-            gaps = (X.max(axis=0) == MISSING_BIN).view(np.uint8)
-            matrix.gaps = &gaps[0]
-        cdef Call call = self.prepare(matrix, first, stop, team)
+            has_missing = (X.max(axis=0) == MISSING_BIN).view(np.uint8)
+            matrix.has_missing = &has_missing[0]
+        cdef Call call = self.prepare(matrix, first, stop, pool)
         call.scores = &scores[0, 0]
-        self.run(call, team)
+        self.run(call, pool)
 
-    def classify(self, X, int32_t[::1] classes, Team team):
+    def classify(self, X, int32_t[::1] classes, ThreadPool pool):
         """Write the class that the first tree gives to each row."""
         if classes.shape[0] != len(X):
             raise ValueError("`classes` has the wrong length.")
-        cdef Call call = self.prepare(as_matrix(X), 0, 1, team)
+        cdef Call call = self.prepare(as_matrix(X), 0, 1, pool)
         call.classes = &classes[0]
-        self.run(call, team)
+        self.run(call, pool)
 
-    cdef Call prepare(self, Matrix X, Py_ssize_t first, Py_ssize_t stop, Team team) except *:
+    cdef Call prepare(self, Matrix X, Py_ssize_t first, Py_ssize_t stop, ThreadPool pool) except *:
         """A call of some trees on X, whose `scratch` the caller frees."""
         cdef Call call
         call.X = X
@@ -225,18 +228,18 @@ cdef class Forest:
         call.n_outputs, call.n_classes = self.n_outputs, self.n_classes
         call.block = BLOCK_OF_BINS if X.item_size == 1 else BLOCK_OF_VALUES
         call.max_nodes = self.max_nodes
-        call.scores, call.classes, call.team = NULL, NULL, <void*>team
+        call.scores, call.classes, call.pool = NULL, NULL, <void*>pool
         # For each thread: a stack, sums, and two numbers for each row of a block.
         call.scratch_size = self.max_nodes * sizeof(Part) + sizeof(double) * (
             self.n_outputs + self.n_classes + min(X.n_rows, <Py_ssize_t>LONGEST_BLOCK)
         )
-        call.scratch = <char*>malloc(team.size * call.scratch_size)
+        call.scratch = <char*>malloc(pool.size * call.scratch_size)
         if not call.scratch:
             raise MemoryError()
         return call
 
-    cdef int run(self, Call call, Team team) except -1:
+    cdef int run(self, Call call, ThreadPool pool) except -1:
         with nogil:
-            team.run(block_job, &call, count_blocks(call.X.n_rows, call.block))
+            pool.run(block_job, &call, count_blocks(call.X.n_rows, call.block))
         free(call.scratch)
-        return team.check()
+        return pool.check()

@@ -10,8 +10,8 @@ cdef extern from *:
     enum:
         MAX_SWEPT "CS_MAX_SWEPT"
 
-cdef struct Test:
-    double threshold  # NaN in a nominal test
+cdef struct Split:
+    double threshold  # NaN in a nominal split
     int32_t feature  # -1 at a leaf
     int32_t first_child
 
@@ -21,7 +21,7 @@ cdef struct Part:
     double fraction
 
 cdef struct Paths:
-    Test* tests
+    Split* splits
     const int32_t* n_children
     const int32_t* branch
     const double* share
@@ -45,10 +45,10 @@ cdef class Router:
 
 cdef inline int32_t child_of(const Paths* paths, int32_t node, double value) noexcept nogil:
     """Where a known value leads: the node itself, for a category whose leaf is empty."""
-    cdef int32_t middle, low = paths.tests[node].first_child
+    cdef int32_t middle, low = paths.splits[node].first_child
     cdef int32_t high = low + paths.n_children[node] - 1
-    if not isnan(paths.tests[node].threshold):
-        return low + (value > paths.tests[node].threshold)
+    if not isnan(paths.splits[node].threshold):
+        return low + (value > paths.splits[node].threshold)
     # With a child for every category, the category's number is the child's.
     if 0 <= value <= high - low and paths.branch[low + <int32_t>value] == value:
         return low + <int32_t>value
@@ -64,7 +64,7 @@ cdef inline int32_t child_of(const Paths* paths, int32_t node, double value) noe
 cdef inline bint lacks_value(
     const Paths* paths, const Matrix* X, Py_ssize_t row, int32_t node
 ) noexcept nogil:
-    return paths.tests[node].feature >= 0 and isnan(cell(X, row, paths.tests[node].feature))
+    return paths.splits[node].feature >= 0 and isnan(cell(X, row, paths.splits[node].feature))
 
 
 cdef inline Part next_end(
@@ -75,10 +75,10 @@ cdef inline Part next_end(
     cdef double value
     height[0] -= 1
     cdef Part part = stack[height[0]]
-    while paths.tests[part.node].feature >= 0:
-        value = cell(X, row, paths.tests[part.node].feature)
+    while paths.splits[part.node].feature >= 0:
+        value = cell(X, row, paths.splits[part.node].feature)
         if isnan(value):
-            first = paths.tests[part.node].first_child
+            first = paths.splits[part.node].first_child
             for child in range(first + paths.n_children[part.node] - 1, first, -1):
                 stack[height[0]] = Part(child, part.fraction * paths.share[child])
                 height[0] += paths.share[child] > 0

@@ -27,14 +27,14 @@ def simd_levels():
 
 
 def set_simd_level(level):
-    """For tests, which show that every level gives the same model."""
+    """For splits, which show that every level gives the same model."""
     global use_avx2
     use_avx2 = simd_levels().index(level)
 
 
 @cython.final
 cdef class Router:
-    """The tests of one tree. Each node's children lie together, and after it.
+    """The splits of one tree. Each node's children lie together, and after it.
 
     `share` is the fraction of a row with a missing value that a node gets from its parent. A sweep
     takes rows to have come as far as they can among the first `known` nodes.
@@ -46,16 +46,18 @@ cdef class Router:
         cdef const double[::1] thresholds = threshold, shares = share
         cdef Py_ssize_t node, n = features.shape[0]
         self.arrays = (n_children, branch, share)
-        self.paths = Paths(<Test*>malloc(n * sizeof(Test)), &counts[0], &branches[0], &shares[0], n)
+        self.paths = Paths(
+            <Split*>malloc(n * sizeof(Split)), &counts[0], &branches[0], &shares[0], n
+        )
         self.steps = malloc(MAX_SWEPT * sizeof(Step))
-        if not self.paths.tests or not self.steps:
+        if not self.paths.splits or not self.steps:
             raise MemoryError()
         for node in range(n):
-            self.paths.tests[node] = Test(thresholds[node], features[node], firsts[node])
+            self.paths.splits[node] = Split(thresholds[node], features[node], firsts[node])
         self.n_steps = list_steps(&self.paths, <Step*>self.steps, known)
 
     def __dealloc__(self):
-        free(self.paths.tests)
+        free(self.paths.splits)
         free(self.steps)
 
     cdef bint sweeps(self, const Matrix* X) noexcept nogil:
@@ -68,9 +70,9 @@ cdef class Router:
         cdef const uint8_t* bins = <const uint8_t*>X.data + start
         cdef const Step* steps = <Step*>self.steps
         if use_avx2:
-            cs_sweep_avx2(steps, self.n_steps, bins, X.column_stride, X.gaps, n, nodes)
+            cs_sweep_avx2(steps, self.n_steps, bins, X.column_stride, X.has_missing, n, nodes)
         else:
-            cs_sweep_baseline(steps, self.n_steps, bins, X.column_stride, X.gaps, n, nodes)
+            cs_sweep_baseline(steps, self.n_steps, bins, X.column_stride, X.has_missing, n, nodes)
 
     cdef void advance(
         self, const Matrix* X, Py_ssize_t start, Py_ssize_t n, int32_t* nodes, int32_t* moving
@@ -79,53 +81,53 @@ cdef class Router:
 
         All rows take one step before any takes the next, so that their loads overlap.
         """
-        cdef const Test* tests = self.paths.tests
+        cdef const Split* splits = self.paths.splits
         cdef Matrix table = X[0]
-        cdef Test test
+        cdef Split split
         cdef Py_ssize_t k, n_moving = 0
         cdef int32_t i, node, child
         cdef double value
         for i in range(n):
             moving[n_moving] = i
-            n_moving += tests[nodes[i]].feature >= 0
+            n_moving += splits[nodes[i]].feature >= 0
         while n_moving:
             n, n_moving = n_moving, 0
             for k in range(n):
                 i = moving[k]
                 node = nodes[i]
-                test = tests[node]
-                value = cell(&table, start + i, test.feature)
+                split = splits[node]
+                value = cell(&table, start + i, split.feature)
                 if isnan(value):
                     continue
-                if isnan(test.threshold):
+                if isnan(split.threshold):
                     child = child_of(&self.paths, node, value)
                     if child == node:
                         continue
                 else:
-                    child = test.first_child + (value > test.threshold)
+                    child = split.first_child + (value > split.threshold)
                 nodes[i] = child
                 moving[n_moving] = i
-                n_moving += tests[child].feature >= 0
+                n_moving += splits[child].feature >= 0
 
 
 cdef Py_ssize_t list_steps(const Paths* paths, Step* steps, int32_t known) noexcept nogil:
-    """The steps of a sweep, or -1 if the tree's nodes or tests do not fit in a byte."""
+    """The steps of a sweep, or -1 if the tree's nodes or splits do not fit in a byte."""
     cdef Py_ssize_t node, child, n = 0
-    cdef Test test
+    cdef Split split
     if paths.n_nodes > MAX_SWEPT:
         return -1
     for node in range(paths.n_nodes):
-        test = paths.tests[node]
-        if test.feature < 0 or test.first_child < known:
+        split = paths.splits[node]
+        if split.feature < 0 or split.first_child < known:
             continue
-        if isnan(test.threshold):
-            for child in range(test.first_child, test.first_child + paths.n_children[node]):
+        if isnan(split.threshold):
+            for child in range(split.first_child, split.first_child + paths.n_children[node]):
                 if paths.branch[child] >= MISSING_BIN:
                     return -1
-                steps[n] = Step(test.feature, node, child, paths.branch[child], False)
+                steps[n] = Step(split.feature, node, child, paths.branch[child], False)
                 n += 1
-        elif 0 <= test.threshold < MISSING_BIN:
-            steps[n] = Step(test.feature, node, test.first_child, <uint8_t>test.threshold, True)
+        elif 0 <= split.threshold < MISSING_BIN:
+            steps[n] = Step(split.feature, node, split.first_child, <uint8_t>split.threshold, True)
             n += 1
         else:
             return -1

@@ -11,7 +11,7 @@
 
 #include "platform.h"
 
-/* Rows at `node` go to `child` if their bin is `bin`; or, in a numeric test, to `child` if it is
+/* Rows at `node` go to `child` if their bin is `bin`; or, in a numeric split, to `child` if it is
  * at most `bin` and to `child + 1` if it is higher. */
 typedef struct {
     int32_t feature;
@@ -23,7 +23,7 @@ typedef struct {
 #define CS_CHUNK 256 /* rows whose nodes stay in registers through all the steps */
 
 CS_INLINE void cs_sweep_chunk(const Step *steps, ptrdiff_t n_steps, const uint8_t *bins,
-                              ptrdiff_t column_stride, const uint8_t *gaps, ptrdiff_t n,
+                              ptrdiff_t column_stride, const uint8_t *has_missing, ptrdiff_t n,
                               uint8_t *nodes) {
     uint8_t at[CS_CHUNK];
     memcpy(at, nodes, n);
@@ -36,7 +36,7 @@ CS_INLINE void cs_sweep_chunk(const Step *steps, ptrdiff_t n_steps, const uint8_
         if (!steps[s].numeric)
             for (ptrdiff_t i = 0; i < n; i++)
                 at[i] += CS_MASK(at[i] == node) & CS_MASK(x[i] == bin) & jump;
-        else if (gaps && !gaps[steps[s].feature])
+        else if (has_missing && !has_missing[steps[s].feature])
             for (ptrdiff_t i = 0; i < n; i++)
                 at[i] += CS_MASK(at[i] == node) & (uint8_t)(high + CS_MASK(x[i] <= bin));
         else
@@ -49,12 +49,12 @@ CS_INLINE void cs_sweep_chunk(const Step *steps, ptrdiff_t n_steps, const uint8_
 
 #define CS_SWEEP(name)                                                                    \
     static void name(const Step *steps, ptrdiff_t n_steps, const uint8_t *bins,           \
-                     ptrdiff_t column_stride, const uint8_t *gaps, ptrdiff_t n,           \
+                     ptrdiff_t column_stride, const uint8_t *has_missing, ptrdiff_t n,           \
                      uint8_t *nodes) {                                                    \
         for (; n >= CS_CHUNK; n -= CS_CHUNK, bins += CS_CHUNK, nodes += CS_CHUNK)         \
-            cs_sweep_chunk(steps, n_steps, bins, column_stride, gaps, CS_CHUNK, nodes);   \
+            cs_sweep_chunk(steps, n_steps, bins, column_stride, has_missing, CS_CHUNK, nodes);   \
         if (n > 0)                                                                        \
-            cs_sweep_chunk(steps, n_steps, bins, column_stride, gaps, n, nodes);          \
+            cs_sweep_chunk(steps, n_steps, bins, column_stride, has_missing, n, nodes);          \
     }
 
 CS_SWEEP(cs_sweep_baseline)

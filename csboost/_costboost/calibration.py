@@ -4,22 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, softmax
+from scipy.special import expit
 
-from csboost._boosting.distribution import Floats
+from csboost._model import probabilities_of
+from csboost._utils.typing import Floats
 
 # Priors, as precisions. Scores are log odds to begin with, so a few rows must not undo them.
 _SLOPE_PRECISION = 3.0
 _INTERCEPT_PRECISION = 0.01
 _LEAST_SLOPE = 0.1  # however poor the scores, the risk keeps their order
 _ROWS_AT_A_TIME = 1 << 15
-
-
-def risks_of(log_odds: Floats) -> Floats:
-    """[row, class], from one output for two classes or one for each of more."""
-    if log_odds.shape[1] == 1:
-        return expit(np.concatenate([-log_odds, log_odds], axis=1))
-    return softmax(log_odds, axis=1)
 
 
 def calibration_sums(
@@ -32,7 +26,11 @@ def calibration_sums(
     for start in range(0, len(y), _ROWS_AT_A_TIME):
         rows = slice(start, start + _ROWS_AT_A_TIME)
         s, w = scores[rows], weights[rows, np.newaxis]
-        p = expit(slope * s + intercept) if n_outputs == 1 else risks_of(slope * s + intercept)
+        p = (
+            expit(slope * s + intercept)
+            if n_outputs == 1
+            else probabilities_of(slope * s + intercept)
+        )
         residuals = w * (p - (y[rows, np.newaxis] == classes))
         centred = w * p * (s - (p * s).sum(axis=1, keepdims=True))
         sums[0] += [(centred * s).sum(), *centred.sum(axis=0)]

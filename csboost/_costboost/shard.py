@@ -5,13 +5,13 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._boosting.distribution import Floats
-from csboost._core.margins import Margins, row_keys
-from csboost._core.team import Team
+from csboost._core.gbdt.margins import Margins, row_keys
+from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.calibration import calibration_sums
 from csboost._costboost.folds import N_BUCKETS, Folds, buckets_of, place_rows
+from csboost._utils.typing import Floats
 
-Counts = NDArray[np.int64]
+Sums = NDArray[np.int64]
 
 
 class Rows(Protocol):
@@ -23,13 +23,13 @@ class Rows(Protocol):
     def settle(self, folds: Folds, n_models: int, prior: Floats, unit: float) -> None:
         """Put the rows in their folds, and start every model from `prior`."""
 
-    def start(self, *plan: Any) -> Counts:
+    def start(self, *plan: Any) -> Sums:
         """`Margins.start`."""
 
-    def descend(self, *level: Any) -> Counts:
+    def descend(self, *level: Any) -> Sums:
         """`Margins.descend`."""
 
-    def advance(self, *trees: Any) -> tuple[Counts, Counts]:
+    def advance(self, *trees: Any) -> tuple[Sums, Sums]:
         """`Margins.advance`."""
 
     def keep(self) -> None:
@@ -48,11 +48,11 @@ class Shard:
         y: NDArray[np.int32],
         weights: Floats,
         n_classes: int,
-        team: Team,
+        pool: ThreadPool,
     ) -> None:
         self._bins, self._y, self._weights, self._keys = bins, y, weights, row_keys(bins)
         self._n_classes = n_classes
-        self._team = team
+        self._pool = pool
 
     def census(self) -> Floats:
         cells = self._y * np.intp(N_BUCKETS) + buckets_of(self._keys)
@@ -67,17 +67,17 @@ class Shard:
         held_out = slice(np.searchsorted(fold, np.uint8(n_models)))
         self._y, self._weights = y[held_out], weights[held_out].copy()
         self._margins = Margins(
-            bins, y, weights / unit, keys, fold, n_models, self._n_classes, prior, self._team
+            bins, y, weights / unit, keys, fold, n_models, self._n_classes, prior, self._pool
         )
         self.keep()
 
-    def start(self, *plan: Any) -> Counts:
+    def start(self, *plan: Any) -> Sums:
         return self._margins.start(*plan)
 
-    def descend(self, *level: Any) -> Counts:
+    def descend(self, *level: Any) -> Sums:
         return self._margins.descend(*level)
 
-    def advance(self, *trees: Any) -> tuple[Counts, Counts]:
+    def advance(self, *trees: Any) -> tuple[Sums, Sums]:
         return self._margins.advance(*trees)
 
     def keep(self) -> None:

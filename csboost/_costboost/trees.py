@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._boosting.distribution import Floats
 from csboost._costboost.columns import Columns
-from csboost._trees.ensemble import Ensemble
-from csboost._trees.tree import Tree
+from csboost._tree.ensemble import Ensemble
+from csboost._tree.tree import Tree
+from csboost._utils.typing import Floats
 
 
 @dataclass

@@ -10,16 +10,20 @@ from scipy.special import log_expit, ndtri, softmax
 from sklearn.base import clone
 
 from csboost._base import OwnLearner
-from csboost._core.patterns import MAX_ORDER, find_rules
-from csboost._core.team import Team
-from csboost._hpwr.cuts import Chooser, Floats, entropy_cuts, quantile_cuts
-from csboost._hpwr.items import Items, learn_items
-from csboost._hpwr.rules import Pattern, Rules, weigh_and_sort
-from csboost._params import check_flag, check_integer, check_option, check_real, count_threads
-from csboost._schema import learn_schema
-from csboost._table import Table
-from csboost._training import RowWeights, TrainingSet
-from csboost._trees.tree import shares_of
+from csboost._core.hpwr.patterns import MAX_ORDER, find_rules
+from csboost._core.thread_pool import ThreadPool
+from csboost._data.schema import Schema, learn_schema
+from csboost._data.table import Table
+from csboost._data.training import TrainingSet
+from csboost._hpwr.cuts import Chooser, entropy_cuts, quantile_cuts
+from csboost._hpwr.items import Items, count_stored_items, learn_items
+from csboost._hpwr.rules import Pattern, Rules, check_rules, weigh_and_sort
+from csboost._learner import RowWeights
+from csboost._store.checks import Stored, finite
+from csboost._store.state import fields_of
+from csboost._tree.tree import shares_of
+from csboost._utils.params import check_flag, check_integer, check_option, check_real, count_threads
+from csboost._utils.typing import Fields, Floats
 
 _ROWS_PER_THREAD = 2048  # fewer are scored before a thread has started
 
@@ -59,8 +63,9 @@ class HPWRClassifier(OwnLearner):
     ----------
     rules_ : list of named tuples
         The significant patterns, in the order in which they are tried. Each has a `condition`
-        (a dict from column to category, interval, or None for a gap), a `label`, the `observed`
-        weight of rows with both, a `residual` and a `weight_of_evidence`; `str` puts it in words.
+        (a dict from column to category, interval, or None for a missing value), a `label`, the
+        `observed` weight of rows with both, a `residual` and a `weight_of_evidence`; `str` puts it
+        in words.
     feature_importances_ : ndarray of shape (n_features_in_,)
         Each column's share of the evidence that the training rows take. The columns of a rule
         share its evidence equally.
@@ -78,6 +83,7 @@ class HPWRClassifier(OwnLearner):
     x0 = 'a' and x1 = 'a' -> 'same' (observed 20, residual +4.47, weight of evidence +3.71)
     """
 
+    _packed = "_items"
     _items: Items
     _rules: Rules
     feature_importances_: Floats
@@ -128,8 +134,8 @@ class HPWRClassifier(OwnLearner):
     def _scores(self, X: Any) -> Floats:
         return next(scores_of_each([self], self._read(X), count_threads(self.n_jobs)))
 
-    def _learner(self, data: TrainingSet, team: Team) -> "PatternLearner":
-        return PatternLearner(self, data, team)
+    def _learner(self, data: TrainingSet, pool: ThreadPool) -> "PatternLearner":
+        return PatternLearner(self, data, pool)
 
     def _chooser(self) -> Chooser:
         n_bins = check_integer("n_bins", self.n_bins, 2, 1 << 20)
@@ -137,13 +143,34 @@ class HPWRClassifier(OwnLearner):
             return entropy_cuts
         return partial(quantile_cuts, n_bins=n_bins)
 
+    @classmethod
+    def _pack(cls, attributes: Fields) -> Fields:
+        items, rules = attributes.pop("_items"), attributes.pop("_rules")
+        return {"columns": items.schema.packed, "cuts": items.cuts, "rules": fields_of(rules)}
+
+    @classmethod
+    def _unpack(cls, attributes: Fields, state: Fields) -> Fields:
+        items = Items(Schema.unpack(state["columns"]), state["cuts"])
+        return {"_items": items, "_rules": Rules(**state["rules"])}
+
+    @classmethod
+    def _check_stored(cls, stored: Stored) -> None:
+        n_classes, n_features = stored.has("feature_importances_", "columns cuts rules")
+        finite(stored.fitted, "feature_importances_", n_features, low=0)
+        n_items = stored.once(count_stored_items, stored.columns(), stored.state["cuts"])
+        check_rules(stored.state["rules"], n_items, n_classes)
+
+    @property
+    def _encoding(self) -> tuple[Any, ...]:
+        return self._items.schema.packed, self._items.cuts
+
 
 class PatternLearner:
     """Fits HPWRClassifiers on one training set, which it discretises once."""
 
     scores: Floats  # [row, class]: those of the last model, on the rows that it was fitted on
 
-    def __init__(self, template: HPWRClassifier, data: TrainingSet, team: Team) -> None:
+    def __init__(self, template: HPWRClassifier, data: TrainingSet, pool: ThreadPool) -> None:
         self._search = (
             check_integer("max_order", template.max_order, 2, MAX_ORDER),
             check_real("min_expected", template.min_expected, allow_zero=True),
@@ -160,7 +187,7 @@ class PatternLearner:
         self._distinct, self._y, self._of_row = _distinct_rows(self.cells, data.y)
         self._template = clone(template)
         self._data = data
-        self._team = team
+        self._pool = pool
 
     def fit(self, weights: RowWeights, seed: int) -> HPWRClassifier:
         merged = np.bincount(self._of_row, weights.values).astype(np.float64) * weights.scale
@@ -177,7 +204,7 @@ class PatternLearner:
         """Fit on any rows of items, and leave their scores in `scores`."""
         class_weights = np.bincount(y, weights, len(self._data.classes)).astype(np.float64)
         found = find_rules(
-            cells, self.items.starts, y, weights, class_weights, *self._search, self._team
+            cells, self.items.starts, y, weights, class_weights, *self._search, self._pool
         )
         if found is None:
             raise ValueError(
@@ -186,7 +213,7 @@ class PatternLearner:
                 "fewer columns; or raise max_conditions, which takes more time and memory."
             )
         rules = weigh_and_sort(*found, class_weights, self._with_prior)
-        self.scores, credit = rules.scores(cells, self.items, self._team, weights)
+        self.scores, credit = rules.scores(cells, self.items, self._pool, weights)
         model = object.__new__(type(self._template))
         vars(model).update(vars(self._template), **self._data.attributes)
         model._items, model._rules = self.items, rules
@@ -212,8 +239,8 @@ def scores_of_each(
     items = models[0]._items
     cells = items.encode(items.schema.encode(table))
     for model in models:
-        with Team(max(min(n_threads, len(cells) // _ROWS_PER_THREAD), 1)) as team:
-            scores, _ = model._rules.scores(cells, items, team)
+        with ThreadPool(max(min(n_threads, len(cells) // _ROWS_PER_THREAD), 1)) as pool:
+            scores, _ = model._rules.scores(cells, items, pool)
         yield scores
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
-Floats = NDArray[np.float64]
+from csboost._utils.typing import Floats
+
 # From the weights of a column's distinct values, [value, class], to those that end an interval.
 Chooser = Callable[[Floats], list[int]]
 

@@ -1,4 +1,4 @@
-"""A table as items: each cell is its column's category, interval or gap (step 2)."""
+"""A table as items: each cell is its column's category, interval or missing value (step 2)."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._categories import Category
-from csboost._hpwr.cuts import Chooser, Floats, find_cuts
-from csboost._schema import Matrix, Schema
+from csboost._data.categories import Category
+from csboost._data.schema import Schema
+from csboost._hpwr.cuts import Chooser, find_cuts
+from csboost._store.checks import array, require
+from csboost._utils.typing import Floats, Matrix
 
 
 class Interval(NamedTuple):
@@ -21,7 +23,7 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Items:
-    """Numbers the items column by column; in each, the gap comes last."""
+    """Numbers the items column by column; in each, the missing value comes last."""
 
     schema: Schema
     cuts: tuple[Floats, ...]  # for each column; empty if it is nominal
@@ -33,8 +35,8 @@ class Items:
     def starts(self) -> NDArray[np.int32]:
         """Each column's first item, and then the number of items."""
         sizes = [
-            len(cuts) + 2 if categories is None else len(categories) + 1
-            for categories, cuts in zip(self.schema.categories, self.cuts, strict=True)
+            len(cuts) + 2 if self.schema.is_numeric[j] else self.schema.n_categories[j] + 1
+            for j, cuts in enumerate(self.cuts)
         ]
         return np.cumsum([0, *sizes], dtype=np.int32)
 
@@ -45,23 +47,24 @@ class Items:
 
     def encode(self, X: Matrix) -> NDArray[np.int32]:
         """The item in each cell of a table that the schema has encoded."""
-        gaps = np.isnan(X)
+        is_missing = np.isnan(X)
         items = np.empty(X.shape, np.int32)
-        for j, categories in enumerate(self.schema.categories):
-            if categories is None:
+        for j, is_numeric in enumerate(self.schema.is_numeric):
+            if is_numeric:
                 items[:, j] = np.searchsorted(self.cuts[j], X[:, j])
             else:
                 items[:, j] = np.fmax(X[:, j], 0)
         items += self.starts[:-1]
-        np.copyto(items, self.starts[1:] - 1, where=gaps)
+        np.copyto(items, self.starts[1:] - 1, where=is_missing)
         return items
 
     def values(self) -> list[Category | Interval | None]:
-        """What each item stands for; None is a gap."""
+        """What each item stands for; None is a missing value."""
         values: list[Category | Interval | None] = []
-        for categories, cuts in zip(self.schema.categories, self.cuts, strict=True):
+        for j, cuts in enumerate(self.cuts):
+            categories = self.schema.columns[j].categories
             edges = [-np.inf, *cuts.tolist(), np.inf]
-            values += map(Interval, edges, edges[1:]) if categories is None else categories
+            values += map(Interval, edges, edges[1:]) if self.schema.is_numeric[j] else categories
             values.append(None)
         return values
 
@@ -70,7 +73,17 @@ def learn_items(
     schema: Schema, X: Matrix, y: NDArray[np.int32], weights: Floats, choose: Chooser
 ) -> Items:
     cuts = [
-        find_cuts(X[:, j], y, weights, choose) if categories is None else np.empty(0)
-        for j, categories in enumerate(schema.categories)
+        find_cuts(X[:, j], y, weights, choose) if is_numeric else np.empty(0)
+        for j, is_numeric in enumerate(schema.is_numeric)
     ]
     return Items(schema, tuple(cuts))
+
+
+def count_stored_items(n_categories: NDArray[np.intp], cuts: Any) -> int:
+    require(type(cuts) is tuple and len(cuts) == len(n_categories), "cuts has the wrong length")
+    n_items = 0
+    for count, values in zip(n_categories.tolist(), cuts, strict=True):
+        array({"cuts": values}, "cuts", np.float64, None if count < 0 else 0)
+        require(np.isfinite(values).all() and (values[1:] > values[:-1]).all(), "cuts is unsorted")
+        n_items += len(values) + 2 if count < 0 else count + 1
+    return n_items

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._categories import Category
-from csboost._core.matching import add_evidence
-from csboost._core.team import Team
-from csboost._hpwr.cuts import Floats
+from csboost._core.hpwr.matching import add_evidence
+from csboost._core.thread_pool import ThreadPool
+from csboost._data.categories import Category
 from csboost._hpwr.items import Interval, Items
+from csboost._store.checks import array, check_keys, finite, require
+from csboost._store.state import field_names
+from csboost._utils.typing import Fields, Floats
 
 _LEAST_WEIGHT = 1e-300  # boosting with a cost of 0 can leave a class none
 
@@ -19,7 +21,8 @@ _LEAST_WEIGHT = 1e-300  # boosting with a cost of 0 can leave a class none
 class Pattern(NamedTuple):
     """A condition and a class that occur together significantly often, or significantly seldom.
 
-    `condition` maps columns to a category, an interval with `low` and `high`, or None for a gap.
+    `condition` maps columns to a category, an interval with `low` and `high`, or None for a missing
+    value.
     """
 
     condition: dict[Any, Category | Interval | None]
@@ -51,13 +54,13 @@ class Rules:
         self,
         cells: NDArray[np.int32],
         items: Items,
-        team: Team,
+        pool: ThreadPool,
         weights: Floats | None = None,
     ) -> tuple[Floats, Floats]:
         """Step 7: the scores as [row, class], and each column's evidence over weighted rows."""
         scores = np.tile(self.prior, (len(cells), 1))
         credit = add_evidence(
-            cells, items.columns, self.conditions, self.evidence, scores, weights, team
+            cells, items.columns, self.conditions, self.evidence, scores, weights, pool
         )
         # Evidence that cancels is a tie, whatever rounding is left of it.
         return scores.round(10, out=scores), credit
@@ -112,3 +115,19 @@ def _test(column: Any, value: Category | Interval | None) -> str:
         return f"{name} is known" if value.low == -math.inf else f"{name} > {value.low:.15g}"
     above = "" if value.low == -math.inf else f"{value.low:.15g} < "
     return f"{above}{name} <= {value.high:.15g}"
+
+
+def check_rules(rules: Fields, n_items: int, n_classes: int) -> None:
+    check_keys(rules, field_names(Rules), "rules")
+    conditions = array(rules, "conditions", np.int32, None, None)
+    is_item = conditions >= 0
+    require(
+        conditions.shape[1]
+        and ((conditions >= -1) & (conditions < n_items)).all()
+        and is_item[:, 0].all()
+        and (is_item[:, 1:] <= is_item[:, :-1]).all(),
+        "a rule's condition is not a list of items",
+    )
+    for name in ("observed", "residuals", "evidence"):
+        finite(rules, name, len(conditions), n_classes)
+    finite(rules, "prior", n_classes)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.dummy import DummyClassifier
 
-from csboost._store.arrays import check_keys, require
-from csboost._store.state import Fields
+from csboost._store.checks import check_keys, require
+from csboost._utils.typing import Fields
 
 _NAMES = ("classes_", "n_features_in_", "feature_names_in_")
 

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from csboost._store import class_named, is_public
-from csboost._store.arrays import require
+from csboost._store import PUBLIC_MODULES, class_named, is_public
+from csboost._store.checks import Checker, require
 from csboost._store.constant import is_constant, pack_constant, unpack_constant
-from csboost._store.layouts import LAYOUTS, Checker
+from csboost._store.pickling import pack, unpack
 from csboost._store.routing import requests_of, set_requests
-from csboost._store.state import Fields, migrate, pack, parameters_of, unpack
+from csboost._store.state import migrate, parameters_of
 from csboost._store.values import Decoder, Encoder, UnsupportedError
+from csboost._utils.typing import Fields
 
 _SECTIONS = ("parameters", "attributes", "state")
 # What the learners of one ensemble do not share.
@@ -89,7 +90,10 @@ class ModelDecoder(Decoder):
     def _build(
         self, name: str, parameters: Fields, attributes: Fields, state: Fields, requests: Fields
     ) -> Any:
-        require(name in LAYOUTS, f"the class {name!r:.60} is unknown")
+        require(
+            name in PUBLIC_MODULES and hasattr(class_named(name), "_check_stored"),
+            f"the class {name!r:.60} is unknown",
+        )
         kind, given = class_named(name), set(parameters)
         require(given.isdisjoint(attributes), "a name is both a parameter and an attribute")
         attributes = parameters | attributes
@@ -99,17 +103,17 @@ class ModelDecoder(Decoder):
         require(not wrong, f"{name} has unknown or missing parameters, {sorted(wrong)!s:.100}")
         self._checker.check(kind, attributes, state)
         model: Any = object.__new__(kind)
-        vars(model).update(unpack(attributes, state))
+        vars(model).update(unpack(kind, attributes, state))
         set_requests(model, requests)
         return model
 
 
 def _sections(model: Any) -> dict[str, Fields]:
     kind: type = type(model)
-    if not is_public(kind) or kind.__name__ not in LAYOUTS:
+    if not is_public(kind) or not hasattr(kind, "_check_stored"):
         raise UnsupportedError(model)
     attributes = dict(vars(model))
-    state = pack(attributes)
+    state = pack(kind, attributes)
     parameters = {name: attributes.pop(name) for name in parameters_of(kind)}
     sections = dict(zip(_SECTIONS, (parameters, attributes, state), strict=True))
     if attributes.pop("_metadata_request", None) is not None:

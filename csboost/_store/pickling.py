@@ -1,22 +1,42 @@
 """Pickles that carry a version, and name no private module but `csboost._store`."""
 
 from collections.abc import Callable
-from typing import Any, SupportsIndex
+from typing import Any, ClassVar, SupportsIndex
 
 from csboost._store import blank
 from csboost._store.constant import is_constant, pack_constant, unpack_constant
-from csboost._store.state import VERSION, Fields, check_version, migrate, pack, public_base, unpack
+from csboost._store.state import VERSION, check_version, migrate, public_base
+from csboost._utils.typing import Fields
 from csboost._version import __version__
 
 _KEY = "_csboost"
 _MEMBERS = ("estimators_", "estimator_", "final_estimator_")
 
 
-class VersionedPickle:
+class Storable:
     """For estimators, before BaseEstimator among the bases.
 
-    What is not ours, such as the attributes of a subclass, stays in the state under its own name.
+    Public fitted attributes are stored as they are, and so is what is not ours, such as the
+    attributes of a subclass. An estimator declares its private ones:
+
+    - `_saved` maps a stored name to an attribute that is plain data, and adds to its bases' own.
+    - `_pack` and `_unpack` convert the rest, once the attribute that `_packed` names is there.
+    - `_check_stored(stored)`, a class method, checks what a file holds. Without one, the
+      estimator can only be pickled.
     """
+
+    _saved: ClassVar[dict[str, str]] = {}
+    _packed: ClassVar[str | None] = None
+
+    @classmethod
+    def _pack(cls, attributes: Fields) -> Fields:
+        """Take attributes out of a copy of `vars(estimator)`, and return them as plain data."""
+        return {}
+
+    @classmethod
+    def _unpack(cls, attributes: Fields, state: Fields) -> Fields:
+        """The attributes that `_pack` took."""
+        return {}
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         kind: type = type(self)
@@ -26,7 +46,7 @@ class VersionedPickle:
 
     def __getstate__(self) -> Fields:
         attributes = dict(vars(self))
-        state = pack(attributes)
+        state = pack(type(self), attributes)
         # As data, or scikit-learn's own version would matter to a model that is all ours.
         _map_members(attributes, lambda m: {_KEY: pack_constant(m)} if is_constant(m) else m)
         return attributes | {_KEY: {"version": VERSION, "csboost": __version__, "state": state}}
@@ -39,8 +59,30 @@ class VersionedPickle:
             state = dict(ours["state"])
             migrate(type(self), ours["version"], attributes, state)
             _map_members(attributes, _restored)
-            attributes = unpack(attributes, state)
+            attributes = unpack(type(self), attributes, state)
         vars(self).update(attributes)
+
+
+def pack(kind: Any, attributes: Fields) -> Fields:
+    """Take our private attributes out of a copy of `vars(estimator)`, and return their state."""
+    plain = _plain_state(kind).items()
+    state = {key: attributes.pop(name) for key, name in plain if name in attributes}
+    # A model from a format 1 pickle of `vars` keeps the attributes that it came with.
+    is_current = kind._packed in attributes and "_ensemble" not in attributes
+    return state | kind._pack(attributes) if is_current else state
+
+
+def unpack(kind: Any, attributes: Fields, state: Fields) -> Fields:
+    """The inverse of `pack`: all of `vars(estimator)`."""
+    plain = _plain_state(kind)
+    found = attributes | {name: state[key] for key, name in plain.items() if key in state}
+    return found | kind._unpack(attributes, state) if state.keys() - plain.keys() else found
+
+
+def _plain_state(kind: type) -> dict[str, str]:
+    return {
+        key: name for base in kind.__mro__ for key, name in vars(base).get("_saved", {}).items()
+    }
 
 
 def _map_members(attributes: Fields, change: Callable[[Any], Any]) -> None:

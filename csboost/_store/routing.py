@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn import config_context
 
-from csboost._store.state import Fields
+from csboost._utils.typing import Fields
 
 _METHODS = ("fit", "predict", "predict_proba", "decision_function", "score")
 

@@ -7,19 +7,20 @@ from dask import delayed
 from dask.distributed import Client, get_client
 from sklearn.base import clone
 
-from csboost._boosting.base import Booster, CostSensitiveBooster, _is_ours
+from csboost._adaboost.base import Booster, CostSensitiveBooster
+from csboost._adaboost.synthesis.boosters import DataBoostIMClassifier, SMOTEBoostClassifier
+from csboost._base import is_own_learner
+from csboost._c45.classifier import C45Classifier
+from csboost._costboost.classifier import CostBoostClassifier
 from csboost._costboost.columns import MAX_CATEGORIES
-from csboost._costboost.estimator import CostBoostClassifier
-from csboost._params import check_integer, check_verbose, count_threads
-from csboost._synthesis.boosters import DataBoostIMClassifier, SMOTEBoostClassifier
-from csboost._trees.bins import MAX_BINS
-from csboost._trees.c45 import C45Classifier
-from csboost._warnings import collected, warn
+from csboost._tree.binning import MAX_BINS
+from csboost._utils.params import check_integer, check_verbose, count_threads
+from csboost._utils.warnings import collected, warn
+from csboost.dask._actor_pool import ActorPool
+from csboost.dask._adaboost import ClusterRows, advise_on_booster
 from csboost.dask._costboost import advise_on_costboost, fit_costboost
-from csboost.dask._crew import Crew
-from csboost.dask._parts import align, as_rows
-from csboost.dask._reweighting import advise_on_booster, fit_booster
-from csboost.dask._survey import Request, take_survey
+from csboost.dask._partitions import align, as_rows
+from csboost.dask._summary import Request, summarise
 
 _Model = TypeVar("_Model", bound=Booster | CostBoostClassifier)
 _A_TREE = "C45Classifier(max_depth=3, max_bins=255, subtree_raising=False)"
@@ -57,22 +58,24 @@ def fit(
     given = {"X": X, "y": y} | {k: v for k, v in optional.items() if v is not None}
     given = {name: as_rows(name, values) for name, values in given.items()}
     model = clone(estimator)
-    with Crew(_checked_client(client)) as crew:
-        parts, some_deleted = align(crew, given)
-        survey, sample = take_survey(crew, parts, Request(*limits, some_deleted))
-        for message in survey.warnings:
+    with ActorPool(_checked_client(client)) as actors:
+        parts, some_deleted = align(actors, given)
+        summary, sample = summarise(actors, parts, Request(*limits, some_deleted))
+        for message in summary.warnings:
             warn(message)
         advise: Callable[[Any, Any], None]
         if isinstance(model, CostBoostClassifier):
-            fit_costboost(model, crew, parts, survey)
+            fit_costboost(model, actors, parts, summary)
             has_costs, advise = model.cost is not None, advise_on_costboost
         else:
-            has_costs = fit_booster(model, crew, parts, survey, sample_cost is not None)
+            has_costs = model._fit_source(
+                ClusterRows(actors, parts, summary, sample_cost is not None)
+            )
             advise = advise_on_booster
-        crew.dismiss()
+        actors.dismiss()
         if has_costs:
             whole = delayed(model, traverse=False)
-            for message in crew.compute([delayed(_advice)(advise, whole, sample)])[0]:
+            for message in actors.compute([delayed(_advice)(advise, whole, sample)])[0]:
                 warn(message)
     return model
 
@@ -115,7 +118,7 @@ def _check_estimator(estimator: Any, has_row_costs: bool) -> tuple[Any, int, int
 
 def _check_tree(tree: Any) -> int:
     """Returns its `max_bins`."""
-    if not isinstance(tree, C45Classifier) or not _is_ours(tree):
+    if not isinstance(tree, C45Classifier) or not is_own_learner(tree):
         raise ValueError(
             "On a cluster the base estimator must be a C45Classifier with max_bins and max_depth; "
             f"got {tree!r}. Set estimator={_A_TREE}, for example."

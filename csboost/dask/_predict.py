@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from csboost._base import TableClassifier
-from csboost.dask._parts import as_rows
+from csboost.dask._partitions import as_rows
 
 
 def predict(estimator: Any, X: Any, **keywords: Any) -> Any:

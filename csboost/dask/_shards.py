@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._boosting.distribution import Floats
-from csboost._trees.bins import MAX_BINS
-from csboost._trees.tree import Tree
-from csboost.dask._crew import Crew
+from csboost._tree.binning import MAX_BINS
+from csboost._tree.tree import Tree
+from csboost._utils.typing import Floats
+from csboost.dask._actor_pool import ActorPool
 
 _Histograms = NDArray[np.int64]  # [node, class, column, bin]
 _Nodes = NDArray[np.int32]
@@ -17,19 +17,19 @@ _Nodes = NDArray[np.int32]
 class Shards:
     """All the workers' Shards as one."""
 
-    def __init__(self, crew: Crew) -> None:
-        self._crew = crew
+    def __init__(self, actors: ActorPool) -> None:
+        self._actors = actors
         self._last: dict[int, _Histograms] = {}  # the latest answer, by node
 
     def reweigh(self, weights: Floats, units: Floats) -> _Histograms:
         """`weights` are as in `WorkerRows.reweigh`."""
-        return self._plant(self._crew.total("built.reweigh", weights, units))
+        return self._plant(self._actors.total("built.reweigh", weights, units))
 
     def rescale(self, factors: Floats) -> _Histograms:
-        return self._plant(self._crew.total("built.shard.rescale", factors))
+        return self._plant(self._actors.total("built.shard.rescale", factors))
 
     def tally(self, tree: Tree, positive: int) -> tuple[Floats, Floats]:
-        return self._crew.total("built.tally", tree, positive)
+        return self._actors.total("built.tally", tree, positive)
 
     def histograms(self, tests: tuple[Any, ...], wanted: _Nodes, parents: _Nodes) -> _Histograms:
         """The last of a whole family is its parent less its siblings, and so need not travel."""
@@ -43,7 +43,7 @@ class Shards:
         ]
         sent = np.ones(len(wanted), bool)
         sent[[last for *_, last in families]] = False
-        sums = self._crew.total("built.histograms", sent, tests, wanted, parents)
+        sums = self._actors.total("built.histograms", sent, tests, wanted, parents)
         result = np.empty((len(wanted), *sums.shape[1:]), np.int64)
         result[sent] = sums
         for parent, first, last in families:
@@ -52,7 +52,7 @@ class Shards:
         return result
 
     def _adds_up(self, parent: int, column: int) -> bool:
-        """Rows with a gap in the tested column are shared, and their shares are rounded."""
+        """Rows that lack the split column are shared, and their shares are rounded."""
         return parent in self._last and not self._last[parent][:, column, MAX_BINS].any()
 
     def _plant(self, root: _Histograms) -> _Histograms:

@@ -1,4 +1,4 @@
-"""Rewrites trees with two-way tests only, which is all that ONNX's tree operator knows."""
+"""Rewrites trees with two-way splits only, which is all that ONNX's tree operator knows."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._trees.tree import Tree
+from csboost._tree.tree import Tree
 
 
 @dataclass
 class BinaryForest:
-    """The nodes of all trees, depth first, so a test's left child comes straight after it.
+    """The nodes of all trees, depth first, so a split's left child comes straight after it.
 
-    A test on categories has become a binary search among their numbers.
+    A split on categories has become a binary search among their numbers.
     """
 
     roots: list[int] = field(default_factory=list)
@@ -24,7 +24,7 @@ class BinaryForest:
     origin: list[int] = field(default_factory=list)  # among the original trees' nodes, end to end
 
     def shares_rows(self, node: int) -> bool:
-        """Whether a test does more with a missing value than to send it one way."""
+        """Whether a split does more with a missing value than to send it one way."""
         return sorted((self.share[node + 1], self.share[self.right[node]])) not in ([0, 0], [0, 1])
 
 
@@ -34,7 +34,7 @@ class _Way(NamedTuple):
     top: float
     node: int
     share: float
-    is_end: bool  # a category with no child ends at the test itself
+    is_end: bool  # a category with no child ends at the split itself
 
 
 def as_binary(trees: list[Tree], n_categories: NDArray[np.int32]) -> BinaryForest:
@@ -63,7 +63,7 @@ def _append(forest: BinaryForest, tree: Tree, n_categories: NDArray[np.int32], o
             ways.append(_Way(np.inf, node, 0.0, True))
         return ways
 
-    # (the original test, the ways still open, the new test whose right child this is)
+    # (the original split, the ways still open, the new split whose right child this is)
     stack: list[tuple[int, list[_Way], int | None]] = [(0, [_Way(np.inf, 0, 1.0, False)], None)]
     while stack:
         node, ways, parent = stack.pop()
@@ -71,7 +71,8 @@ def _append(forest: BinaryForest, tree: Tree, n_categories: NDArray[np.int32], o
         if parent is not None:
             forest.right[parent] = number
         if len(ways) > 1:
-            # A step of the search passes on all of a gap, so the product of shares is unchanged.
+            # A step of the search passes on all of a missing value, so the product of shares is
+            # unchanged.
             forest.share.append(float(any(way.share for way in ways)))
         else:
             _, node, fraction, is_end = ways[0]

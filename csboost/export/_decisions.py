@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from csboost._decision import bayes_threshold, regrets
 from csboost.export._graph import Graph, Pass, Tensor, integers
 from csboost.export._scores import majority
 
@@ -14,7 +15,7 @@ def of_tree(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tensor]:
 
 def of_booster(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tensor]:
     op, n_classes = graph.op, len(model.classes_)
-    scaled = op("Mul", scores, 2 / max(model._reach[-1], 1e-300))
+    scaled = op("Mul", scores, 2 / max(model._model.max_score, 1e-300))
     # Rounding must not make a tie of a win.
     if n_classes == 2:
         wins, second = op("Greater", scores, 0.0), _expit(graph, scaled)
@@ -30,33 +31,33 @@ def of_booster(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tensor
 
 def of_costboost(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tensor]:
     op, matrix = graph.op, model._cost_matrix()
-    log_odds = op("Add", scores, model._intercept)
+    log_odds = op("Add", scores, model._model.intercept)
     if len(matrix) > 2:
-        risks = op("Softmax", log_odds)
-        return op("ArgMin", _expected(graph, risks, matrix), axis=1, keepdims=0), risks
+        proba = op("Softmax", log_odds)
+        return op("ArgMin", _expected(graph, proba, matrix), axis=1, keepdims=0), proba
     low, high = _expit(graph, op("Neg", log_odds)), _expit(graph, log_odds)
-    first, second = matrix[0, 1] - matrix[0, 0], matrix[1, 0] - matrix[1, 1]
-    if first > 0 and second > 0:
-        wins = op("Greater", log_odds, np.log(first) - np.log(second))
+    if (threshold := bayes_threshold(matrix)) is not None:
+        wins = op("Greater", log_odds, threshold)
     else:
+        first, second = regrets(matrix)
         wins = op("Greater", op("Mul", high, second), op("Mul", low, first))
     return _numbered(graph, wins), op("Concat", low, high, axis=1)
 
 
-def _expected(graph: Graph, risks: Tensor, matrix: Any) -> Tensor:
-    """`risks @ matrix`, added up class by class whatever rows come together."""
+def _expected(graph: Graph, proba: Tensor, matrix: Any) -> Tensor:
+    """`proba @ matrix`, added up class by class whatever rows come together."""
     op = graph.op
 
     def add_class(number: Tensor, total: Tensor) -> Pass:
-        risk = graph.reshape(op("Gather", risks, number, axis=1), -1, 1)
-        return Pass([op("Add", total, op("Mul", risk, op("Gather", matrix, number)))])
+        share = graph.reshape(op("Gather", proba, number, axis=1), -1, 1)
+        return Pass([op("Add", total, op("Mul", share, op("Gather", matrix, number)))])
 
-    zeros = op("Expand", 0.0, op("Shape", risks))
+    zeros = op("Expand", 0.0, op("Shape", proba))
     return graph.loop(add_class, times=np.int64(len(matrix)), state=[(zeros, np.float64)])[0]
 
 
 def _expit(graph: Graph, values: Tensor) -> Tensor:
-    # onnxruntime's Sigmoid loses the digits of a small risk.
+    # onnxruntime's Sigmoid loses the digits of a small probability.
     return graph.op("Reciprocal", graph.op("Add", graph.op("Exp", graph.op("Neg", values)), 1.0))
 
 

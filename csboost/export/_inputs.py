@@ -1,12 +1,12 @@
-"""A graph's inputs, and their encoding as the matrix that the trees test."""
+"""A graph's inputs, and their encoding as the matrix that the trees split."""
 
 from typing import Any
 
 import numpy as np
 from onnx import TensorProto, ValueInfoProto, numpy_helper
 
-from csboost._categories import Category
-from csboost._schema import Schema
+from csboost._data.categories import Category
+from csboost._data.schema import ColumnKind, Schema
 from csboost.export._graph import Graph, Tensor, check_text, declare, integers
 
 _MATRIX = "X"
@@ -14,30 +14,30 @@ _MATRIX = "X"
 
 def declare_inputs(model: Any, schema: Schema) -> list[ValueInfoProto]:
     names = getattr(model, "feature_names_in_", model._column_labels)
-    for name, found in zip(_or_positions(names, schema), schema.categories, strict=True):
-        _check_categories(name, found or ())
+    for name, column in zip(_or_positions(names, schema), schema.columns, strict=True):
+        _check_categories(name, column.categories)
     if names is None:
-        return [declare(_MATRIX, _matrix_type(schema), len(schema.categories))]
+        return [declare(_MATRIX, _matrix_type(schema), len(schema.columns))]
     check_text(names, "the name of a column")
     if "" in names or len(set(names)) < len(names):
         raise ValueError(
             "ONNX needs a name of its own for each input, but a column's name is empty or is "
             "written like another's. Rename it and fit again."
         )
-    types = (object if _is_text(found) else np.float64 for found in schema.categories)
+    types = (object if _is_text(one.categories) else np.float64 for one in schema.columns)
     return [declare(str(name), dtype, 1) for name, dtype in zip(names, types, strict=True)]
 
 
 def encode(graph: Graph, inputs: list[ValueInfoProto], schema: Schema) -> Tensor:
     """As `Schema.encode`."""
     columns = [one.name for one in inputs]
-    size = len(schema.categories)
+    size = len(schema.columns)
     if len(columns) < size:
-        if not any(schema.categories):
+        if not schema.n_categories.any():
             return columns[0]
         columns = graph.op_with_outputs(size, "Split", columns[0], axis=1, num_outputs=size)
     is_text = inputs[0].type.tensor_type.elem_type == TensorProto.STRING
-    for j, found in enumerate(schema.categories):
+    for j, (_, found, *_) in enumerate(schema.columns):
         # A column that held nothing is never tested, but in a matrix of text it is text too.
         if found or (is_text and len(inputs) < size):
             columns[j] = _codes(graph, columns[j], found or ("",))
@@ -67,16 +67,16 @@ def _codes(graph: Graph, column: Tensor, categories: tuple[Category, ...]) -> Te
     return graph.op("Where", is_unknown, np.nan, graph.cast(positions, np.float64))
 
 
-def _is_text(categories: tuple[Category, ...] | None) -> bool:
+def _is_text(categories: tuple[Category, ...]) -> bool:
     return bool(categories and isinstance(categories[0], str))
 
 
 def _or_positions(names: Any, schema: Schema) -> Any:
-    return range(len(schema.categories)) if names is None else names
+    return range(len(schema.columns)) if names is None else names
 
 
 def _matrix_type(schema: Schema) -> type:
-    kinds = {_is_text(found) for found in schema.categories if found != ()}
+    kinds = {_is_text(one.categories) for one in schema.columns if one.kind is not ColumnKind.EMPTY}
     if len(kinds) > 1:
         raise ValueError(
             "This model was fitted on an array of both text and numbers, which no one ONNX tensor "

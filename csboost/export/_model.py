@@ -9,12 +9,10 @@ from numpy.typing import NDArray
 from onnx import ModelProto, helper
 from onnx.checker import MAXIMUM_PROTOBUF
 
-from csboost._boosting.base import Booster
-from csboost._costboost.estimator import CostBoostClassifier
-from csboost._schema import Schema
-from csboost._trees.c45 import C45Classifier
+from csboost._base import TreeClassifier
+from csboost._model import Link, TreeModel
+from csboost._utils.wrappers import unwrap
 from csboost._version import __version__
-from csboost._wrappers import unwrap
 from csboost.export import _decisions
 from csboost.export._graph import Graph, Tensor, check_text, declare
 from csboost.export._inputs import declare_inputs, encode
@@ -26,10 +24,10 @@ _IR_VERSION = 9
 _OPSETS = {"": 18, "ai.onnx.ml": 4}
 
 _Decision = Callable[[Graph, Tensor, Any], tuple[Tensor, Tensor]]
-_DECISIONS: dict[type, _Decision] = {
-    C45Classifier: _decisions.of_tree,
-    Booster: _decisions.of_booster,
-    CostBoostClassifier: _decisions.of_costboost,
+_DECISIONS: dict[Link, _Decision] = {
+    Link.IDENTITY: _decisions.of_tree,
+    Link.VOTE: _decisions.of_booster,
+    Link.LOGIT: _decisions.of_costboost,
 }
 
 
@@ -40,13 +38,14 @@ def convert(wrapped: Any) -> ModelProto:
             f"to_onnx cannot export the pipeline's {type(transformers[0]).__name__}. Export its "
             "last step, and give that the transformed rows."
         )
-    decide, schema = _decision_of(model), _schema_of(model)
+    trees = _trees_of(model)
+    decide, schema = _DECISIONS[trees.link], trees.schema
     classes = _labels(model.classes_)
     inputs = declare_inputs(model, schema)
     taken = {one.name for one in inputs}
     graph = Graph(taken)
     X = encode(graph, inputs, schema)
-    numbers, proba = decide(graph, scores(graph, X, model._ensemble, schema), model)
+    numbers, proba = decide(graph, scores(graph, X, trees.ensemble, schema), model)
     outputs = [
         declare(_unlike("label", taken), classes.dtype),
         declare(_unlike("probabilities", taken), np.float64, len(classes)),
@@ -67,10 +66,9 @@ def convert(wrapped: Any) -> ModelProto:
     return exported
 
 
-def _decision_of(model: Any) -> _Decision:
+def _trees_of(model: Any) -> TreeModel:
     name = type(model).__name__
-    kind = next((kind for kind in _DECISIONS if isinstance(model, kind)), None)
-    if kind is None:
+    if not isinstance(model, TreeClassifier):
         raise TypeError(
             f"to_onnx cannot export {name}. It takes a C45Classifier, a booster of them or a "
             "CostBoostClassifier, whose trees it can write exactly."
@@ -78,16 +76,12 @@ def _decision_of(model: Any) -> _Decision:
     for method in ("predict", "predict_proba"):
         if not getattr(model, method).__module__.startswith("csboost."):
             raise TypeError(f"to_onnx cannot export {name}, which has a {method} of its own.")
-    return _DECISIONS[kind]
-
-
-def _schema_of(model: Any) -> Schema:
-    if model._ensemble is None:
+    if model._model is None:
         raise TypeError(
             f"to_onnx cannot export a booster of {type(model.estimators_[0]).__name__}; its base "
             "estimator must be a C45Classifier."
         )
-    return (model.estimators_[0] if isinstance(model, Booster) else model)._schema
+    return model._model
 
 
 def _labels(classes: NDArray[Any]) -> NDArray[Any]:

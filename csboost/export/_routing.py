@@ -1,10 +1,11 @@
 """Sends rows down the trees.
 
 ONNX's tree operator is fast, but cannot share a row among branches. So it takes each row as far as
-it can in each tree, and ordinary tensor operators walk on with the few that have met a gap.
+it can in each tree, and ordinary tensor operators walk on with the few that have met a missing
+value.
 
-A node goes by its number in a `BinaryForest`. A test's number has the count of nodes taken off: a
-negative position finds the same item of a table, and its sign tells a test from a leaf.
+A node goes by its number in a `BinaryForest`. A split's number has the count of nodes taken off: a
+negative position finds the same item of a table, and its sign tells a split from a leaf.
 """
 
 from dataclasses import dataclass, field
@@ -26,7 +27,8 @@ _IF_TRUE, _IF_FALSE = 3, 4  # places in a link
 class _Operator:
     """The attributes of one TreeEnsembleRegressor, with a target for each tree."""
 
-    # (tree, node, column, where to if true, where to if false, whether a gap counts as true)
+    # (tree, node, column, where to if true, where to if false, whether a missing value counts as
+    # true)
     links: list[list[int]] = field(default_factory=list)
     thresholds: list[float] = field(default_factory=list)
     stops: list[tuple[int, int, int]] = field(default_factory=list)  # (tree, node, the answer)
@@ -34,10 +36,10 @@ class _Operator:
     def add_tree(self, forest: BinaryForest, root: int, tree: int) -> None:
         first = len(self.links)
 
-        def add(into: tuple[int, int] | None, node: int, gap_is_true: bool = False) -> int:
+        def add(into: tuple[int, int] | None, node: int, missing_is_true: bool = False) -> int:
             place = len(self.links)
             self.links.append(
-                [tree, place - first, max(forest.feature[node], 0), 0, 0, gap_is_true]
+                [tree, place - first, max(forest.feature[node], 0), 0, 0, missing_is_true]
             )
             self.thresholds.append(forest.threshold[node])
             if into:
@@ -60,9 +62,9 @@ class _Operator:
             if column in known or not forest.shares_rows(node):
                 test = last = add(into, node, column not in known and forest.share[node + 1] > 0)
             else:
-                # Only a gap fails the test and then passes its twin.
+                # Only a missing value fails the split and then passes its twin.
                 test = add(into, node)
-                last = add((test, _IF_FALSE), node, gap_is_true=True)
+                last = add((test, _IF_FALSE), node, missing_is_true=True)
                 stop((last, _IF_TRUE), node)
                 known |= {column}
             stack.append((forest.right[node], (last, _IF_FALSE), depth + 1, known))
@@ -105,7 +107,7 @@ def first_stops(graph: Graph, X: Tensor, forest: BinaryForest) -> Tensor:
 def walk_on(
     graph: Graph, X: Tensor, n_columns: int, forest: BinaryForest, stops: Tensor
 ) -> list[Tensor]:
-    """For the `stops` that are tests: (position in `stops`, leaf, fraction of the row).
+    """For the `stops` that are splits: (position in `stops`, leaf, fraction of the row).
 
     The leaves come from left to right, which is the order in which our own kernel adds them up.
     """
@@ -121,16 +123,17 @@ def walk_on(
     def step(_: Tensor, pairs: Tensor, nodes: Tensor, fractions: Tensor) -> Pass:
         row_starts = op("Mul", op("Div", pairs, integers(len(forest.roots))), integers(n_columns))
         values = take(cells, op("Add", row_starts, take(feature, nodes)))
-        tops = take(np.array(forest.threshold), nodes)
+        bin_upper_bounds = take(np.array(forest.threshold), nodes)
         # NaN fails both comparisons, and so goes both ways.
         shut = [
-            op("Unsqueeze", op(kind, values, tops), zero) for kind in ("Greater", "LessOrEqual")
+            op("Unsqueeze", op(kind, values, bin_upper_bounds), zero)
+            for kind in ("Greater", "LessOrEqual")
         ]
         moves = op("NonZero", op("Not", op("Concat", *shut, axis=0)))
         sides, sources = (op("Gather", moves, np.int64(k)) for k in range(2))
         nodes = take(children, op("Add", op("Mul", take(nodes, sources), integers(2)), sides))
-        is_gap = take(op("IsNaN", values), sources)
-        shares = op("Where", is_gap, take(np.array(forest.share), nodes), 1.0)
+        is_missing = take(op("IsNaN", values), sources)
+        shares = op("Where", is_missing, take(np.array(forest.share), nodes), 1.0)
         parts = [take(pairs, sources), nodes, op("Mul", take(fractions, sources), shares)]
         is_left, at_test = op("Greater", parts[2], 0.0), op("Less", nodes, zero)
         going = graph.where(op("And", is_left, at_test))

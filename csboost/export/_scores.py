@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from csboost._schema import Schema
-from csboost._trees.ensemble import Ensemble
+from csboost._data.schema import Schema
+from csboost._tree.ensemble import Ensemble
 from csboost.export._binary import BinaryForest, as_binary
 from csboost.export._graph import Graph, Pass, Tensor, integers
 from csboost.export._inputs import refuse_infinity
@@ -20,7 +20,7 @@ def scores(graph: Graph, X: Tensor, ensemble: Ensemble, schema: Schema) -> Tenso
     op, forest = graph.op, as_binary(ensemble.trees, schema.n_categories)
     if len(forest.feature) > MAX_NODES:
         raise too_large()
-    n_trees, n_columns = len(ensemble.trees), len(schema.categories)
+    n_trees, n_columns = len(ensemble.trees), len(schema.columns)
     n_outputs = ensemble.tables[0].shape[1]
     by_node = [tree.proba for tree in ensemble.trees] if ensemble.by_vote else ensemble.tables
     table = np.concatenate(by_node)[forest.origin]
@@ -84,9 +84,9 @@ def _rows(graph: Graph, table: Tensor, width: int, positions: Tensor) -> Tensor:
 def _block_bounds(
     graph: Graph, X: Tensor, n_columns: int, forest: BinaryForest, width: int
 ) -> Tensor:
-    """Cut the rows into blocks that fit a fixed amount of memory, however many gaps they have."""
+    """Cut the rows into blocks that fit a fixed amount of memory, however many are shared."""
     op = graph.op
-    # A row ends at one leaf of each tree, and at most one more for each test that shares it.
+    # A row ends at one leaf of each tree, and at most one more for each split that shares it.
     tests = [j for node, j in enumerate(forest.feature) if j >= 0 and forest.shares_rows(node)]
     by_column = np.bincount(np.array(tests, np.intp), minlength=n_columns).astype(np.float32)
     extra = op("MatMul", graph.cast(op("IsNaN", X), np.float32), by_column[:, np.newaxis])

@@ -8,24 +8,24 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._categories import distinct_values
+from csboost._base import tree_model_of
+from csboost._c45.classifier import C45Classifier
 from csboost._core.contributions import add_contributions
 from csboost._core.predict import most_likely
-from csboost._core.team import Team
-from csboost._costboost.estimator import CostBoostClassifier, _decision
-from csboost._params import count_threads
-from csboost._schema import Matrix
-from csboost._table import read_table
-from csboost._targets import positive_index
-from csboost._text import one_line
-from csboost._trees.c45 import C45Classifier
-from csboost._trees.ensemble import Ensemble
-from csboost._wrappers import unwrap
+from csboost._core.thread_pool import ThreadPool
+from csboost._data.categories import distinct_values
+from csboost._data.table import read_table
+from csboost._data.targets import positive_index
+from csboost._decision import bayes_threshold
+from csboost._model import Link, TreeModel
+from csboost._tree.ensemble import Ensemble
+from csboost._utils.params import count_threads
+from csboost._utils.text import one_line
+from csboost._utils.typing import Floats, Matrix
+from csboost._utils.wrappers import unwrap
 from csboost.inspection._names import column_names, number_text
 
-Floats = NDArray[np.float64]
-
-PROBABILITY, VOTE, LOG_ODDS = "probability", "vote", "log-odds"
+PROBABILITY, VOTE, LOG_ODDS = Link.IDENTITY.value, Link.VOTE.value, Link.LOGIT.value
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Explanation:
     label : label or None
         The class that a higher score speaks for; None where there is a score for each.
     threshold : float or None
-        Of two classes, the score above which the model answers `label`.
+        Of two classes, the score above which the model predicts `label`.
     scale : str
         What the scores are: "probability", "vote" or "log-odds".
     feature_names : list of str
@@ -122,10 +122,11 @@ def explain(
 ) -> Explanation:
     """Split each row's score into a baseline and a contribution from each column.
 
-    Each test on a row's path changes the mean score of the training weight that has come that
-    far, and the change is credited to the tested column. In C4.5 a missing value sends the row
+    Each split on a row's path changes the mean score of the training weight that has come that
+    far, and the change is credited to the split column. In C4.5 a missing value sends the row
     down every branch and changes nothing, but if the tree then casts one whole vote, the missing
-    columns get the difference. CostBoost learns where gaps go, and credits them as any value.
+    columns get the difference. CostBoost learns where missing values go, and credits them as any
+    value.
 
     Parameters
     ----------
@@ -145,17 +146,16 @@ def explain(
         Of a booster's `decision_function`, a tree's `predict_proba`, or CostBoost's log odds.
     """
     model, transformers = unwrap(model)
-    ensemble, schema, scale = _parts(model)
+    trees = _trees_of(model)
+    scale = trees.link.value
     names = column_names(model, transformers, feature_names)
     for step in transformers:
         X = step.transform(X)
     table = model._read(X)
-    encoded = schema.encode(table)
-    with Team(count_threads(model.n_jobs)) as team:
-        contributions, baseline = _contributions(ensemble, encoded, team)
-        scores = ensemble.scores_on(encoded, team)
-    if scale == LOG_ODDS:
-        baseline, scores = baseline + model._intercept, scores + model._intercept
+    encoded = trees.encode(table)
+    with ThreadPool(count_threads(model.n_jobs)) as pool:
+        contributions, baseline = _contributions(trees.ensemble, encoded, pool)
+    baseline, scores = baseline + trees.intercept, trees.scores(encoded, pool.size)
     classes = model.classes_
     if isinstance(model, C45Classifier):
         pos_label = classes.tolist()[positive_index(classes, model._tree.class_weights[0], None)]
@@ -176,9 +176,8 @@ def explain(
     return found if label is None else found.toward(label)
 
 
-def _parts(model: Any) -> tuple[Ensemble, Any, str]:
-    ensemble = getattr(model, "_ensemble", None)
-    if not isinstance(ensemble, Ensemble):
+def _trees_of(model: Any) -> TreeModel:
+    if (trees := tree_model_of(model)) is None:
         members = getattr(model, "estimators_", None)
         of = f" of {type(members[0]).__name__}" if isinstance(members, list) else ""
         raise TypeError(
@@ -186,34 +185,25 @@ def _parts(model: Any) -> tuple[Ensemble, Any, str]:
             f"{type(model).__name__}{of}. For another model, try "
             "sklearn.inspection.permutation_importance."
         )
-    if isinstance(model, C45Classifier):
-        return ensemble, model._schema, PROBABILITY
-    if isinstance(model, CostBoostClassifier):
-        return ensemble, model._schema, LOG_ODDS
-    return ensemble, model.estimators_[0]._schema, VOTE
+    return trees
 
 
 def _threshold(model: Any, scale: str) -> float | None:
     if scale != LOG_ODDS:
         return 0.5 if scale == PROBABILITY else 0.0
-    matrix = model._cost_matrix()
-    if (matrix.diagonal() >= matrix[[0, 1], [1, 0]]).any():
-        return None  # a mistake costs no more than the right answer
-    return 0.0 - float(_decision(np.zeros((1, 1)), matrix)[0])
+    return bayes_threshold(model._cost_matrix())
 
 
-def _contributions(ensemble: Ensemble, X: Matrix, team: Team) -> tuple[Floats, Floats]:
+def _contributions(ensemble: Ensemble, X: Matrix, pool: ThreadPool) -> tuple[Floats, Floats]:
     """Return [row, column, output], and the baseline of each output."""
     width = ensemble.tables[0].shape[1]
     contributions, baseline = np.zeros((*X.shape, width)), np.zeros(width)
-    has_gaps = bool(np.isnan(X).any())
+    has_missing = bool(np.isnan(X).any())
     for tree, table in zip(ensemble.trees, ensemble.tables, strict=True):
-        answers, given = table, None
+        values, given = table, None
         if ensemble.by_vote:
-            answers = table[most_likely(tree.proba)]
-            given = Ensemble([tree], [table], True).scores_on(X, team) if has_gaps else None
+            values = table[most_likely(tree.proba)]
+            given = Ensemble([tree], [table], True).scores_on(X, pool) if has_missing else None
         weights = tree.class_weights.sum(axis=1)
-        baseline += add_contributions(
-            tree.router(), weights, answers, X, given, contributions, team
-        )
+        baseline += add_contributions(tree.router(), weights, values, X, given, contributions, pool)
     return contributions, baseline

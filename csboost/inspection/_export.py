@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from csboost._c45.classifier import C45Classifier
 from csboost._core.predict import most_likely
-from csboost._params import check_integer
-from csboost._text import one_line
-from csboost._trees.c45 import C45Classifier
-from csboost._wrappers import unwrap
+from csboost._utils.params import check_integer
+from csboost._utils.text import one_line
+from csboost._utils.wrappers import unwrap
 from csboost.inspection._names import column_names, number_text
 
 # Light enough for black text.
@@ -21,8 +21,8 @@ class _Step(NamedTuple):
     parent: int  # its position among the steps; -1 for the root
     depth: int
     condition: str  # on the parent's column
-    column: str | None  # that it tests; None at a leaf, or where the tree is cut short
-    answer: int  # the index of its class
+    column: str | None  # that it splits on; None at a leaf, or where the tree is cut short
+    prediction: int  # the index of its class
     summary: str
 
 
@@ -41,7 +41,7 @@ def export_text(
     feature_names : list of str, default=None
         None is the names seen in `fit`, else x0, x1 and so on.
     max_depth : int, default=None
-        The most tests to show on any path.
+        The most splits to show on any path.
 
     Examples
     --------
@@ -75,7 +75,7 @@ def export_graphviz(
     ]
     for number, step in enumerate(_walk(tree, feature_names, max_depth)):
         if step.column is None:
-            fill = _FILLS[step.answer % len(_FILLS)]
+            fill = _FILLS[step.prediction % len(_FILLS)]
             lines.append(f'  {number} [label={_quoted(step.summary)}, fillcolor="{fill}"];')
         else:
             lines.append(f"  {number} [label={_quoted(step.column)}];")
@@ -98,7 +98,7 @@ def _walk(
     names = list(map(one_line, column_names(model, transformers, feature_names)))
     labels = list(map(one_line, model.classes_.tolist()))
     tree = model._tree
-    answers, first_child = most_likely(tree.proba).tolist(), tree.first_child.tolist()
+    predictions, first_child = most_likely(tree.proba).tolist(), tree.first_child.tolist()
     totals = tree.class_weights.sum(axis=1).tolist()
 
     # (node, parent's step, depth, condition, whether it is the empty leaf under that node)
@@ -107,20 +107,20 @@ def _walk(
     while stack:
         node, parent, depth, condition, is_empty = stack.pop()
         number += 1
-        answer, feature = answers[node], int(tree.feature[node])
+        prediction, feature = predictions[node], int(tree.feature[node])
         weight = 0.0 if is_empty else totals[node]
-        errors = 0.0 if is_empty else weight - tree.class_weights[node, answer]
-        summary = f"{labels[answer]} ({_weights_text(weight, errors)})"
+        errors = 0.0 if is_empty else weight - tree.class_weights[node, prediction]
+        summary = f"{labels[prediction]} ({_weights_text(weight, errors)})"
         if is_empty or feature < 0:
-            yield _Step(parent, depth, condition, None, answer, summary)
+            yield _Step(parent, depth, condition, None, prediction, summary)
             continue
         if depth == max_depth:
-            yield _Step(parent, depth, condition, None, answer, f"{summary} ...")
+            yield _Step(parent, depth, condition, None, prediction, f"{summary} ...")
             continue
-        yield _Step(parent, depth, condition, names[feature], answer, summary)
+        yield _Step(parent, depth, condition, names[feature], prediction, summary)
         children = range(first_child[node], first_child[node] + tree.n_children[node])
-        categories = model._schema.categories[feature]
-        if categories is None:
+        categories = model._model.schema.columns[feature].categories
+        if not categories:
             cut = number_text(tree.threshold[node])
             conditions = [f"<= {cut}", f"> {cut}"]
         else:

@@ -1,4 +1,4 @@
-"""What a set of decisions costs, and how that compares with the best constant answer."""
+"""What a set of decisions costs, and how that compares with the best constant decision."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from csboost._costs import cost_matrix
-from csboost._targets import check_row_values
+from csboost._data.costs import cost_matrix, has_row_costs, row_costs
 from csboost.metrics._outcomes import Outcomes, read_outcomes, warn_undefined
 
 
@@ -71,10 +70,10 @@ def savings_score(
     labels: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> float:
-    """Return the share of the best constant answer's cost that the predictions save.
+    """Return the share of the best constant decision's cost that the predictions save.
 
     1 is no cost at all, 0 is no better than giving every row the same answer, and below 0 is
-    worse. NaN, with a warning, if a constant answer costs nothing. The parameters are those of
+    worse. NaN, with a warning, if a constant decision costs nothing. The parameters are those of
     `misclassification_cost`.
     """
     outcomes = read_outcomes(
@@ -96,33 +95,10 @@ def savings_score(
 def totals(
     outcomes: Outcomes, matrix: NDArray[np.float64], row_cost: NDArray[np.float64] | float
 ) -> tuple[float, float]:
-    """Return the total cost of the predictions, and that of the best constant answer."""
+    """Return the total cost of the predictions, and that of the best constant decision."""
     stakes = outcomes.weights * row_cost
     spent = stakes @ matrix[outcomes.true, outcomes.predicted]
     return float(spent), float((outcomes.per_class(stakes) @ matrix).min())
-
-
-def row_costs(
-    is_positive: NDArray[np.bool_], fn_cost: ArrayLike | None, fp_cost: ArrayLike | None
-) -> NDArray[np.float64]:
-    """Return what a mistake on each row costs."""
-    n_rows = len(is_positive)
-    checked = []
-    for name, given in (("fn_cost", fn_cost), ("fp_cost", fp_cost)):
-        values = 1.0 if given is None else given
-        values = np.full(n_rows, values) if np.isscalar(values) else values
-        checked.append(check_row_values(values, n_rows, name, allow_all_zero=True))
-    if not np.any(checked):
-        raise ValueError("fn_cost and fp_cost are zero in every row.")
-    return np.where(is_positive, *checked)
-
-
-def has_row_costs(cost: Any, fn_cost: ArrayLike | None, fp_cost: ArrayLike | None) -> bool:
-    """Tell whether costs are given by row, which excludes giving them by class."""
-    by_row = fn_cost is not None or fp_cost is not None
-    if by_row and cost is not None:
-        raise ValueError("Give either cost, or fn_cost and fp_cost, not both.")
-    return by_row
 
 
 def _price(

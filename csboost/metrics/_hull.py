@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import auc, roc_curve
 
-from csboost._costs import cost_matrix
-from csboost._table import warn_if_indexes_differ
-from csboost._targets import check_row_numbers
-from csboost.metrics._cost import row_costs
+from csboost._data.alignment import warn_if_misaligned
+from csboost._data.costs import cost_matrix, row_costs
+from csboost._data.targets import check_row_numbers
 from csboost.metrics._outcomes import choose_positive, read_truth
 
 _COLLINEAR = 1e-14  # rates lie in [0, 1], so rounding moves them by about 1e-16
@@ -50,7 +49,7 @@ class RocHull:
         The name of the model at each vertex; None for a single unnamed score.
     thresholds : ndarray
         A row is positive where that model's score >= its threshold. The two ends are the
-        constant answers, with thresholds inf and -inf.
+        constant decisions, with thresholds inf and -inf.
     pos_label : label
         The positive class.
     """
@@ -167,12 +166,12 @@ def hull_and_curves(
     if not scores:
         raise ValueError("y_score is an empty dict.")
     per_row = {"sample_weight": sample_weight, "fn_cost": fn_cost, "fp_cost": fp_cost}
-    warn_if_indexes_differ({"y_true": y_true, **per_row})
+    warn_if_misaligned(y_true=y_true, **per_row)
     points, curves = [], {}
     for model, (key, given) in enumerate(scores.items()):
         name = "y_score" if key is None else f"y_score[{key!r}]"
         score = _read_score(given, name, len(codes), len(classes), positive)
-        warn_if_indexes_differ({"y_true": y_true, name: given})
+        warn_if_misaligned(y_true=y_true, **{name: given})
         fpr, tpr, thresholds = roc_curve(is_positive, score, sample_weight=stakes)
         curves[key] = fpr, tpr
         thresholds[-1] = -np.inf

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import UndefinedMetricWarning
 
-from csboost._table import warn_if_indexes_differ
-from csboost._targets import check_labels, check_row_values, encode_labels, positive_index
+from csboost._data.alignment import warn_if_misaligned
+from csboost._data.targets import check_labels, check_row_values, encode_labels, positive_index
 
 # With the rarest class above this share of the two rarest, folds may disagree on which it is.
 _CLOSE_SHARE = 0.45
@@ -57,9 +57,7 @@ def read_outcomes(
     """Check a metric's arguments. The classes are `labels`, else those seen, sorted."""
     true_classes, true, weights = read_truth(y_true, sample_weight)
     predicted_classes, predicted = encode_labels(check_labels(y_pred, len(true), name="y_pred"))
-    warn_if_indexes_differ(
-        {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight, **per_row}
-    )
+    warn_if_misaligned(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight, **per_row)
     seen = true_classes.tolist(), predicted_classes.tolist()
     is_text = isinstance(seen[0][0], str)
     if isinstance(seen[1][0], str) != is_text:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from csboost._params import check_option
+from csboost._utils.params import check_option
 from csboost.metrics._outcomes import read_outcomes, warn_undefined
 
 

@@ -10,9 +10,9 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import indexable
 
-from csboost._table import warn_if_any_misaligned
-from csboost._targets import check_labels, check_row_values
-from csboost._training import draw_seeds
+from csboost._data.alignment import warn_if_misaligned
+from csboost._data.targets import check_labels, check_row_values
+from csboost._utils.params import draw_seeds
 from csboost.model_selection._measures import Truth
 from csboost.model_selection._results import Comparison, CostSweep, check_measure
 from csboost.model_selection._runner import make_splits, run
@@ -107,8 +107,8 @@ def compare(
         for name, values in (("sample_weight", sample_weight), ("sample_cost", sample_cost))
         if values is not None
     }
-    warn_if_any_misaligned(X, y=y, groups=groups, fn_cost=fn_cost, fp_cost=fp_cost)
-    warn_if_any_misaligned(X, sample_weight=sample_weight, sample_cost=sample_cost)
+    warn_if_misaligned(X=X, y=y, groups=groups, fn_cost=fn_cost, fp_cost=fp_cost)
+    warn_if_misaligned(X=X, sample_weight=sample_weight, sample_cost=sample_cost)
     splits = make_splits(cv, X, labels, groups, random_state)
     seeds = list(draw_seeds(random_state, len(splits)))
     scores, errors, warned = run(methods, X, truth, splits, seeds, row_arguments, n_jobs, verbose)

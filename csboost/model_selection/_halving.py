@@ -6,10 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from csboost._utils.typing import Floats
 from csboost.model_selection._measures import Truth
 from csboost.model_selection._runner import Split
-
-Floats = NDArray[np.float64]
 
 _N_STAGES = 5
 _KEEP_ONE_IN = 3

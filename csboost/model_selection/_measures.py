@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from csboost._costs import cost_matrix
-from csboost._targets import positive_index
-from csboost.metrics._cost import has_row_costs, row_costs, totals
+from csboost._data.costs import cost_matrix, has_row_costs, row_costs
+from csboost._data.targets import positive_index
+from csboost.metrics._cost import totals
 from csboost.metrics._outcomes import read_outcomes, read_truth
 from csboost.metrics._rates import g_mean, rates
 

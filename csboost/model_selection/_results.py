@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr
 
-from csboost._text import one_line
+from csboost._utils.text import one_line
 from csboost.model_selection._measures import HEADINGS, LOWER_IS_BETTER
 from csboost.model_selection._runner import Split
 

@@ -21,7 +21,7 @@ from sklearn.utils import _safe_indexing  # documented as public, despite the un
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
-from csboost._warnings import collected
+from csboost._utils.warnings import collected
 from csboost.model_selection._measures import Truth
 from csboost.model_selection._wiring import fit_keyword, resamples, seed_unseeded, with_pos_label
 

@@ -18,11 +18,12 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from csboost._params import check_flag
-from csboost._store.pickling import VersionedPickle
-from csboost._table import warn_if_any_misaligned
-from csboost._targets import check_labels
-from csboost._training import set_fitted
+from csboost._base import set_fitted
+from csboost._data.alignment import warn_if_misaligned
+from csboost._data.targets import check_labels
+from csboost._store.checks import Stored, check_keys, require
+from csboost._store.pickling import Storable
+from csboost._utils.params import check_flag
 from csboost.model_selection._candidates import candidate_costs
 from csboost.model_selection._compare import _check_classifier
 from csboost.model_selection._halving import folds_per_stage, mean_scores, stages
@@ -39,7 +40,7 @@ def _best_has(method: str) -> Callable[["CostSearchCV"], bool]:
     return lambda search: hasattr(getattr(search, "best_estimator_", search.estimator), method)
 
 
-class CostSearchCV(VersionedPickle, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class CostSearchCV(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """Choose a classifier's cost by cross-validation, and refit with the best.
 
     A cost's score on a fold is that of `GridSearchCV`. For the paper's boosters each fold is read,
@@ -154,7 +155,7 @@ class CostSearchCV(VersionedPickle, ClassifierMixin, MetaEstimatorMixin, BaseEst
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            Counts of rows, in the fits and in the scores.
+            RootHistogram of rows, in the fits and in the scores.
         groups : array-like of shape (n_samples,), default=None
             For the splitter.
         **params
@@ -169,7 +170,7 @@ class CostSearchCV(VersionedPickle, ClassifierMixin, MetaEstimatorMixin, BaseEst
         refit = check_flag("refit", self.refit)
         (rows,) = indexable(X)
         labels = check_labels(y, rows.shape[0] if hasattr(rows, "shape") else len(rows))
-        warn_if_any_misaligned(X, y=y, sample_weight=sample_weight, groups=groups)
+        warn_if_misaligned(X=X, y=y, sample_weight=sample_weight, groups=groups)
         truth = Truth.read(labels, sample_weight, self._pos_label(), None, None, None)
         class_weights = np.bincount(truth.codes, truth.weights)
         present = class_weights > 0
@@ -321,6 +322,22 @@ class CostSearchCV(VersionedPickle, ClassifierMixin, MetaEstimatorMixin, BaseEst
         if trials.prepares_once:
             return min(max(effective_n_jobs(self.n_jobs) // n_folds, 1), n_costs)
         return n_costs
+
+    @classmethod
+    def _check_stored(cls, stored: Stored) -> None:
+        fitted = stored.fitted
+        names = "best_cost_ best_index_ best_params_ best_score_ classes_ cv_results_ n_splits_"
+        names += " pos_label_"
+        if "best_estimator_" in fitted:
+            best = fitted["best_estimator_"]
+            names += " best_estimator_ n_features_in_ refit_time_"
+            names += " feature_names_in_" * hasattr(best, "feature_names_in_")
+        check_keys(fitted, names.split(), "CostSearchCV")
+        check_keys(stored.state, (), "the state of CostSearchCV")
+        stored.n_classes()
+        require(type(fitted["cv_results_"]) is dict, "cv_results_ is not an object")
+        if "best_estimator_" in fitted:
+            stored.check_members([best], fitted["n_features_in_"], same_classes=True)
 
 
 def _is_usable(truth: Truth, split: Split) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from time import perf_counter
 from typing import Any
 
@@ -14,11 +14,13 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing  # documented as public, despite the underscore
 
-from csboost._boosting.base import Booster, CostSensitiveBooster, on_trial
-from csboost._costboost.estimator import CostBoostClassifier
-from csboost._schema import Matrix, Schema
-from csboost._table import Table, read_table
-from csboost._training import Learner, RowWeights, read_training_set
+from csboost._adaboost.base import Booster, CostSensitiveBooster
+from csboost._adaboost.local import LocalRows, prepare
+from csboost._costboost.classifier import CostBoostClassifier
+from csboost._data.table import read_table
+from csboost._data.training import read_training_set
+from csboost._learner import Learner, RowWeights
+from csboost._utils.warnings import Advice, collected, warn
 from csboost.model_selection._runner import Split
 from csboost.model_selection._scoring import MeasureScorer
 
@@ -59,13 +61,13 @@ class Trials:
         X_train, X_test, y_train, y_test = (_safe_indexing(a, b) for a in (X, y) for b in split)
         fit_arguments = _of_rows(self.fit_arguments, train, len(y))
         score_arguments = _of_rows(self.score_arguments, test, len(y))
-        judge = self._judge(X_test, y_test, score_arguments)
+        score_of = self._scoring(X_test, y_test, score_arguments)
         results = []
-        with _no_advice(), self._fitter(X_train, y_train, fit_arguments, X_test) as fit:
+        with _without_advice(), self._fitter(X_train, y_train, fit_arguments) as fit:
             for cost in costs:
                 model = fit(cost)
                 fitted = perf_counter()
-                score = judge(model)
+                score = score_of(model)
                 scored = perf_counter()
                 results.append((score, fitted - started, scored - fitted))
                 started = scored
@@ -77,16 +79,27 @@ class Trials:
         model.fit(X, y, **arguments)
         return model
 
-    def _judge(self, X: Any, y: NDArray[Any], arguments: dict[str, Any]) -> Callable[[Any], float]:
+    def _scoring(
+        self, X: Any, y: NDArray[Any], arguments: dict[str, Any]
+    ) -> Callable[[Any], float]:
         scorer, has_our_predict = self.scorer, type(self.estimator).predict is Booster.predict
         if not (isinstance(scorer, MeasureScorer) and self.prepares_once and has_our_predict):
             return lambda model: scorer(model, X, y, **arguments)
         table = read_table(X)  # its columns are the training rows' own, and need no check
-        return lambda model: scorer.of_labels(y, model._labels(model._scores(table)), **arguments)
+        encode = cache(lambda schema: schema.encode(table))  # the fold's models share one
+
+        def score(model: Booster) -> float:
+            if (trees := model._model) is None:
+                scores = model._scores(table)
+            else:
+                scores = trees.scores(encode(trees.schema), model._n_threads())
+            return scorer.of_labels(y, model._labels(scores), **arguments)
+
+        return score
 
     @contextmanager
     def _fitter(
-        self, X: Any, y: NDArray[Any], arguments: dict[str, Any], X_test: Any
+        self, X: Any, y: NDArray[Any], arguments: dict[str, Any]
     ) -> Iterator[Callable[[Any], Any]]:
         if self.only_decides:
             fitted = self.fit(X, y, arguments, None)
@@ -96,10 +109,7 @@ class Trials:
             yield partial(self.fit, X, y, arguments)
             return
         data = read_training_set(X, y, arguments.get("sample_weight"))
-        with self.estimator._prepare(data) as (learner, team):
-            if hasattr(learner, "schema"):
-                encoded = learner.schema.encode(read_table(X_test))
-                learner.schema = _SchemaOfFold(learner.schema.categories, X_test, encoded)
+        with prepare(self.estimator, data) as (learner, pool):
             first_round = _FirstRound()
             is_plain = type(self.estimator)._learner is Booster._learner
 
@@ -107,24 +117,10 @@ class Trials:
                 model = deepcopy(self.estimator)  # a RandomState must start afresh
                 model.cost = cost
                 used = _Replay(learner, first_round) if is_plain else learner
-                return model._fit(data, None, (used, team))
+                model._fit_source(LocalRows(data, prepared=(used, pool)))
+                return model
 
             yield fit
-
-
-@dataclass(frozen=True, eq=False)
-class _SchemaOfFold(Schema):
-    """A schema that has encoded the validation rows already."""
-
-    X: Any
-    encoded: Matrix
-
-    def encode(self, table: Table, rows: NDArray[np.intp] | None = None) -> Matrix:
-        is_known = table.native is self.X and rows is None
-        return self.encoded if is_known else super().encode(table, rows)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Schema, (self.categories,)
 
 
 class _FirstRound:
@@ -155,12 +151,13 @@ class _Replay:
 
 
 @contextmanager
-def _no_advice() -> Iterator[None]:
-    token = on_trial.set(True)
-    try:
+def _without_advice() -> Iterator[None]:
+    """Most of the costs tried are bound to be poor, so advice on them is noise."""
+    with collected() as messages:
         yield
-    finally:
-        on_trial.reset(token)
+    for message in dict.fromkeys(messages):
+        if not isinstance(message, Advice):
+            warn(message)
 
 
 def _of_rows(arguments: dict[str, Any], rows: NDArray[np.intp], n_rows: int) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from csboost._text import one_line
+from csboost._utils.text import one_line
 
 
 class Display:

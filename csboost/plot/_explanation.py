@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit
 
-from csboost._params import check_integer
+from csboost._utils.params import check_integer
 from csboost.inspection._explain import LOG_ODDS, Explanation, explain
 from csboost.plot._canvas import Display, literal
 
@@ -77,11 +77,13 @@ class ExplanationDisplay(Display):
             "threshold": (explanation.threshold, {"color": "C2"}),
             "score": (score, {"color": "black", "linestyle": "--"}),
         }
-        is_risk = explanation.scale == LOG_ODDS and len(explanation.classes) == 2
+        is_log_odds = explanation.scale == LOG_ODDS and len(explanation.classes) == 2
         lines = []
         for name, (x, style) in marks.items():
             if x is not None:
-                text = f"{name} {x:.3g}" + (f"\n(risk {100 * expit(x):.3g}%)" if is_risk else "")
+                text = f"{name} {x:.3g}" + (
+                    f"\n(risk {100 * expit(x):.3g}%)" if is_log_odds else ""
+                )
                 lines.append(ax.axvline(x, linewidth=1, zorder=0, label=text, **style))
         ax.set_yticks(range(len(parts)), [literal(text, 44) for text, _ in reasons])
         ax.set_ylim(max(len(parts), 1) - 0.4, -0.6)

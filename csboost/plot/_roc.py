@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from csboost._targets import positive_index
+from csboost._data.targets import positive_index
 from csboost.metrics._hull import RocHull, RocPoints, corners, hull_and_curves
 from csboost.metrics._outcomes import read_truth
 from csboost.plot._canvas import Display, literal
@@ -103,7 +103,7 @@ class _ScoresDisplay(Display):
         raise NotImplementedError
 
     def _frame(self, ax: Any) -> None:
-        """Draw the best of all the models, the constant answers and the axes."""
+        """Draw the best of all the models, the constant decisions and the axes."""
         raise NotImplementedError
 
     def _point(self, fpr: float, tpr: float, cost: Any) -> tuple[float, float]:

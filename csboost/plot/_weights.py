@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from csboost._wrappers import unwrap
+from csboost._utils.wrappers import unwrap
 from csboost.plot._canvas import Display, literal
 
 # A class has a colour, and its mistakes are dashed.

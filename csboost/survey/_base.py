@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags, get_tags
 
-from csboost._base import TableClassifier
-from csboost._table import Table
-from csboost._targets import positive_index
-from csboost._training import TrainingSet, read_training_set, set_fitted
-from csboost._warnings import warn
+from csboost._base import TableClassifier, is_estimator, set_fitted
+from csboost._data.table import Table
+from csboost._data.targets import positive_index
+from csboost._data.training import TrainingSet, read_training_set
+from csboost._utils.typing import Floats
+from csboost._utils.warnings import Advice, warn
 
-Floats = NDArray[np.float64]
-Rows = NDArray[np.intp]
+RowNumbers = NDArray[np.intp]
 
 
 class SurveyClassifier(TableClassifier):
@@ -23,7 +23,7 @@ class SurveyClassifier(TableClassifier):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         inner = getattr(self, "estimator", None)
-        if hasattr(inner, "__sklearn_tags__") and not isinstance(inner, type):
+        if is_estimator(inner):
             tags.input_tags.allow_nan = get_tags(inner).input_tags.allow_nan
         return tags
 
@@ -38,7 +38,7 @@ class SurveyClassifier(TableClassifier):
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            Counts of rows: 2 is a repeated row and 0 a deleted one.
+            RootHistogram of rows: 2 is a repeated row and 0 a deleted one.
 
         Returns
         -------
@@ -101,12 +101,13 @@ def require_two_classes(data: TrainingSet, name: str) -> None:
         )
 
 
-def warn_if_one_answer(model: Any, data: TrainingSet, answers: NDArray[Any]) -> None:
-    """`answers` are the class numbers that a cost-sensitive model gives to its training rows."""
-    if (answers == answers[0]).all():
-        warn(
+def warn_if_one_answer(model: Any, data: TrainingSet, predicted: NDArray[Any]) -> None:
+    """`predicted` are the class numbers that a cost-sensitive model gives to its training rows."""
+    if (predicted == predicted[0]).all():
+        message = (
             f"{type(model).__name__} gives every training row the same answer, "
-            f"{data.classes.tolist()[answers[0]]!r}. If that is the costly class, the costs are "
+            f"{data.classes.tolist()[predicted[0]]!r}. If that is the costly class, the costs are "
             "too lopsided: bring cost nearer to 1. If it is not, raise cost or use a stronger "
             "estimator."
         )
+        warn(Advice(message))

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 from sklearn.utils import Bunch
 
-from csboost._params import check_integer, check_option
-from csboost._targets import positive_index
-from csboost._training import read_training_set
-from csboost.survey._base import Rows, require_two_classes
+from csboost._data.targets import positive_index
+from csboost._data.training import read_training_set
+from csboost._utils.params import check_integer, check_option
+from csboost.survey._base import RowNumbers, require_two_classes
 from csboost.survey._members import Members
 
 _MOST_DOUBLINGS = 5  # the paper's K, which makes 1/32 the smallest share of a class
@@ -111,7 +111,7 @@ def _threshold(share: float, prior: float) -> float:
 
 def _score(
     members: Members,
-    bought: list[Rows],
+    bought: list[RowNumbers],
     size: int,
     share: float,
     prior: float,
@@ -128,7 +128,7 @@ def _score(
         positives = rows[~test & is_positive][: wanted[0]]
         train = np.append(positives, rows[~test & ~is_positive][: wanted[1]])
         model = members.fit(train, np.ones(len(train)))
-        proba[test] = next(members.panel([model], rows[test]).probabilities())[:, positive]
+        proba[test] = next(members.predictions([model], rows[test]).probabilities())[:, positive]
         called[test] = proba[test] > _threshold(len(positives) / len(train), prior)
     if measure == "roc_auc":
         return float(roc_auc_score(is_positive, proba))

@@ -9,11 +9,12 @@ from sklearn.cluster import KMeans
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags, _safe_indexing, check_array, indexable
 
-from csboost._neighbours import without_openmp
-from csboost._params import check_integer
-from csboost._store.pickling import VersionedPickle
-from csboost._training import TrainingSet, draw_seeds, read_training_set, set_fitted
-from csboost.survey._base import Rows
+from csboost._base import set_fitted
+from csboost._data.training import TrainingSet, read_training_set
+from csboost._store.pickling import Storable
+from csboost._utils.neighbours import without_openmp
+from csboost._utils.params import check_integer, draw_seeds
+from csboost.survey._base import RowNumbers
 from csboost.survey._points import learn_embedding
 
 try:
@@ -23,14 +24,15 @@ except ImportError:
     BaseSampler = BaseEstimator
 
 
-class ClusterOverSampler(VersionedPickle, BaseSampler):
+class ClusterOverSampler(Storable, BaseSampler):
     """Copies rows until both the classes and the clusters within them are even.
 
     The method of Jo and Japkowicz (2004), as an imbalanced-learn sampler; it needs
     `pip install "csboost[resample]"`. k-means runs inside each class. Every cluster of the largest
     class grows to the size of its largest, and each other class to that new total, in equal
-    clusters. No row is removed or altered, so text and gaps stay as they are. For the clustering,
-    numbers are standardised, a gap stands at its column's mean and categories are 1 apart.
+    clusters. No row is removed or altered, so text and missing values stay as they are. For the
+    clustering, numbers are standardised, a missing value stands at its column's mean and categories
+    are 1 apart.
 
     Parameters
     ----------
@@ -114,7 +116,7 @@ def _read(X: Any, y: Any) -> tuple[TrainingSet, Any]:
     )
 
 
-def _cluster(points: Any, k: int, seed: int) -> Rows:
+def _cluster(points: Any, k: int, seed: int) -> RowNumbers:
     # Distinct rows differ along a random direction; rounding hides the order of summation.
     direction = np.random.default_rng(seed).random(points.shape[1])
     k = min(k, len(np.unique((points @ direction).round(9))))

@@ -5,13 +5,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from csboost._costs import class_costs
-from csboost._params import check_integer
-from csboost._table import warn_if_misaligned
-from csboost._targets import check_row_values
-from csboost._training import TrainingSet, read_training_set
-from csboost.survey._base import Floats, SurveyClassifier, warn_if_one_answer
-from csboost.survey._members import Members, Panel
+from csboost._data.alignment import warn_if_misaligned
+from csboost._data.costs import class_costs
+from csboost._data.targets import check_row_values
+from csboost._data.training import TrainingSet, read_training_set
+from csboost._store.checks import Stored
+from csboost._utils.params import check_integer
+from csboost._utils.typing import Floats
+from csboost.survey._base import SurveyClassifier, warn_if_one_answer
+from csboost.survey._members import MemberPredictions, Members
 
 _MAX_TRIALS = 1e15  # a binomial draw takes an integer
 
@@ -83,10 +85,10 @@ class CostingClassifier(SurveyClassifier):
         return self._fit(read_training_set(X, y, sample_weight), sample_cost=sample_cost)
 
     def predict_proba(self, X: Any) -> Floats:
-        """The members' mean, in the order of `classes_`. It includes the costs: not a risk."""
+        """The members' mean, in the order of `classes_`. The costs bias it."""
         table = self._read(X)
-        panel = Panel.facing(self.estimators_, table, self.classes_)
-        return np.asarray(sum(panel.probabilities())) / len(self.estimators_)
+        predictions = MemberPredictions.on_table(self.estimators_, table, self.classes_)
+        return np.asarray(sum(predictions.probabilities())) / len(self.estimators_)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of highest `predict_proba`."""
@@ -101,7 +103,7 @@ class CostingClassifier(SurveyClassifier):
             costs = class_costs(self.cost, data.classes, data.class_weights, positive)[data.y]
         else:
             costs = check_row_values(sample_cost, data.table.shape[0], "sample_cost")
-            warn_if_misaligned(data.table, sample_cost, "sample_cost")
+            warn_if_misaligned(X=data.table.native, sample_cost=sample_cost)
             costs = costs if data.rows is None else costs[data.rows]
             if not costs.any():
                 raise ValueError("sample_cost is zero in every row of non-zero sample_weight.")
@@ -113,6 +115,11 @@ class CostingClassifier(SurveyClassifier):
         models = [
             members.fit(rows, members.rng.binomial(trials, chance) * each) for _ in range(n_samples)
         ]
-        proba = np.asarray(sum(members.panel(models).probabilities()))
+        proba = np.asarray(sum(members.predictions(models).probabilities()))
         warn_if_one_answer(self, data, proba.argmax(axis=1))
         return {"estimators_": models}
+
+    @classmethod
+    def _check_stored(cls, stored: Stored) -> None:
+        _, n_features = stored.has("estimators_ pos_label_", "")
+        stored.check_members(stored.fitted["estimators_"], n_features)

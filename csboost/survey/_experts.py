@@ -4,11 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from csboost._params import check_integer, check_real
-from csboost._table import Table
-from csboost._training import TrainingSet
-from csboost.survey._base import Floats, MarginClassifier, Rows
-from csboost.survey._members import MAX_COPIES, Members, Panel, deal_folds, outside_fold
+from csboost._data.table import Table
+from csboost._data.training import TrainingSet
+from csboost._store.checks import Stored, array, finite
+from csboost._utils.params import check_integer, check_real
+from csboost._utils.typing import Floats
+from csboost.survey._base import MarginClassifier, RowNumbers
+from csboost.survey._members import (
+    MAX_COPIES,
+    MemberPredictions,
+    Members,
+    assign_folds,
+    outside_fold,
+)
 
 _N_FOLDS = 3
 
@@ -61,7 +69,7 @@ class MixtureOfExpertsClassifier(MarginClassifier):
         self.random_state = random_state
 
     def _margin(self, table: Table) -> Floats:
-        votes = Panel.facing(self.estimators_, table, self.classes_).votes()
+        votes = MemberPredictions.on_table(self.estimators_, table, self.classes_).votes()
         return np.asarray(sum(vote == self._positive for vote in votes)) - 0.5
 
     def _learn(self, data: TrainingSet, positive: int) -> dict[str, Any]:
@@ -72,12 +80,12 @@ class MixtureOfExpertsClassifier(MarginClassifier):
         experts = [(over, (j + 1) / n_rates) for over in (True, False) for j in range(n_rates)]
         rows = np.arange(len(data.y))
 
-        folds = deal_folds(data.y, _N_FOLDS, members.rng)
+        folds = assign_folds(data.y, _N_FOLDS, members.rng)
         alarms = np.zeros((len(experts), 2))  # the weight called positive, by true class
         for fold in np.unique(folds):
             test, train = rows[folds == fold], outside_fold(rows, folds == fold, data.y)
             models = [_fit_expert(members, data, train, *expert) for expert in experts]
-            for total, vote in zip(alarms, members.panel(models, test).votes(), strict=True):
+            for total, vote in zip(alarms, members.predictions(models, test).votes(), strict=True):
                 total += np.bincount(data.y[test], data.weights[test] * (vote == positive), 2)
         called = alarms.sum(axis=1)
         precisions = (alarms[:, positive] / np.where(called, called, 1)).reshape(2, n_rates)
@@ -90,8 +98,16 @@ class MixtureOfExpertsClassifier(MarginClassifier):
         models = [_fit_expert(members, data, rows, *experts[e]) for e in np.flatnonzero(kept)]
         return {"estimators_": models, "precisions_": precisions, "kept_": kept}
 
+    @classmethod
+    def _check_stored(cls, stored: Stored) -> None:
+        n_features = stored.has_two_classes("estimators_ kept_ precisions_", "")
+        stored.check_members(stored.fitted["estimators_"], n_features)
+        finite(stored.fitted, "precisions_", *array(stored.fitted, "kept_", bool, 2, None).shape)
 
-def _fit_expert(members: Members, data: TrainingSet, rows: Rows, over: bool, rate: float) -> Any:
+
+def _fit_expert(
+    members: Members, data: TrainingSet, rows: RowNumbers, over: bool, rate: float
+) -> Any:
     """Close the share `rate` of the gap between the two classes' weights."""
     y, weights = data.y[rows], data.weights[rows]
     totals = np.bincount(y, weights)

@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._neighbours import BlockedNeighbours
-from csboost._params import check_flag, check_integer
-from csboost._training import TrainingSet
-from csboost.survey._base import Floats, SurveyClassifier
-from csboost.survey._points import Embedding, learn_embedding
+from csboost._data.training import TrainingSet
+from csboost._store.checks import Stored, check_keys, finite, require
+from csboost._store.state import field_names, fields_of
+from csboost._utils.neighbours import BlockedNeighbours
+from csboost._utils.params import check_flag, check_integer
+from csboost._utils.typing import Fields, Floats
+from csboost.survey._base import SurveyClassifier
+from csboost.survey._points import Embedding, count_stored_axes, learn_embedding
 
 _CELLS_AT_A_TIME = 1 << 22
 
@@ -44,8 +47,8 @@ class WeightedDistanceKNNClassifier(SurveyClassifier):
     """Nearest neighbours, with the rows of rare classes drawn nearer (Barandela et al. 2003).
 
     The Euclidean distance to a training row is multiplied by its class's share of the rows, to
-    the power of one over the number of columns that vary. A gap stands at its column's mean, and
-    two different categories are 1 apart.
+    the power of one over the number of columns that vary. A missing value stands at its column's
+    mean, and two different categories are 1 apart.
 
     Parameters
     ----------
@@ -65,6 +68,9 @@ class WeightedDistanceKNNClassifier(SurveyClassifier):
     _embedding: Embedding
     _prototypes: list[Prototypes]
     _k: int
+
+    _packed = "_embedding"
+    _saved: ClassVar[dict[str, str]] = {"k": "_k"}
 
     def __init__(self, n_neighbors: int = 5, *, standardize: bool = True) -> None:
         self.n_neighbors = n_neighbors
@@ -109,3 +115,32 @@ class WeightedDistanceKNNClassifier(SurveyClassifier):
             "_prototypes": groups,
             "_k": k,
         }
+
+    @classmethod
+    def _pack(cls, attributes: Fields) -> Fields:
+        prototypes = list(map(fields_of, attributes.pop("_prototypes")))
+        return attributes.pop("_embedding").pack() | {"prototypes": prototypes}
+
+    @classmethod
+    def _unpack(cls, attributes: Fields, state: Fields) -> Fields:
+        prototypes = [Prototypes(**one) for one in state["prototypes"]]
+        return {"_embedding": Embedding.unpack(state), "_prototypes": prototypes}
+
+    @classmethod
+    def _check_stored(cls, stored: Stored) -> None:
+        n_classes, _ = stored.has("distance_factors_", "axes columns k prototypes")
+        finite(stored.fitted, "distance_factors_", n_classes, low=0)
+        k, groups, n_axes = stored.state["k"], stored.state["prototypes"], count_stored_axes(stored)
+        require(type(k) is int and 0 < k < 2**63, "k is not a count")
+        require(type(groups) is list, "prototypes is not a list")
+        for group in groups:
+            check_keys(group, field_names(Prototypes), "a class's prototypes")
+            n_points = len(finite(group, "points", None, n_axes))
+            finite(group, "weights", n_points, low=0)
+            require(
+                type(group["label"]) is type(group["reach"]) is int
+                and 0 < group["reach"] <= n_points,
+                "a class has too few prototypes",
+            )
+        labels = sorted(group["label"] for group in groups)
+        require(labels == list(range(n_classes)), "prototypes is not one group for each class")

@@ -9,24 +9,23 @@ from sklearn.base import is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.utils.validation import has_fit_parameter
 
-from csboost._boosting.foreign import class_numbers, seeded_clone
+from csboost._adaboost.foreign import class_numbers, seeded_clone
+from csboost._base import is_estimator
+from csboost._c45.classifier import C45Classifier, TreeFactory
 from csboost._core.predict import most_likely
-from csboost._core.team import Team
-from csboost._params import count_threads
-from csboost._schema import learn_schema
-from csboost._table import Table, take_rows
-from csboost._training import RowWeights, TrainingSet, draw_seeds
-from csboost._trees.bins import MAX_BINS
-from csboost._trees.c45 import C45Classifier, with_tree
-from csboost._trees.growing import prepare
+from csboost._core.thread_pool import ThreadPool
+from csboost._data.table import Table, take_rows
+from csboost._data.training import TrainingSet
+from csboost._utils.params import count_threads, draw_seeds
+from csboost._utils.typing import Floats
 from csboost.model_selection._wiring import with_pos_label
-from csboost.survey._base import Floats, Rows
+from csboost.survey._base import RowNumbers
 
 MAX_COPIES = 10  # times the table's rows: the most that weights are ever unfolded into
 
 
 class Members:
-    """A source of fitted estimators. Rows are numbered as in `data.y`."""
+    """A source of fitted estimators. RowNumbers are numbered as in `data.y`."""
 
     def __init__(self, estimator: Any, data: TrainingSet, positive: int, random_state: Any) -> None:
         # In a rebalanced sample, a member could take the other class for the rare one.
@@ -37,46 +36,35 @@ class Members:
         self.rng = np.random.default_rng(next(draw_seeds(random_state, 1)))
         if _is_tree(self._template):
             # Encoded once, so that no member reads a column's type from its own few rows.
-            self._settings = self._template._settings(data.table.shape[1])
-            limit = None if self._settings.max_bins is None else MAX_BINS
-            self._schema, self._X = learn_schema(
-                data.table, data.rows, data.weights, self._template.categorical_features, limit
-            )
+            self._factory, self._X = TreeFactory.encoding(self._template, data)
 
-    def fit(self, rows: Rows, weights: NDArray[Any], y: NDArray[np.int32] | None = None) -> Any:
+    def fit(
+        self, rows: RowNumbers, weights: NDArray[Any], y: NDArray[np.int32] | None = None
+    ) -> Any:
         """A new estimator. `weights` count `rows`, and `y` replaces their class numbers."""
         y = self._data.y[rows] if y is None else y
         kept = weights > 0
         rows, weights, y = rows[kept], weights[kept].astype(np.float64), y[kept]
         seed = int(self.rng.integers(2**31 - 1))
         if _is_tree(self._template):
-            return self._grow(rows, weights, y, seed)
+            with ThreadPool(count_threads(self._template.n_jobs)) as pool:
+                return self._factory.fit(self._X[rows], y, weights, seed, pool)
         return self._fit_foreign(seeded_clone(self._template, seed), rows, weights, y)
 
-    def panel(self, models: Sequence[Any], rows: Rows | None = None) -> "Panel":
+    def predictions(
+        self, models: Sequence[Any], rows: RowNumbers | None = None
+    ) -> "MemberPredictions":
         """Some of these members, facing training rows."""
         if _is_tree(self._template):
-            return Panel(models, self._X if rows is None else self._X[rows], self._data.classes)
+            return MemberPredictions(
+                models, self._X if rows is None else self._X[rows], self._data.classes
+            )
         X = take_rows(self._data.table, table_rows(self._data, rows))
-        return Panel(models, X, self._data.classes)
+        return MemberPredictions(models, X, self._data.classes)
 
-    def _grow(self, rows: Rows, weights: Floats, y: NDArray[np.int32], seed: int) -> Any:
-        n_classes = len(self._data.classes)
-        totals = np.bincount(y, weights, n_classes).astype(np.float64)
-        counts = RowWeights(weights, 1.0, totals)
-        with Team(count_threads(self._template.n_jobs)) as team:
-            tree = prepare(
-                self._X[rows],
-                y,
-                weights,
-                self._schema.n_categories,
-                n_classes,
-                self._settings,
-                team,
-            ).grow(counts, seed)
-        return with_tree(self._template, self._data.attributes, self._schema, tree)
-
-    def _fit_foreign(self, model: Any, rows: Rows, weights: Floats, y: NDArray[np.int32]) -> Any:
+    def _fit_foreign(
+        self, model: Any, rows: RowNumbers, weights: Floats, y: NDArray[np.int32]
+    ) -> Any:
         arguments = {}
         if (weights != 1).any():
             if has_fit_parameter(model, "sample_weight"):
@@ -102,18 +90,22 @@ class Members:
             raise
 
 
-class Panel:
+class MemberPredictions:
     """Members facing some rows. Each method yields one array for each member."""
 
     def __init__(self, models: Sequence[Any], X: Any, classes: NDArray[Any]) -> None:
         self._models, self._X, self._classes = models, X, classes
 
     @classmethod
-    def facing(
-        cls, models: Sequence[Any], table: Table, classes: NDArray[Any], rows: Rows | None = None
-    ) -> "Panel":
+    def on_table(
+        cls,
+        models: Sequence[Any],
+        table: Table,
+        classes: NDArray[Any],
+        rows: RowNumbers | None = None,
+    ) -> "MemberPredictions":
         if _is_tree(models[0]):
-            return cls(models, models[0]._schema.encode(table, rows), classes)
+            return cls(models, models[0]._model.schema.encode(table, rows), classes)
         return cls(models, take_rows(table, rows), classes)
 
     def votes(self) -> Iterator[NDArray[np.int32]]:
@@ -139,7 +131,7 @@ class Panel:
 
     def _probabilities(self, model: Any) -> Floats:
         if _is_tree(model):
-            return model._ensemble.scores(self._X, count_threads(model.n_jobs))
+            return model._model.scores(self._X, count_threads(model.n_jobs))
         if not hasattr(model, "predict_proba"):
             return np.eye(len(self._classes))[self._votes(model)]
         proba = np.zeros((self._X.shape[0], len(self._classes)))
@@ -151,27 +143,26 @@ def checked_classifier(name: str, estimator: Any) -> Any:
     """None is a C4.5 tree."""
     if estimator is None:
         return C45Classifier()
-    is_estimator = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
-    if not is_estimator or not is_classifier(estimator):
+    if not is_estimator(estimator) or not is_classifier(estimator):
         raise ValueError(f"{name} must be a scikit-learn classifier; got {estimator!r}.")
     return estimator
 
 
-def table_rows(data: TrainingSet, rows: Rows | None) -> Rows | None:
+def table_rows(data: TrainingSet, rows: RowNumbers | None) -> RowNumbers | None:
     """Where rows of `data.y` are in the user's table, which also has those of no weight."""
     if data.rows is None:
         return rows
     return data.rows if rows is None else data.rows[rows]
 
 
-def deal_folds(y: NDArray[np.int32], n_folds: int, rng: np.random.Generator) -> Rows:
+def assign_folds(y: NDArray[np.int32], n_folds: int, rng: np.random.Generator) -> RowNumbers:
     """Each row's fold, at random within each class."""
     folds = np.empty(len(y), np.intp)
     folds[np.lexsort((rng.random(len(y)), y))] = np.arange(len(y)) % n_folds
     return folds
 
 
-def outside_fold(rows: Rows, held_out: NDArray[np.bool_], y: NDArray[np.int32]) -> Rows:
+def outside_fold(rows: RowNumbers, held_out: NDArray[np.bool_], y: NDArray[np.int32]) -> RowNumbers:
     """Those of `rows` that are not held out, but for a class that would be left with none."""
     free = ~held_out[rows]
     return rows[free | ~np.isin(y[rows], y[rows[free]])]
@@ -182,7 +173,7 @@ def _is_tree(estimator: Any) -> bool:
 
 
 def _column_at_fault(table: Table, message: str) -> str | None:
-    """Name the column behind scikit-learn's complaint about text or gaps."""
+    """Name the column behind scikit-learn's complaint about text or missing values."""
     for column in map(table.column, range(table.shape[1])):
         if "convert string to float" in message:
             if column.is_nominal and any(isinstance(cell, str) for cell in column.values):

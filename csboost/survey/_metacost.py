@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.metaestimators import available_if
 
-from csboost._costs import cost_matrix
-from csboost._params import check_integer
-from csboost._training import TrainingSet
-from csboost.survey._base import Floats, SurveyClassifier, warn_if_one_answer
-from csboost.survey._members import Members, Panel
+from csboost._data.costs import cost_matrix
+from csboost._data.training import TrainingSet
+from csboost._store.checks import Stored
+from csboost._utils.params import check_integer
+from csboost._utils.typing import Floats
+from csboost.survey._base import SurveyClassifier, warn_if_one_answer
+from csboost.survey._members import MemberPredictions, Members
 
 _TIE = 1e-9  # expected costs this close, as a share of the largest cost, differ only by rounding
 
@@ -61,18 +63,18 @@ class MetaCostClassifier(SurveyClassifier):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each row."""
-        (votes,) = self._panel(X).votes()
+        (votes,) = self._predictions(X).votes()
         return self.classes_[votes]
 
     @available_if(lambda self: self.estimator is None or hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: Any) -> Floats:
-        """The probability of each new label, in the order of `classes_`: a score, not a risk."""
-        (proba,) = self._panel(X).probabilities()
+        """The probability of each new label, in the order of `classes_`. The costs bias it."""
+        (proba,) = self._predictions(X).probabilities()
         return proba
 
-    def _panel(self, X: Any) -> Panel:
+    def _predictions(self, X: Any) -> MemberPredictions:
         table = self._read(X)
-        return Panel.facing([self.estimator_], table, self.classes_)
+        return MemberPredictions.on_table([self.estimator_], table, self.classes_)
 
     def _learn(self, data: TrainingSet, positive: int) -> dict[str, Any]:
         n_bags = check_integer("n_estimators", self.n_estimators, 1)
@@ -85,11 +87,16 @@ class MetaCostClassifier(SurveyClassifier):
                 members.rng.multinomial(len(rows), data.weights / data.total) for _ in range(n_bags)
             )
         ]
-        proba = np.asarray(sum(members.panel(bags).probabilities())) / n_bags
-        risk = proba @ (costs / costs.max())
+        proba = np.asarray(sum(members.predictions(bags).probabilities())) / n_bags
+        expected = proba @ (costs / costs.max())
         labels = np.where(
-            risk[rows, data.y] <= risk.min(axis=1) + _TIE, data.y, risk.argmin(axis=1)
+            expected[rows, data.y] <= expected.min(axis=1) + _TIE, data.y, expected.argmin(axis=1)
         )
         model = members.fit(rows, data.weights, labels.astype(np.int32))
-        warn_if_one_answer(self, data, next(members.panel([model]).votes()))
+        warn_if_one_answer(self, data, next(members.predictions([model]).votes()))
         return {"estimator_": model}
+
+    @classmethod
+    def _check_stored(cls, stored: Stored) -> None:
+        _, n_features = stored.has("estimator_ pos_label_", "")
+        stored.check_members([stored.fitted["estimator_"]], n_features)

@@ -1,17 +1,19 @@
 """The biased minimax probability machine (Huang, Yang, King and Lyu 2004)."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.linalg import eigh
 from scipy.optimize import brentq
 
-from csboost._params import check_real
-from csboost._table import Table
-from csboost._training import TrainingSet
-from csboost._warnings import warn
-from csboost.survey._base import Floats, MarginClassifier
-from csboost.survey._points import Embedding, learn_embedding
+from csboost._data.table import Table
+from csboost._data.training import TrainingSet
+from csboost._store.checks import Stored, finite, require
+from csboost._utils.params import check_real
+from csboost._utils.typing import Fields, Floats
+from csboost._utils.warnings import warn
+from csboost.survey._base import MarginClassifier
+from csboost.survey._points import Embedding, count_stored_axes, learn_embedding
 
 
 class BiasedMinimaxClassifier(MarginClassifier):
@@ -20,7 +22,8 @@ class BiasedMinimaxClassifier(MarginClassifier):
     For every distribution with the classes' means and covariances, at least `negative_bound` of
     the negatives and `positive_bound_` of the positives fall on their own side, and no hyperplane
     promises more for the positives. Real data does better than these bounds: on Gaussian classes
-    a bound of 0.5 gives 84%. A gap stands at its column's mean, and each category is an axis.
+    a bound of 0.5 gives 84%. A missing value stands at its column's mean, and each category is an
+    axis.
 
     Parameters
     ----------
@@ -43,6 +46,9 @@ class BiasedMinimaxClassifier(MarginClassifier):
     _embedding: Embedding
     _normal: Floats
     _offset: float
+
+    _packed = "_embedding"
+    _saved: ClassVar[dict[str, str]] = {"normal": "_normal", "offset": "_offset"}
 
     def __init__(
         self, negative_bound: float = 0.5, *, ridge: float = 1e-6, pos_label: Any = None
@@ -82,6 +88,20 @@ class BiasedMinimaxClassifier(MarginClassifier):
             "_normal": normal,
             "_offset": float(normal @ mean_n + k0 * spread),
         }
+
+    @classmethod
+    def _pack(cls, attributes: Fields) -> Fields:
+        return attributes.pop("_embedding").pack()
+
+    @classmethod
+    def _unpack(cls, attributes: Fields, state: Fields) -> Fields:
+        return {"_embedding": Embedding.unpack(state)}
+
+    @classmethod
+    def _check_stored(cls, stored: Stored) -> None:
+        stored.has_two_classes("positive_bound_", "axes columns normal offset")
+        finite(stored.state, "normal", count_stored_axes(stored))
+        require(type(stored.state["offset"]) is float, "offset is not a number")
 
 
 def _moments(points: Floats, weights: Floats, ridge: float) -> tuple[Floats, Floats]:

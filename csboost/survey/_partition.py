@@ -6,10 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.metaestimators import available_if
 
-from csboost._params import check_real
-from csboost._training import TrainingSet, read_training_set
-from csboost.survey._base import Floats, Rows, TwoClassClassifier
-from csboost.survey._members import Members, Panel, checked_classifier, deal_folds, outside_fold
+from csboost._data.training import TrainingSet, read_training_set
+from csboost._store.checks import Stored
+from csboost._utils.params import check_real
+from csboost._utils.typing import Floats
+from csboost.survey._base import RowNumbers, TwoClassClassifier
+from csboost.survey._members import (
+    MemberPredictions,
+    Members,
+    assign_folds,
+    checked_classifier,
+    outside_fold,
+)
 
 _N_FOLDS = 5
 # The combiner has a column for each part, so all negatives would take memory quadratic in them.
@@ -84,9 +92,14 @@ class PartitionEnsembleClassifier(TwoClassClassifier):
             table.shape[0] * len(self.estimators_) // _CELLS_AT_A_TIME + 1, table.shape[0]
         )
         blocks = [None] if n_blocks == 1 else np.array_split(np.arange(table.shape[0]), n_blocks)
-        panels = (Panel.facing(self.estimators_, table, self.classes_, rows) for rows in blocks)
+        each = (
+            MemberPredictions.on_table(self.estimators_, table, self.classes_, rows)
+            for rows in blocks
+        )
         combine = getattr(self.final_estimator_, method)
-        return np.concatenate([combine(_features(panel, self._positive)) for panel in panels])
+        return np.concatenate(
+            [combine(_features(predictions, self._positive)) for predictions in each]
+        )
 
     def _learn(self, data: TrainingSet, positive: int) -> dict[str, Any]:
         share = check_real("positive_share", self.positive_share, 1)
@@ -114,20 +127,28 @@ class PartitionEnsembleClassifier(TwoClassClassifier):
             "estimators_": [members.fit(part, data.weights[part]) for part in parts],
         }
 
+    @classmethod
+    def _check_stored(cls, stored: Stored) -> None:
+        n_features = stored.has_two_classes("estimators_ final_estimator_", "")
+        stored.check_members(stored.fitted["estimators_"], n_features)
+        stored.check_members([stored.fitted["final_estimator_"]], len(stored.fitted["estimators_"]))
+
 
 def _held_out_scores(
-    members: Members, data: TrainingSet, parts: list[Rows], rows: Rows, positive: int
+    members: Members, data: TrainingSet, parts: list[RowNumbers], rows: RowNumbers, positive: int
 ) -> Floats:
     """For each of `rows`, the scores of members that were fitted without its fold."""
-    folds = deal_folds(data.y, _N_FOLDS, members.rng)
+    folds = assign_folds(data.y, _N_FOLDS, members.rng)
     scores = np.empty((len(rows), len(parts)))
     for fold in np.unique(folds[rows]):
         held_out = folds == fold
         kept = (outside_fold(part, held_out, data.y) for part in parts)
         models = [members.fit(some, data.weights[some]) for some in kept]
-        scores[held_out[rows]] = _features(members.panel(models, rows[held_out[rows]]), positive)
+        scores[held_out[rows]] = _features(
+            members.predictions(models, rows[held_out[rows]]), positive
+        )
     return scores
 
 
-def _features(panel: Panel, positive: int) -> Floats:
-    return np.column_stack(list(panel.confidences(positive)))
+def _features(predictions: MemberPredictions, positive: int) -> Floats:
+    return np.column_stack(list(predictions.confidences(positive)))

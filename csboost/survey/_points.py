@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._schema import Matrix, Schema, learn_schema
-from csboost._table import Table
-from csboost._training import TrainingSet
-from csboost.survey._base import Floats
+from csboost._data.schema import Schema, learn_schema
+from csboost._data.table import Table
+from csboost._data.training import TrainingSet
+from csboost._store.checks import Stored, array, check_keys, require
+from csboost._utils.typing import Fields, Floats, Matrix
 
 MAX_CATEGORIES = 100  # so that an identifier column cannot make the points as wide as they are many
+_AXES = ("columns", "codes", "centres", "units")
 _FAR = 1e100  # squares of it can still be summed
 
 
@@ -19,8 +21,8 @@ _FAR = 1e100  # squares of it can still be summed
 class Embedding:
     """One axis for a numeric column, and one for each category of a nominal one.
 
-    A gap stands at its column's mean. So does a category that is unseen, or is not among the
-    column's `MAX_CATEGORIES` commonest. Two different categories are 1 apart, and a column that
+    A missing value stands at its column's mean. So does a category that is unseen, or is not among
+    the column's `MAX_CATEGORIES` commonest. Two different categories are 1 apart, and a column that
     does not vary has no axis.
     """
 
@@ -29,6 +31,13 @@ class Embedding:
     codes: Floats  # the category of each axis; NaN for a numeric one
     centres: Floats
     units: Floats
+
+    def pack(self) -> Fields:
+        return {"columns": self.schema.packed, "axes": {key: getattr(self, key) for key in _AXES}}
+
+    @classmethod
+    def unpack(cls, state: Fields) -> "Embedding":
+        return cls(Schema.unpack(state["columns"]), **state["axes"])
 
     def embed(self, table: Table) -> Floats:
         return self.place(self.schema.encode(table))
@@ -69,3 +78,13 @@ def learn_embedding(data: TrainingSet, standardize: bool = True) -> tuple[Embedd
     columns, categories, centres, units = np.array(axes, dtype=np.float64).reshape(-1, 4).T.copy()
     embedding = Embedding(schema, columns.astype(np.intp), categories, centres, units)
     return embedding, embedding.place(X)
+
+
+def count_stored_axes(stored: Stored) -> int:
+    axes, n_features = stored.state["axes"], len(stored.columns())
+    check_keys(axes, _AXES, "axes")
+    columns = array(axes, "columns", np.int64, None)
+    require(((columns >= 0) & (columns < n_features)).all(), "an axis has no column")
+    for name in _AXES[1:]:
+        array(axes, name, np.float64, len(columns))
+    return max(len(columns), 1)

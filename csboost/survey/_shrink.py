@@ -1,16 +1,18 @@
 """SHRINK (Kubat, Holte and Matwin 1997)."""
 
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._schema import Schema, learn_schema
-from csboost._table import Table
-from csboost._training import TrainingSet
-from csboost._warnings import warn
-from csboost.survey._base import Floats, MarginClassifier
+from csboost._data.schema import Schema, learn_schema
+from csboost._data.table import Table
+from csboost._data.training import TrainingSet
+from csboost._store.checks import Stored, array, finite, require
+from csboost._utils.typing import Fields, Floats
+from csboost._utils.warnings import warn
+from csboost.survey._base import MarginClassifier
 
 
 class ShrinkClassifier(MarginClassifier):
@@ -21,8 +23,8 @@ class ShrinkClassifier(MarginClassifier):
     ln(g / (1 - g)) for a row inside it, and as much against one outside.
 
     Our choices: a nominal column sheds its categories, least positive first; g is taken over the
-    rows with a value, and counts one more that is half right if it is perfect; a gap or an unseen
-    category abstains.
+    rows with a value, and counts one more that is half right if it is perfect; a missing value or
+    an unseen category abstains.
 
     Parameters
     ----------
@@ -46,6 +48,9 @@ class ShrinkClassifier(MarginClassifier):
     _schema: Schema
     _insides: dict[int, Floats]  # by column: the two ends, or the categories' numbers
 
+    _packed = "_schema"
+    _saved: ClassVar[dict[str, str]] = {"insides": "_insides"}
+
     def __init__(self, threshold: float = 0.0, *, pos_label: Any = None) -> None:
         self.threshold = threshold
         self.pos_label = pos_label
@@ -67,7 +72,8 @@ class ShrinkClassifier(MarginClassifier):
             raise ValueError(f"threshold must be a finite number; got {self.threshold!r}.")
         schema, X = learn_schema(data.table, data.rows, data.weights)
         votes, insides, intervals, categories = np.zeros(X.shape[1]), {}, {}, {}
-        for j, (name, found) in enumerate(zip(data.table.names, schema.categories, strict=True)):
+        for j, name in enumerate(data.table.names):
+            found = schema.columns[j].categories
             known = ~np.isnan(X[:, j])
             values, inverse = np.unique(X[known, j].astype(np.float64), return_inverse=True)
             weights, is_positive = data.weights[known], data.y[known] == positive
@@ -94,6 +100,29 @@ class ShrinkClassifier(MarginClassifier):
             "_schema": schema,
             "_insides": insides,
         }
+
+    @classmethod
+    def _pack(cls, attributes: Fields) -> Fields:
+        return {"columns": attributes.pop("_schema").packed}
+
+    @classmethod
+    def _unpack(cls, attributes: Fields, state: Fields) -> Fields:
+        return {"_schema": Schema.unpack(state["columns"])}
+
+    @classmethod
+    def _check_stored(cls, stored: Stored) -> None:
+        n_features = stored.has_two_classes(
+            "categories_ feature_weights_ intervals_", "columns insides"
+        )
+        finite(stored.fitted, "feature_weights_", n_features)
+        require(isinstance(stored.attributes["threshold"], Real), "threshold is not a number")
+        counts, insides = stored.columns(), stored.state["insides"]
+        require(type(insides) is dict, "insides is not a dict")
+        for j, kept in insides.items():
+            require(
+                type(j) is int and 0 <= j < n_features, "insides has a column that is not there"
+            )
+            array({"insides": kept}, "insides", np.float64, None if counts[j] > 0 else 2)
 
 
 def _shed_ends(p: Floats, n: Floats) -> tuple[NDArray[np.intp], float]:

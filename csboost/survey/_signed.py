@@ -1,6 +1,6 @@
 """Signed feature selection (Zheng, Wu and Srihari 2004)."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,24 +11,26 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
-from csboost._params import check_integer, check_option, check_real
-from csboost._schema import check_columns, learn_schema
-from csboost._store.pickling import VersionedPickle
-from csboost._table import read_table
-from csboost._targets import positive_index
-from csboost._training import read_training_set, set_fitted
-from csboost.survey._base import Floats
+from csboost._base import set_fitted
+from csboost._data.names import check_columns
+from csboost._data.schema import learn_schema
+from csboost._data.table import read_table
+from csboost._data.targets import positive_index
+from csboost._data.training import read_training_set
+from csboost._store.pickling import Storable
+from csboost._utils.params import check_integer, check_option, check_real
+from csboost._utils.typing import Floats
 
 
-class SignedFeatureSelector(VersionedPickle, SelectorMixin, BaseEstimator):
+class SignedFeatureSelector(Storable, SelectorMixin, BaseEstimator):
     """Keeps set shares of features that point to the positive class and away from it.
 
     A two-sided score on imbalanced data picks mostly the former (Zheng, Wu and Srihari 2004).
     The method is defined for features that a row has or lacks. Our choices for the others: a row
     has a numeric feature if it is above the column's median (at it, if that is the largest value),
     which for a rare word means any count but 0; a nominal column stands for its most telling
-    category, the later on a tie, so True or "yes"; gaps are not counted. Sparse X stays sparse,
-    and a DataFrame stays one.
+    category, the later on a tie, so True or "yes"; missing values are not counted. Sparse X stays
+    sparse, and a DataFrame stays one.
 
     Parameters
     ----------
@@ -52,6 +54,12 @@ class SignedFeatureSelector(VersionedPickle, SelectorMixin, BaseEstimator):
 
     _support: NDArray[np.bool_]
     _keeps_frames: bool
+
+    _saved: ClassVar[dict[str, str]] = {
+        "column_labels": "_column_labels",
+        "keeps_frames": "_keeps_frames",
+        "support": "_support",
+    }
 
     def __init__(
         self,

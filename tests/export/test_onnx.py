@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ from tables import N, mixed, numeric, objects
 
 import csboost
 from csboost import AdaC2Classifier, C45Classifier, CostBoostClassifier, CostSearchCV
-from csboost._trees.ensemble import Ensemble
+from csboost._tree.ensemble import Ensemble
 from csboost.export import _scores, to_onnx
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(same answer|after one round):UserWarning")
@@ -58,7 +59,7 @@ def test_values_on_and_beside_every_threshold(model):
     X, y = numeric()
     for scale in (1, 1e300, 1e-310):
         model.fit(X * scale, y)
-        cuts = np.concatenate([tree.threshold for tree in model._ensemble.trees])
+        cuts = np.concatenate([tree.threshold for tree in model._model.ensemble.trees])
         cuts = cuts[np.isfinite(cuts)]
         values = np.concatenate([cuts, np.nextafter(cuts, np.inf), np.nextafter(cuts, -np.inf)])
         rows = np.random.default_rng(0).choice(values, (3000, 3))
@@ -102,9 +103,9 @@ def test_votes_that_tie_or_differ_by_the_order_of_their_sum(n_classes):
     tree = C45Classifier(prune=False, criterion="entropy")
     model = csboost.AdaBoostClassifier(tree, n_estimators=12).fit(X[:300], y[:300])
     assert len(model.estimators_) == 12
-    trees, tables = model._ensemble.trees, model._ensemble.tables
+    trees, tables = model._model.ensemble.trees, model._model.ensemble.tables
     tenths = [np.sign(table) * (t % 3 + 1) / 10 for t, table in enumerate(tables)]
-    model._ensemble = Ensemble(trees, tenths, by_vote=True)
+    model._model = replace(model._model, ensemble=Ensemble(trees, tenths, by_vote=True))
     scores = model.decision_function(X)
     margins = np.abs(scores) if n_classes == 2 else np.diff(np.sort(scores))[:, -1]
     assert (margins == 0).any()

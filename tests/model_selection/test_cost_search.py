@@ -23,8 +23,8 @@ from sklearn.utils.estimator_checks import (
 
 import csboost
 from csboost import AdaC2Classifier, C45Classifier, CostSearchCV
-from csboost._schema import Schema
-from csboost._trees.c45 import TreeLearner
+from csboost._c45.classifier import TreeLearner
+from csboost._data.schema import Schema
 from csboost.datasets import load_hepatitis, load_pima
 from csboost.metrics import g_mean_score, misclassification_cost
 

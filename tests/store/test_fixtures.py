@@ -15,7 +15,9 @@ from stored_values import VALUES
 import csboost
 
 MODELS = sorted(
-    path for path in FIXTURES.glob("v*/*") if path.suffix != ".expected" and path.stem != "values"
+    path
+    for path in FIXTURES.glob("v*/*")
+    if path.suffix in (".json", ".pickle") and path.stem != "values"
 )
 
 

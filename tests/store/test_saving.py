@@ -166,7 +166,7 @@ def test_metadata_requests_are_kept(path):
 
 class Mine(C45Classifier):
     def fit(self, X, y):
-        self._reach, self.mine_ = "far", 1
+        self._k, self.mine_ = "far", 1
         return super().fit(X, y)
 
 

@@ -69,7 +69,7 @@ def numbers(rng, y):
     )
 
 
-def with_gaps(rng, cells, y):
+def with_missing(rng, cells, y):
     where = pick(rng, *(rng.random(len(y)) < share for share in (0, 0, 0, 0.1, 0.9, 1)), y == 0)
     if not where.any():
         return cells
@@ -81,10 +81,10 @@ def column(rng, y, kind):
     if kind == "odd":
         return draw(rng, ODDITIES, n)
     if kind == "number":
-        return with_gaps(rng, numbers(rng, y), y)
+        return with_missing(rng, numbers(rng, y), y)
     codes = pick(rng, y, np.arange(n), rng.integers(300, size=n), y + rng.integers(3, size=n))
     texts = np.char.add("c", codes.astype(str)).astype(object)
-    return with_gaps(rng, pick(rng, texts, texts, draw(rng, WORDS, n), codes % 2 == 0), y)
+    return with_missing(rng, pick(rng, texts, texts, draw(rng, WORDS, n), codes % 2 == 0), y)
 
 
 def _typed(columns):

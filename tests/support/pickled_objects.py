@@ -1,4 +1,4 @@
-"""Things other than our estimators whose pickles name private modules."""
+"""Things whose pickles name private modules. fixtures/v1/objects has them from format 1."""
 
 import numpy as np
 from sklearn.metrics import make_scorer

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, clone
 
 import csboost
 from csboost import C45Classifier, CostSearchCV, HPWRClassifier, survey
+from csboost._base import tree_model_of
 from csboost.inspection import explain
 
 TREE = C45Classifier(max_depth=3)
@@ -119,7 +120,7 @@ def answers(model, X):
         found["rules_"] = np.array(list(map(str, model.rules_)))
     if hasattr(model, "get_support"):
         found["get_support"] = model.get_support()
-    if getattr(getattr(model, "best_estimator_", model), "_ensemble", None) is not None:
+    if tree_model_of(getattr(model, "best_estimator_", model)):
         found["explain"] = explain(model, X).contributions
     return {name: np.array(value) for name, value in found.items()}
 

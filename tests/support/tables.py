@@ -26,11 +26,11 @@ def mixed():
     }
     dose, visits, ward, smokes = columns.values()
     risk = dose / 3 + visits / 2 + 2 * (ward == "b") + 2 * smokes + rng.normal(size=N) / 2
-    with_gaps = {
+    with_missing = {
         name: np.where(rng.random(N) < 0.08, None, values).tolist()
         for name, values in columns.items()
     }
-    return with_gaps, np.where(risk > 5.4, "sick", "well")
+    return with_missing, np.where(risk > 5.4, "sick", "well")
 
 
 def objects(columns, gap=None):

@@ -1,0 +1,1 @@
+"""The votes and weight updates of the paper's boosters."""

@@ -1,5 +1,0 @@
-from typing import Self, final
-
-@final
-class Adder:
-    def __new__(cls, n_features: int, n_workers: int) -> Self: ...

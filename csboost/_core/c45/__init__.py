@@ -1,0 +1,1 @@
+"""Growing and pruning C4.5 trees."""

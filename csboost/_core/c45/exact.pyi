@@ -1,0 +1,21 @@
+from typing import Any, Self, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..thread_pool import ThreadPool
+from .nodes import GrowingTree
+from .splits import Splitter
+
+@final
+class ExactGrower:
+    def __new__(
+        cls,
+        X: NDArray[Any],
+        y: NDArray[np.int32],
+        lists: NDArray[np.uint32],
+        lengths: NDArray[np.int32],
+        splitter: Splitter,
+        pool: ThreadPool,
+    ) -> Self: ...
+    def grow(self, weights: NDArray[np.float64], scale: float, seed: int) -> GrowingTree: ...

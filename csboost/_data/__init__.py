@@ -1,0 +1,1 @@
+"""Any table, labels and weights, turned into checked arrays."""

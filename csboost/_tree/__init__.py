@@ -1,0 +1,1 @@
+"""Fitted trees as flat arrays, and the bins that they are grown on."""

@@ -1,0 +1,111 @@
+"""Where the bins of each column end."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csboost._tree.tree import Tree
+from csboost._utils.typing import Matrix
+
+MAX_BINS = 255  # one more value of a byte stands for a missing one
+SAMPLE_ROWS = 100_000
+
+
+def find_bin_upper_bounds(
+    X: Matrix, weights: NDArray[np.float64], n_categories: NDArray[np.int32], max_bins: int
+) -> NDArray[np.float64]:
+    """The largest value of each bin, as [column, bin], padded with infinity.
+
+    A column with at most `max_bins` values gets a bin for each. Others get bins of about equal
+    weight, judged on a sample if there are many rows.
+    """
+    sample, sample_weights, is_sample = X, weights, len(X) > SAMPLE_ROWS
+    even = weights.min() == weights.max()
+    if is_sample:
+        rows = sample_rows(len(X))
+        sample, sample_weights = X[rows], weights[rows]
+    bin_upper_bounds = np.full((X.shape[1], MAX_BINS + 1), np.inf)
+    for j, count in enumerate(n_categories):
+        if count:
+            bin_upper_bounds[j, :count] = np.arange(count)
+            continue
+        values, up_to = running_weights(sample[:, j], None if even else sample_weights)
+        if is_sample and len(values) <= max_bins:
+            # The sample may lack rare values.
+            values, up_to = running_weights(X[:, j], None if even else weights)
+        found = upper_bounds_of(values, up_to, max_bins)
+        bin_upper_bounds[j, : len(found)] = found
+    return bin_upper_bounds
+
+
+def sample_rows(n_rows: int) -> NDArray[np.int64]:
+    """The rows that place the bins, in order."""
+    # A fixed seed: the bins are no part of what `random_state` decides.
+    return np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, SAMPLE_ROWS), replace=False))
+
+
+def running_weights(
+    column: NDArray[np.floating], weights: NDArray[np.float64] | None
+) -> tuple[NDArray[np.floating], NDArray[np.float64]]:
+    """The distinct known values in order, and the weight up to and including each."""
+    if weights is None:
+        ordered = np.sort(column)
+    else:
+        order = np.argsort(column, kind="stable")
+        ordered, weights = column[order], weights[order]
+    ordered = ordered[: np.searchsorted(ordered, ordered.dtype.type(np.nan))]
+    ends = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True)[: len(ordered)])
+    running = ends + 1 if weights is None else np.cumsum(weights)[ends]
+    return ordered[ends], running.astype(np.float64, copy=False)
+
+
+def upper_bounds_of(
+    values: NDArray[np.floating], up_to: NDArray[np.float64], max_bins: int
+) -> NDArray[np.float64]:
+    if len(values) > max_bins:
+        # A value that fills many bins, such as a count of 0, must not use them up.
+        weights = np.diff(up_to, prepend=0)
+        cap = up_to[-1] / max_bins
+        if weights.max() > 2 * cap:
+            for _ in range(20):
+                cap = np.minimum(weights, cap).sum() / max_bins
+            up_to = np.cumsum(np.minimum(weights, cap))
+        levels = np.arange(1, max_bins) * (up_to[-1] / max_bins * (1 - 1e-12))
+        values = values[np.unique(np.append(np.searchsorted(up_to, levels), len(values) - 1))]
+    return values.astype(np.float64) + 0.0  # -0 becomes 0
+
+
+def edges_of(bin_upper_bounds: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The bounds, with each column's last bin left open for values that the sample lacked."""
+    edges = bin_upper_bounds.copy()
+    edges[:, :-1][np.isinf(bin_upper_bounds[:, 1:])] = np.inf
+    return edges
+
+
+def in_values(tree: Tree, bin_upper_bounds: NDArray[np.float64]) -> Tree:
+    """A tree whose thresholds are bin numbers, with values in their place."""
+    threshold = tree.threshold.copy()
+    numeric = ~np.isnan(threshold)
+    threshold[numeric] = bin_upper_bounds[tree.feature[numeric], threshold[numeric].astype(np.intp)]
+    return replace(tree, threshold=threshold)
+
+
+def in_bins(trees: list[Tree], n_features: int) -> tuple[list[Tree], NDArray[np.float64]] | None:
+    """The same trees for bins that end at their own thresholds, and those edges, if bytes do."""
+    feature = np.concatenate([tree.feature for tree in trees])
+    threshold = np.concatenate([tree.threshold for tree in trees])
+    if max(tree.branch.max() for tree in trees) >= MAX_BINS - 1:
+        return None
+    edges = np.full((n_features, MAX_BINS + 1), np.inf)
+    for j in np.unique(feature[feature >= 0]):
+        tests = np.flatnonzero(feature == j)
+        if np.isnan(threshold[tests[0]]):
+            edges[j, : MAX_BINS - 1] = np.arange(MAX_BINS - 1)
+            continue
+        values, threshold[tests] = np.unique(threshold[tests], return_inverse=True)
+        if len(values) >= MAX_BINS:
+            return None
+        edges[j, : len(values)] = values
+    parts = np.split(threshold, np.cumsum([len(tree.feature) for tree in trees[:-1]], dtype=int))
+    return [replace(tree, threshold=part) for tree, part in zip(trees, parts, strict=True)], edges

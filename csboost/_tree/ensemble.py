@@ -1,0 +1,99 @@
+"""Scores an encoded table with a sequence of trees."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csboost._core.bins import bin_values
+from csboost._core.predict import Forest
+from csboost._core.thread_pool import ThreadPool
+from csboost._tree.binning import in_bins
+from csboost._tree.tree import Tree
+from csboost._utils.typing import Matrix
+
+_ROWS_PER_THREAD = 2048  # fewer are scored before a thread has started
+_ROWS_WORTH_BINNING = 2048
+_CELLS_BINNED_AT_A_TIME = 1 << 22
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """Trees, each with a table of scores that has one column for each output.
+
+    If `by_vote`, a tree adds its table's row for the class that it predicts. Otherwise the table
+    has a row for each node, and a tree adds that of the row's leaf, blended at a missing value.
+    """
+
+    trees: list[Tree]
+    tables: list[NDArray[np.float64]]
+    by_vote: bool
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"trees": self.trees, "tables": self.tables, "by_vote": self.by_vote}
+
+    def scores(self, X: Matrix, n_threads: int) -> NDArray[np.float64]:
+        """The sum over the trees, as [row, output]."""
+        with _pool_for(X, n_threads) as pool:
+            return self.scores_on(X, pool)
+
+    def scores_on(self, X: Matrix, pool: ThreadPool) -> NDArray[np.float64]:
+        n_trees, n_features = len(self.trees), X.shape[1]
+        scores = np.zeros((len(X), self.tables[0].shape[1]))
+        # Binning a cell costs about as much as one tree's step, and then steps are nearly free.
+        worth_binning = len(X) >= _ROWS_WORTH_BINNING and 4 * n_trees >= n_features
+        if not worth_binning or X.itemsize == 1 or self._for_bins is None:
+            self._forest.add_scores(X, scores, 0, n_trees, pool)
+            return scores
+        forest, edges = self._for_bins
+        edges = np.pad(edges, ((0, n_features - len(edges)), (0, 0)), constant_values=np.inf)
+        # An odd multiple of a cache line, or the columns of a block would evict one another.
+        step = max(_CELLS_BINNED_AT_A_TIME // n_features // 128, 64) * 128 + 64
+        for start in range(0, len(X), step):
+            bins = bin_values(X[start : start + step], edges, pool)
+            forest.add_scores(bins, scores[start : start + step], 0, n_trees, pool)
+        return scores
+
+    def staged_scores(self, X: Matrix, n_threads: int) -> Iterator[NDArray[np.float64]]:
+        scores = np.zeros((len(X), self.tables[0].shape[1]))
+        for t in range(len(self.trees)):
+            with _pool_for(X, n_threads) as pool:
+                self._forest.add_scores(X, scores, t, t + 1, pool)
+            yield scores.copy()
+
+    @cached_property
+    def _forest(self) -> Forest:
+        return self._compile(self.trees)
+
+    @cached_property
+    def _for_bins(self) -> tuple[Forest, NDArray[np.float64]] | None:
+        binned = in_bins(self.trees, max(tree.feature.max() for tree in self.trees) + 1)
+        return None if binned is None else (self._compile(binned[0]), binned[1])
+
+    def _compile(self, trees: list[Tree]) -> Forest:
+        return Forest(
+            [
+                (tree.router(), tree.proba, table, self.by_vote)
+                for tree, table in zip(trees, self.tables, strict=True)
+            ]
+        )
+
+
+def voter(tree: Tree) -> Forest:
+    """One tree, ready to give rows their classes."""
+    proba = tree.proba
+    return Forest([(tree.router(), proba, proba, False)])
+
+
+def classify(tree: Tree, X: Matrix, pool: ThreadPool) -> NDArray[np.int32]:
+    """The class that one tree gives to each row."""
+    classes = np.empty(len(X), np.int32)
+    voter(tree).classify(X, classes, pool)
+    return classes
+
+
+def _pool_for(X: Matrix, n_threads: int) -> ThreadPool:
+    return ThreadPool(max(min(n_threads, len(X) // _ROWS_PER_THREAD), 1))

@@ -1,0 +1,247 @@
+"""The first reading of the table: its classes, its categories and where its bins end.
+
+Each partition is summed up on its worker, and the findings are merged on the workers too.
+"""
+
+from dataclasses import dataclass, replace
+from heapq import nlargest
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from dask import delayed
+from dask.distributed import Future
+from numpy.typing import NDArray
+
+from csboost._data.categories import distinct_values
+from csboost._data.names import declared_nominal, input_attributes
+from csboost._data.schema import ColumnType, Schema
+from csboost._data.summary import ColumnSummary
+from csboost._data.table import read_table, take_rows
+from csboost._data.targets import check_labels, encode_labels
+from csboost._data.training import ClassSummary, check_classes
+from csboost._tree.binning import (
+    SAMPLE_ROWS,
+    find_bin_upper_bounds,
+    running_weights,
+    sample_rows,
+    upper_bounds_of,
+)
+from csboost._utils.typing import Floats
+from csboost._utils.warnings import collected, warn
+from csboost.dask._actor_pool import ActorPool
+from csboost.dask._partitions import Part, Partition, Place, concatenate
+
+# Bounds on what is kept for one column, so that the findings do not grow with the rows.
+MOST_VALUES = 4096
+MOST_CATEGORIES = 20_000
+_FAN_IN = 16
+
+# A column's distinct values with their weights; None if they are many.
+_Values = tuple[NDArray[np.floating], Floats] | None
+
+
+@dataclass(frozen=True)
+class Request:
+    categorical_features: Any
+    max_categories: int
+    max_bins: int
+    some_deleted: bool  # whether any row has a weight of 0
+    # Columns with text in some partitions and only numbers in others.
+    mixed: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True)
+class Summary(ClassSummary):
+    """All that the client learns of the table."""
+
+    schema: Schema
+    bin_upper_bounds: Floats
+    weight_scale: float  # what makes the user's weights counts of rows
+    # Of `sample_cost`: each class's mean, and the least above zero and the largest.
+    class_costs: Floats
+    cost_range: tuple[float, float]
+    warnings: list[str]
+
+
+@dataclass
+class _Findings:
+    """On some partitions."""
+
+    classes: NDArray[Any]
+    sums: Floats  # [class, (weight, weight times cost, rows)]
+    cost_range: tuple[float, float]
+    sample: Any  # in the user's own type
+    sample_weights: Floats
+    columns: list[ColumnSummary]
+    values: dict[int, _Values]  # of each numeric column
+    warnings: list[str]
+
+    @property
+    def mixed(self) -> frozenset[int]:
+        return frozenset(j for j, column in enumerate(self.columns) if column.is_mixed)
+
+
+def summarise(actors: ActorPool, parts: list[Part], request: Request) -> tuple[Summary, Future]:
+    """The summary, and a future of a sample of the rows: the one that a local fit would draw."""
+    starts = np.cumsum([0, *(place.n_kept for place, _ in parts)])
+    drawn = sample_rows(starts[-1])
+    picks = np.split(drawn, np.searchsorted(drawn, starts[1:-1]))
+    opaque = delayed(request, traverse=False)
+    tasks = [
+        delayed(_look)(given, place, own - start, opaque, len(drawn) < starts[-1])
+        for (place, given), own, start in zip(parts, picks, starts, strict=False)
+    ]
+    while len(tasks) > 1:
+        tasks = [delayed(_merge)(tasks[i : i + _FAN_IN]) for i in range(0, len(tasks), _FAN_IN)]
+    futures = actors.start([delayed(_conclude)(tasks[0], opaque), tasks[0].sample])
+    actors.finish(futures)
+    found = futures[0].result()
+    if isinstance(found, Summary):
+        return found, futures[1]
+    actors.release(futures)
+    return summarise(actors, parts, replace(request, mixed=found))
+
+
+def _look(
+    given: dict[str, Any], place: Place, picks: NDArray[np.intp], request: Request, is_sample: bool
+) -> _Findings:
+    with collected() as warnings, place.read(given) as rows:
+        weights = np.ones(place.n_kept) if rows.weights is None else rows.weights
+        costs = np.ones(1) if rows.costs is None else rows.costs
+        classes, y = encode_labels(rows.labels)
+        sums = [np.bincount(y, own) for own in (rows.weights, weights * costs, None)]
+        findings = _Findings(
+            classes,
+            np.column_stack(sums).astype(np.float64),
+            (costs.min(initial=np.inf, where=costs > 0), costs.max()),
+            take_rows(rows.table, picks if rows.kept is None else rows.kept[picks]),
+            weights[picks],
+            [],
+            {},
+            warnings,
+        )
+        _look_at_columns(findings, rows, weights, picks if is_sample else picks[:0], request)
+    return findings
+
+
+def _look_at_columns(
+    findings: _Findings, rows: Partition, weights: Floats, picks: NDArray[np.intp], request: Request
+) -> None:
+    table = rows.table
+    nominal = declared_nominal(request.categorical_features, table.names) | request.mixed
+    for j in range(table.shape[1]):
+        column = table.column(j, rows.kept, as_nominal=j in nominal)
+        if column.is_nominal:
+            found = ColumnSummary.of_categories(*distinct_values(column), weights)
+            findings.columns.append(_bounded(found))
+            continue
+        numbers = column.values
+        findings.columns.append(ColumnSummary.of_numbers(table, j, rows.kept, numbers))
+        findings.values[j] = None
+        # The sample settles the bins of a column unless it shows few values.
+        if _count(numbers[picks]) <= request.max_bins and (
+            _count(numbers[: 2 * MOST_VALUES]) <= MOST_VALUES
+        ):
+            values, up_to = running_weights(_floats(numbers), rows.weights)
+            if len(values) <= MOST_VALUES:
+                findings.values[j] = values, np.diff(up_to, prepend=0)
+
+
+def _merge(each: list[_Findings]) -> _Findings:
+    labels = [one.classes for one in each]
+    if len({own.dtype.kind in "UO" for own in labels}) > 1:
+        labels = [own.astype(object) for own in labels]  # for the mixture to be refused
+    classes, codes = encode_labels(check_labels(np.concatenate(labels)))
+    sums = np.zeros((len(classes), 3))
+    np.add.at(sums, codes, np.concatenate([one.sums for one in each]))
+    values: dict[int, list[Any]] = {}
+    for one in each:
+        for j, found in one.values.items():
+            values.setdefault(j, []).append(found)
+    return _Findings(
+        classes,
+        sums,
+        (min(one.cost_range[0] for one in each), max(one.cost_range[1] for one in each)),
+        concatenate([one.sample for one in each]),
+        np.concatenate([one.sample_weights for one in each]),
+        [
+            _bounded(ColumnSummary.merge(list(own)))
+            for own in zip(*(one.columns for one in each), strict=True)
+        ],
+        {j: _merge_values(found) for j, found in values.items()},
+        list(dict.fromkeys(message for one in each for message in one.warnings)),
+    )
+
+
+def _merge_values(each: list[Any]) -> _Values:
+    if any(found is None for found in each):
+        return None
+    values, up_to = running_weights(*np.concatenate(each, axis=1))
+    return (values, np.diff(up_to, prepend=0)) if len(values) <= MOST_VALUES else None
+
+
+def _conclude(findings: _Findings, request: Request) -> Summary | frozenset[int]:
+    """The summary, or the columns that must be read again as nominal."""
+    if findings.mixed:
+        return findings.mixed
+    weights, costs, n_rows = findings.sums.T
+    check_classes(findings.classes, some_deleted=request.some_deleted)
+    table = read_table(findings.sample)
+    with collected() as warnings:
+        schema = _schema(findings, table.names, table.is_numeric_array, request)
+    X = schema.encode(table)
+    bin_upper_bounds = find_bin_upper_bounds(
+        X, findings.sample_weights, schema.n_categories, request.max_bins
+    )
+    for j, found in findings.values.items() if n_rows.sum() > SAMPLE_ROWS else ():
+        if found is None or schema.n_categories[j]:
+            continue
+        if _count(X[:, j]) <= request.max_bins:  # as in `find_bin_upper_bounds`
+            own = upper_bounds_of(found[0], np.cumsum(found[1]), request.max_bins)
+            bin_upper_bounds[j] = np.pad(
+                own, (0, bin_upper_bounds.shape[1] - len(own)), constant_values=np.inf
+            )
+    scale = max(n_rows.sum() / weights.sum(), 1.0)
+    return Summary(
+        findings.classes,
+        weights * scale,
+        {**input_attributes(table), "classes_": findings.classes},
+        schema,
+        bin_upper_bounds,
+        scale,
+        costs / weights,
+        findings.cost_range,
+        findings.warnings + warnings,
+    )
+
+
+def _schema(findings: _Findings, names: list[Any], is_numeric: bool, request: Request) -> Schema:
+    declared = declared_nominal(request.categorical_features, names)
+    if is_numeric and not declared:
+        return Schema.numeric(len(names))
+    limit, types = request.max_categories, []
+    for j, (name, column) in enumerate(zip(names, findings.columns, strict=True)):
+        if len(column.weights or ()) == MOST_CATEGORIES:
+            warn(
+                f"Column {name!r} has at least {MOST_CATEGORIES} categories. Binned trees use the "
+                f"{limit} commonest, and treat the others as missing. If it is an identifier, "
+                "drop it."
+            )
+            column = _bounded(column, limit)
+        types.append(ColumnType.of(column, name, limit, j in declared))
+    return Schema(tuple(types))
+
+
+def _bounded(column: ColumnSummary, most: int = MOST_CATEGORIES) -> ColumnSummary:
+    if column.weights is None or len(column.weights) <= most:
+        return column
+    return replace(column, weights=dict(nlargest(most, column.weights.items(), key=itemgetter(1))))
+
+
+def _count(numbers: NDArray[Any]) -> int:
+    return len(running_weights(_floats(numbers), None)[0])
+
+
+def _floats(numbers: NDArray[Any]) -> NDArray[np.floating]:
+    return numbers if numbers.dtype.kind == "f" else numbers.astype(np.float64)

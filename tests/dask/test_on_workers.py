@@ -1,0 +1,306 @@
+"""Everything that needs worker processes, in one module so that it shares one cluster."""
+
+import gc
+import os
+import pickle
+import threading
+import time
+
+import dask
+import dask.dataframe as dd
+import joblib
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from dask.distributed import Client, LocalCluster, futures_of
+from numpy.testing import assert_allclose, assert_array_equal
+from partitions import CUTS, N, claims, frame_of, spread, tree
+from sklearn.base import clone
+from tables import numeric
+
+import csboost as cb
+import csboost.dask
+from csboost._tree.binning import SAMPLE_ROWS
+from csboost.dask._actor_pool import ActorPool
+from csboost.inspection import explain
+from csboost.model_selection import compare
+
+X, Y = claims()
+RNG = np.random.default_rng(1)
+# One partition has no row of any weight, and another none that costs anything.
+WEIGHTS = RNG.lognormal(size=N) * (RNG.random(N) > 0.1) * (np.arange(N) != 200) / 1000
+COSTS = np.where(Y == "fraud", 1.2, 1) * RNG.uniform(0.8, 1, N) * (np.arange(N) >= 200)
+ADAC2 = cb.AdaC2Classifier(tree(), n_estimators=5)
+COSTBOOST = cb.CostBoostClassifier(cost=3, n_estimators=8)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 2,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},  # for its health checks
+        "memory_limit": None,
+        "silence_logs": 50,
+    }
+    with LocalCluster(**options) as started, Client(started) as client:
+        yield client
+
+
+@pytest.fixture
+def client(cluster):
+    """Whatever a test does, the user's other work must go on, and nothing else be left."""
+
+    def held(dask_worker):
+        threads = [thread for thread in threading.enumerate() if thread.name == "csboost"]
+        return len(dask_worker.data) + len(dask_worker.state.actors) + len(threads)
+
+    cluster.wait_for_workers(2, timeout=120)
+    other_work = cluster.submit(int, pure=False)
+    yield cluster
+    assert cluster.submit(str, other_work).result() == "0"
+    other_work.release()
+    deadline = time.monotonic() + 30
+    while any(cluster.run(held).values()) or cluster.cluster.scheduler.tasks:
+        assert time.monotonic() < deadline, cluster.cluster.scheduler.tasks
+        time.sleep(0.01)
+
+
+def trees_of(model):
+    return model._model.ensemble.trees
+
+
+def assert_same_model(found, expected, X):
+    assert vars(found).keys() == vars(expected).keys()
+    assert_array_equal(found.classes_, expected.classes_, strict=True)
+    assert (found.pos_label_, found.stop_reason_) == (expected.pos_label_, expected.stop_reason_)
+    assert max(one.depth for one in trees_of(found)) > 0
+    for one, other in zip(trees_of(found), trees_of(expected), strict=True):
+        assert_array_equal(one.feature, other.feature)
+        assert_array_equal(one.threshold, other.threshold)
+        assert_allclose(one.class_weights, other.class_weights, rtol=1e-9, atol=1e-9)
+    for name, values in getattr(expected, "history_", {}).items():
+        assert_allclose(found.history_[name], values, rtol=1e-9, atol=1e-12)
+    assert_allclose(found.decision_function(X), expected.decision_function(X), 1e-9, 1e-9)
+
+
+def check(estimator, X=X, y=Y, cuts=CUTS, **by_row):
+    given = {name: spread(values, cuts) for name, values in by_row.items()}
+    found = cb.dask.fit(estimator, spread(X, cuts), spread(y, cuts), **given)
+    assert_same_model(found, clone(estimator).fit(X, y, **by_row), X)
+    return found
+
+
+BOOSTERS = {
+    "AdaBoost": cb.AdaBoostClassifier(tree(max_depth=1, subtree_raising=True)),
+    "RareBoost": cb.RareBoostClassifier(tree(prune=False, max_features=2), random_state=0),
+    "AdaC1": cb.AdaC1Classifier(tree(), alpha_rule="exact"),
+    "AdaC2": cb.AdaC2Classifier(tree(max_depth=6), learning_rate=0.5, n_jobs=1),
+    "AdaC3": cb.AdaC3Classifier(tree(criterion="entropy"), cost={"fraud": 4, "honest": 3}),
+    "AdaCost": cb.AdaCostClassifier(tree(), start="cost"),
+    "CSB1": cb.CSB1Classifier(tree(), pos_label="honest"),
+    "CSB2": cb.CSB2Classifier(tree(), start="cost", vote="expected_cost"),
+    "RealBoost": cb.RealBoostClassifier(tree(), cost="balanced", cost_schedule="spread"),
+    "CostBoost": COSTBOOST,
+}
+
+
+@pytest.mark.parametrize("name", BOOSTERS)
+def test_the_model_is_the_local_one(client, name):
+    check(clone(BOOSTERS[name]).set_params(n_estimators=5))
+
+
+@pytest.mark.parametrize("name", ["AdaC1", "AdaC2", "CSB2", "RealBoost"])
+def test_weights_and_costs_for_each_row(client, name):
+    estimator = clone(BOOSTERS[name]).set_params(n_estimators=3)
+    check(estimator, sample_weight=WEIGHTS, sample_cost=pd.Series(COSTS, X.index))
+
+
+@pytest.mark.parametrize("name", ["CSB2", "RealBoost"])
+def test_a_worker_whose_rows_have_one_class_and_cost_nothing(client, name):
+    estimator = clone(BOOSTERS[name]).set_params(n_estimators=3)
+    y, costs = Y.mask(np.arange(N) < 750, "fraud"), COSTS * (np.arange(N) >= 750)
+    check(estimator, y=y, cuts=[0, 750, N], sample_cost=costs)
+
+
+@pytest.mark.parametrize("estimator", [ADAC2, COSTBOOST], ids=["AdaC2", "CostBoost"])
+def test_three_classes_and_every_argument_partitioned_in_its_own_way(client, estimator):
+    y = Y.mask(X["amount"] > 4, "dispute")
+    given = spread(X), spread(y, [0, 0, 999, N]), spread(WEIGHTS, [0, 1, 2, 1499, N])
+    assert_same_model(cb.dask.fit(estimator, *given), clone(estimator).fit(X, y, WEIGHTS), X)
+
+
+def test_arrays_cut_both_ways_and_of_unknown_length(client):
+    X, y = numeric(600)
+    X[:, 2] = np.arange(600) % 5
+    estimator = cb.AdaC2Classifier(tree(categorical_features=[2]), n_estimators=3)
+    rows, labels, kept = spread(X, [0, 600]).rechunk((250, 2)), spread(y, [0, 600]), X[:, 0] > -1
+    found = cb.dask.fit(estimator, rows[rows[:, 0] > -1], labels[kept], client=client)
+    assert_same_model(found, clone(estimator).fit(X[kept], y[kept]), X)
+
+
+def test_bins_from_a_sample_are_the_local_ones(client):
+    X, y = numeric(n := SAMPLE_ROWS * 2)
+    X[:, 1] = X[:, 1].round()
+    X[::9973, 1], y[::9973] = np.arange(21) / 100, 1  # too rare for the sample to have them all
+    estimator = cb.AdaC2Classifier(tree(max_depth=6, prune=False), n_estimators=2)
+    check(estimator, X.astype(np.float32), y, [0, 50, 120_000, n])
+
+
+def test_partitions_that_disagree_about_a_column(client):
+    table = X[["amount", "shop"]].assign(code=np.where(Y == "fraud", 1, np.arange(N) % 3))
+    pieces = [table[:500].copy(), table[500:1000].copy(), table[1000:].copy()]
+    pieces[0]["shop"] = np.nan
+    pieces[1]["shop"] = pieces[1]["shop"].astype("category")
+    pieces[2]["shop"] = pd.Categorical(pieces[2]["shop"], ["toys", "online", "fuel", "food", "x"])
+    pieces[2]["code"] = pieces[2]["code"].map({0: "a", 1: "b", 2: "c"})
+    found, whole = cb.dask.fit(ADAC2, frame_of(pieces), spread(Y)), pd.concat(pieces)
+    assert_same_model(found, clone(ADAC2).fit(whole, Y), whole)
+
+
+def test_from_parquet_to_an_ordinary_model_and_back_to_the_workers(client, tmp_path):
+    spread(X.assign(outcome=Y), [0, 400, 900, N]).to_parquet(tmp_path)
+    table = dd.read_parquet(tmp_path)
+    rows = table.drop(columns="outcome")
+    found = cb.dask.fit(COSTBOOST, rows, table["outcome"])
+    assert not hasattr(COSTBOOST, "classes_")
+    saved = pickle.dumps(found)
+    assert b"dask" not in saved
+    expected = clone(COSTBOOST).fit(X, Y)
+    assert_same_model(pickle.loads(saved), expected, X)
+    assert_allclose(
+        explain(found, X[:5]).contributions, explain(expected, X[:5]).contributions, atol=1e-9
+    )
+    answers = cb.dask.predict(found, rows, fn_cost=table["amount"].fillna(1)).compute()
+    assert_array_equal(answers, expected.predict(X, fn_cost=X["amount"].fillna(1)))
+    assert answers.index.equals(X.index)
+
+
+def test_persisted_data_outlives_a_fit(client):
+    rows, labels = dask.persist(spread(X), spread(Y))
+    cb.dask.fit(ADAC2, rows, labels)
+    pd.testing.assert_frame_equal(rows.compute(), X)
+    for future in futures_of([rows, labels]):
+        future.release()
+
+
+def test_what_travels_in_a_round_does_not_grow_with_the_rows(client, monkeypatch):
+    ask, sizes = ActorPool.ask, []
+
+    def measured(actors, *call):
+        answers = ask(actors, *call)
+        sizes[-1] += len(pickle.dumps((call, answers)))
+        return answers
+
+    monkeypatch.setattr(ActorPool, "ask", measured)
+    for copies in (1, 20):
+        sizes.append(0)
+        X, y = (np.repeat(values, copies, axis=0) for values in numeric(1000))
+        estimator = cb.RealBoostClassifier(tree(max_depth=2, prune=False), n_estimators=2)
+        cb.dask.fit(estimator, *(spread(v, [0, len(y) // 2, len(y)]) for v in (X, y)))
+    assert sizes[0] == sizes[1]
+
+
+def test_warnings_reach_the_caller(client):
+    with pytest.warns(UserWarning, match="'id' has 1500 categories") as caught:
+        cb.dask.fit(ADAC2, spread(X.assign(id=[f"c{i}" for i in range(N)])), spread(Y))
+    assert {warning.filename for warning in caught} == {__file__}
+    for estimator in (cb.RealBoostClassifier(tree(), n_estimators=2), COSTBOOST):
+        with pytest.warns(UserWarning, match="every training row the same answer, 'fraud'"):
+            cb.dask.fit(clone(estimator).set_params(cost=1e4), spread(X), spread(Y))
+
+
+AT_900 = np.arange(N) == 900
+BAD_DATA = {
+    "inconsistent numbers": {"y": Y[1:]},
+    "partition 5 of X: y contains NaN .* row 200": {"y": Y.mask(AT_900)},
+    "infinity, in column 'age'": {"X": X.assign(age=X["age"].mask(AT_900, np.inf))},
+    "sample_weight must be finite and not negative": {"sample_weight": 1.0 - 2 * AT_900},
+    "sample_weight is zero in every row": {"sample_weight": np.zeros(N)},
+    "sample_cost is zero in every row": {"sample_cost": np.zeros(N)},
+    "only one class among": {"sample_weight": (Y == "fraud") * 1.0},
+}
+
+
+@pytest.mark.parametrize("message", BAD_DATA)
+def test_bad_data_is_refused(client, message):
+    given = {"X": X, "y": Y} | BAD_DATA[message]
+    with pytest.raises(ValueError, match=message):
+        cb.dask.fit(ADAC2, **{k: spread(v, [*CUTS[:-1], len(v)]) for k, v in given.items()})
+
+
+def test_data_that_changes_between_readings_is_refused(client, tmp_path):
+    def labels(part):
+        first = not (mark := tmp_path / "read").exists()
+        mark.touch()
+        return part if first else np.ones_like(part)
+
+    y = spread(numeric(N)[1], [0, N]).map_blocks(labels, meta=np.empty(0, int))
+    with pytest.raises(ValueError, match="changed between two readings"):
+        cb.dask.fit(ADAC2, spread(X), y)
+
+
+def test_an_interrupted_fit_frees_the_rows_even_if_its_traceback_is_kept(client, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    def row_holders():
+        gc.collect()
+        return sum(type(one).__module__ == "csboost.dask._worker_state" for one in gc.get_objects())
+
+    monkeypatch.setattr("csboost.dask._shards.Shards.tally", interrupt)
+    with pytest.raises(KeyboardInterrupt) as kept:
+        cb.dask.fit(ADAC2, spread(X), spread(Y))
+    deadline = time.monotonic() + 30
+    while any(client.run(row_holders).values()):
+        assert time.monotonic() < deadline, kept
+
+
+def test_search_and_compare_through_joblib(client, tmp_path):
+    def noted(estimator, X, y):
+        (tmp_path / str(os.getpid())).touch()
+        return estimator.score(X, y)
+
+    def work(scoring, verbose):
+        search = cb.CostSearchCV(ADAC2, cv=2, scoring=scoring, n_jobs=-1).fit(X, Y)
+        methods = {"mild": ADAC2, "wild": clone(ADAC2).set_params(cost=1e4)}
+        return search, compare(methods, X, Y, cv=2, n_jobs=-1, verbose=verbose)
+
+    with joblib.parallel_config("sequential"):
+        search, comparison = work("accuracy", 0)
+    with joblib.parallel_config("dask"):
+        far_search, far_comparison = work(noted, 1)
+    assert {int(path.name) for path in tmp_path.iterdir()} <= set(client.run(os.getpid).values())
+    assert_array_equal(*(one.cv_results_["mean_test_score"] for one in (search, far_search)))
+    assert_array_equal(*(one.scores["f_measure"] for one in (comparison, far_comparison)))
+    assert far_comparison.warnings == comparison.warnings != {}
+
+
+def test_a_worker_killed_while_the_table_is_read_leaves_the_same_model(client, tmp_path):
+    def fatal(part):
+        if len(part) == 499 and not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            psutil.Process().kill()
+        return part
+
+    X, y = numeric(N)
+    found = cb.dask.fit(ADAC2, spread(X).map_blocks(fatal, meta=X[:0]), spread(y))
+    assert (tmp_path / "killed").exists()
+    assert_same_model(found, clone(ADAC2).fit(X, y), X)
+
+
+def test_a_worker_killed_between_rounds_is_an_error(client, monkeypatch):
+    ask, calls = ActorPool.ask, iter(range(10**6))
+    victim = psutil.Process(min(client.run(os.getpid).values()))
+
+    def fatal(actors, *call):
+        if next(calls) == 7:
+            victim.kill()
+        return ask(actors, *call)
+
+    monkeypatch.setattr(ActorPool, "ask", fatal)
+    with pytest.raises(RuntimeError, match=r"lost in mid-fit.*No model was made"):
+        cb.dask.fit(ADAC2, spread(X), spread(Y))
