@@ -98,9 +98,11 @@ class TreeClassifier(TableClassifier):
             return None
         if "_votes" in old:
             schema = old["estimators_"][0]._model.schema
-            return TreeModel(schema, old["_ensemble"], Link.VOTE, max_score=old["_reach"][-1])
+            return TreeModel.of(schema, old["_ensemble"], Link.VOTE, max_score=old["_reach"][-1])
         link = Link.LOGIT if "_intercept" in old else Link.IDENTITY
-        return TreeModel(old["_schema"], old["_ensemble"], link, old.get("_intercept", 0.0))
+        return TreeModel.of(
+            old["_schema"], old["_ensemble"], link, intercept=old.get("_intercept", 0.0)
+        )
 
 
 def tree_model_of(estimator: Any) -> TreeModel | None:

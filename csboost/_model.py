@@ -1,15 +1,22 @@
 """A fitted tree model, which prediction, explanation, export and saving all read."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
+from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.sparse import issparse
+from scipy.special import expit, log_expit, softmax
 
+from csboost._core.thread_pool import ThreadPool
 from csboost._data.schema import Schema
 from csboost._data.table import Table
-from csboost._tree.ensemble import Ensemble
+from csboost._tree.ensemble import Ensemble, pool_for
+from csboost._tree.features import UNSEEN, FeatureMap
 from csboost._utils.typing import Floats, Matrix
+
+_CELLS_AT_A_TIME = 1 << 20
 
 
 class Link(Enum):
@@ -17,25 +24,67 @@ class Link(Enum):
 
     IDENTITY = "probability"
     VOTE = "vote"
-    LOGIT = "log-odds"
+    LOGIT = "log-odds"  # the logistic function of one output, or the softmax of several
+    # Each output is a class's log odds against the rest, and the probabilities are normalised.
+    ONE_VS_REST = "log-odds against the rest"
+
+
+@dataclass(frozen=True, eq=False)
+class Submodel:
+    """Trees, and the features that they split on."""
+
+    ensemble: Ensemble
+    features: FeatureMap | None = None  # None if they split on the columns themselves
+
+    def inputs(self, X: Matrix, pool: ThreadPool) -> Matrix:
+        """What the trees see of an encoded table."""
+        return X if self.features is None else self.features.transform(X, pool)
+
+    def scores(self, X: Matrix, n_threads: int) -> Floats:
+        if self.features is None and isinstance(X, np.ndarray):
+            return self.ensemble.scores(X, n_threads)
+        width = X.shape[1] + (0 if self.features is None else len(self.features.sources))
+        with pool_for(X, n_threads) as pool:
+            blocks = dense_blocks(X, _CELLS_AT_A_TIME * pool.size // width + 1)
+            scores = [self.ensemble.scores_on(self.inputs(rows, pool), pool) for rows in blocks]
+        return scores[0] if len(scores) == 1 else np.concatenate(scores)
 
 
 @dataclass(frozen=True, eq=False)
 class TreeModel:
-    """The scores are the intercept plus the sum over the trees."""
+    """The scores are the intercept plus the submodels' outputs, side by side.
+
+    There is one submodel, except under `Link.ONE_VS_REST`, which has one for each class.
+    """
 
     schema: Schema
-    ensemble: Ensemble
+    submodels: tuple[Submodel, ...]
     link: Link
     intercept: Floats | float = 0.0  # one for each output
     max_score: float = 0.0  # the most that votes can add up to
 
+    @classmethod
+    def of(cls, schema: Schema, ensemble: Ensemble, link: Link, **others: Any) -> Self:
+        """A model of one ensemble, which splits on the columns themselves."""
+        return cls(schema, (Submodel(ensemble),), link, **others)
+
+    @property
+    def ensemble(self) -> Ensemble:
+        (submodel,) = self.submodels
+        return submodel.ensemble
+
+    @property
+    def unseen(self) -> float:
+        """The code of a category that was not seen in fit."""
+        return np.nan if self.submodels[0].features is None else UNSEEN
+
     def encode(self, table: Table) -> Matrix:
-        return self.schema.encode(table)
+        return self.schema.encode(table, unseen=self.unseen)
 
     def scores(self, X: Matrix, n_threads: int = 1) -> Floats:
         """[row, output], for an encoded table. Boosters give two classes one output."""
-        scores = self.ensemble.scores(X, n_threads)
+        each = [submodel.scores(X, n_threads) for submodel in self.submodels]
+        scores = each[0] if len(each) == 1 else np.hstack(each)
         scores += self.intercept
         return scores
 
@@ -45,7 +94,17 @@ class TreeModel:
             return scores
         if self.link is Link.VOTE:
             return vote_shares(scores, self.max_score)
-        return probabilities_of(scores)
+        return probabilities_of(scores if self.link is Link.LOGIT else log_expit(scores))
+
+
+def dense_blocks(X: Matrix, n_rows: int) -> Iterator[Matrix]:
+    """An encoded table, which may be sparse, so many rows at a time."""
+    rows: Any = X
+    if issparse(rows):
+        rows = rows.tocsr()
+    for start in range(0, X.shape[0], n_rows):
+        block = rows[start : start + n_rows]
+        yield block.toarray() if issparse(block) else block
 
 
 def probabilities_of(log_odds: Floats) -> Floats:

@@ -45,7 +45,7 @@ def unpack(attributes: Fields, state: Fields) -> Fields:
 
 
 def voting_model(members: list[C45Classifier], ensemble: Ensemble, max_score: Floats) -> TreeModel:
-    return TreeModel(members[0]._model.schema, ensemble, Link.VOTE, max_score=max_score[-1])
+    return TreeModel.of(members[0]._model.schema, ensemble, Link.VOTE, max_score=max_score[-1])
 
 
 def check(stored: Stored, votes_softly: bool, vote_shape: tuple[int, ...], extra: str) -> None:

@@ -221,7 +221,7 @@ class TreeLearner:
 
 
 def _model_of(schema: Schema, tree: Tree) -> TreeModel:
-    return TreeModel(schema, Ensemble([tree], [tree.proba], by_vote=False), Link.IDENTITY)
+    return TreeModel.of(schema, Ensemble([tree], [tree.proba], by_vote=False), Link.IDENTITY)
 
 
 def _count_features(max_features: Any, n_features: int) -> int | None:

@@ -1,20 +1,20 @@
 """The CostBoost estimator."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from csboost._base import TreeClassifier, set_fitted
+from csboost._base import set_fitted
 from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.columns import MAX_CATEGORIES, Columns
 from csboost._costboost.fitting import fit_rows
+from csboost._costboost.predictor import CostBoostPredictor
 from csboost._costboost.shard import Shard
-from csboost._data.costs import cost_matrix, has_row_costs, row_costs
+from csboost._data.costs import cost_matrix
 from csboost._data.schema import Schema, learn_schema
 from csboost._data.targets import positive_index
 from csboost._data.training import read_training_set
-from csboost._decision import decide, decision_scores, expected_costs
 from csboost._model import Link, TreeModel
 from csboost._store.checks import Stored, array, finite, require
 from csboost._tree.binning import MAX_BINS, find_bin_upper_bounds
@@ -22,11 +22,10 @@ from csboost._tree.ensemble import Ensemble
 from csboost._tree.storage import by_tree, check_trees, pack_trees, unpack_trees
 from csboost._tree.tree import shares_of
 from csboost._utils.params import check_integer, check_verbose, count_threads
-from csboost._utils.typing import Fields, Floats, Matrix
-from csboost._utils.warnings import Advice, warn
+from csboost._utils.typing import Fields, Floats
 
 
-class CostBoostClassifier(TreeClassifier):
+class CostBoostClassifier(CostBoostPredictor):
     """Calibrated risks from boosted trees, and the decisions of least expected cost.
 
     It boosts one model for each of a few folds, stops when their held-out loss stops falling,
@@ -81,12 +80,6 @@ class CostBoostClassifier(TreeClassifier):
     True
     """
 
-    __metadata_request__predict: ClassVar[dict[str, bool]] = {"fn_cost": True, "fp_cost": True}
-
-    _class_weights: Floats
-
-    _saved: ClassVar[dict[str, str]] = {"class_weights": "_class_weights"}
-
     def __init__(
         self,
         cost: Any = None,
@@ -140,74 +133,8 @@ class CostBoostClassifier(TreeClassifier):
             )
         set_fitted(self, data.attributes | fitted | {"pos_label_": label})
         if self.cost is not None:
-            self._warn_if_one_answer(matrix)
+            self._warn_if_constant(matrix)
         return self
-
-    def predict_proba(self, X: Any) -> Floats:
-        """The calibrated risk of each of `classes_`. No cost changes it."""
-        log_odds = self._log_odds(self._encode(X))
-        return self._model.proba(log_odds)
-
-    def predict(
-        self,
-        X: Any,
-        *,
-        cost: Any = None,
-        fn_cost: ArrayLike | None = None,
-        fp_cost: ArrayLike | None = None,
-    ) -> NDArray[Any]:
-        """The class of least expected cost for each row; the first of `classes_` on a tie.
-
-        Parameters
-        ----------
-        X : array or DataFrame of shape (n_samples, n_features)
-        cost : float, dict, "balanced" or matrix, default=None
-            In place of the estimator's `cost`, for this call.
-        fn_cost, fp_cost : float or array-like of shape (n_samples,), default=None
-            In place of any `cost`: what a mistake on each row costs if the row is positive
-            (`fn_cost`) or is not (`fp_cost`). If only one is given the other is 1.
-
-        Returns
-        -------
-        labels : ndarray of shape (n_samples,)
-        """
-        if has_row_costs(cost, fn_cost, fp_cost):
-            best = self.expected_cost(X, fn_cost=fn_cost, fp_cost=fp_cost).argmin(axis=1)
-        else:
-            best = decide(
-                decision_scores(
-                    self._model, self._log_odds(self._encode(X)), self._cost_matrix(cost)
-                )
-            )
-        return self.classes_[best]
-
-    def expected_cost(
-        self,
-        X: Any,
-        *,
-        cost: Any = None,
-        fn_cost: ArrayLike | None = None,
-        fp_cost: ArrayLike | None = None,
-    ) -> Floats:
-        """What each answer is expected to cost, as [row, class]. Arguments are as in `predict`."""
-        risks = self.predict_proba(X)
-        if not has_row_costs(cost, fn_cost, fp_cost):
-            return expected_costs(risks, self._cost_matrix(cost))
-        is_positive = np.arange(len(self.classes_)) == self._positive
-        stakes = [row_costs(np.full(len(risks), case), fn_cost, fp_cost) for case in (False, True)]
-        return expected_costs(
-            risks * np.transpose(stakes)[:, is_positive * 1], self._cost_matrix(1)
-        )
-
-    def decision_function(self, X: Any) -> Floats:
-        """The score behind `predict`, at the estimator's `cost`.
-
-        For two classes it is the log odds of `classes_[1]` less those at which that answer becomes
-        the cheaper. For more it is minus the expected cost of each answer.
-        """
-        return decision_scores(
-            self._model, self._log_odds(self._encode(X)), self._cost_matrix(None)
-        )
 
     @property
     def feature_importances_(self) -> Floats:
@@ -221,10 +148,6 @@ class CostBoostClassifier(TreeClassifier):
             np.add.at(moved, tree.feature[parent], steps * tree.class_weights[1:].sum(axis=1))
         return shares_of(moved)
 
-    @property
-    def _positive(self) -> int:
-        return self.classes_.tolist().index(self.pos_label_)
-
     def _check_arguments(self, classes: NDArray[Any], class_weights: Floats) -> Any:
         """Refuse a bad argument before the work starts, and return the positive label."""
         check_integer("n_estimators", self.n_estimators, 1)
@@ -232,35 +155,6 @@ class CostBoostClassifier(TreeClassifier):
         positive = positive_index(classes, class_weights, self.pos_label)
         cost_matrix(self.cost, classes, class_weights, positive)
         return classes.tolist()[positive]
-
-    def _cost_matrix(self, cost: Any = None) -> Floats:
-        given = self.cost if cost is None else cost
-        return cost_matrix(given, self.classes_, self._class_weights, self._positive)
-
-    def _encode(self, X: Any) -> Matrix:
-        table = self._read(X)
-        return self._model.encode(table)
-
-    def _log_odds(self, X: Matrix) -> Floats:
-        return self._model.scores(X, count_threads(self.n_jobs))
-
-    def _warn_if_one_answer(self, X: Matrix) -> None:
-        """Only where the costs are the cause: the rows differ in risk, and unit costs disagree."""
-        # A few rows nearly always settle it.
-        for some in (X[:: len(X) // 100 + 1], X[:: len(X) // 20_000 + 1]):
-            log_odds = self._log_odds(some)
-            answers = decide(decision_scores(self._model, log_odds, self._cost_matrix()))
-            if (answers != answers[0]).any():
-                return
-        likeliest = self._model.proba(log_odds).argmax(axis=1)
-        if np.ptp(log_odds, axis=0).any() and (likeliest != answers).any():
-            message = (
-                f"{type(self).__name__} gives every training row the same answer, "
-                f"{self.classes_.tolist()[answers[0]]!r}: at these costs no row's risk makes "
-                "another answer cheaper. Check that cost holds real prices, the right way round, "
-                "or bring it nearer to 1. predict_proba still ranks the rows."
-            )
-            warn(Advice(message))
 
     @classmethod
     def _pack(cls, attributes: Fields) -> Fields:
@@ -277,7 +171,7 @@ class CostBoostClassifier(TreeClassifier):
         trees = unpack_trees(state["trees"])
         ensemble = Ensemble(trees, by_tree(state["node_scores"], trees), by_vote=False)
         schema = Schema.unpack(state["columns"])
-        return {"_model": TreeModel(schema, ensemble, Link.LOGIT, state["intercept"])}
+        return {"_model": TreeModel.of(schema, ensemble, Link.LOGIT, intercept=state["intercept"])}
 
     @classmethod
     def _check_stored(cls, stored: Stored) -> None:

@@ -115,7 +115,7 @@ def fit_rows(
         "stop_reason_": stop_reason,
         "validation_loss_": np.array(losses),
         "_class_weights": class_weights,
-        "_model": TreeModel(schema, ensemble, Link.LOGIT, intercept),
+        "_model": TreeModel.of(schema, ensemble, Link.LOGIT, intercept=intercept),
     }
 
 

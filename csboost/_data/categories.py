@@ -88,18 +88,18 @@ class CodeBook:
     def __init__(self, categories: Sequence[Category]) -> None:
         self._codes = {category: code for code, category in enumerate(categories)}
 
-    def codes(self, values: list[Category | None]) -> NDArray[Any]:
-        """NaN for a missing value or an unknown value."""
-        return np.array(list(map(self._code, values)), dtype=np.float32)
+    def codes(self, values: list[Category | None], unseen: float = np.nan) -> NDArray[Any]:
+        """NaN for a missing value, and `unseen` for an unknown one."""
+        return np.array([self._code(value, unseen) for value in values], dtype=np.float32)
 
-    def _code(self, value: Category | None) -> float:
+    def _code(self, value: Category | None, unseen: float) -> float:
         if value is None:
             return np.nan
         if value in self._codes:
             return self._codes[value]
         if isinstance(value, str):
-            return self._codes.get(_parsed(value), np.nan)
-        return self._codes_of_numbers.get(value, np.nan)
+            return self._codes.get(_parsed(value), unseen)
+        return self._codes_of_numbers.get(value, unseen)
 
     @cached_property
     def _codes_of_numbers(self) -> dict[Category, int]:

@@ -28,12 +28,16 @@ _UNPACKED: "WeakValueDictionary[int, Schema]" = WeakValueDictionary()
 class ColumnKind(Enum):
     NUMERIC = "numeric"
     CATEGORICAL = "categorical"
+    DATETIME = "datetime"  # seconds since 1970, by the clock of the time zone seen in fit
+    TIME = "time"  # seconds since midnight
+    DURATION = "duration"  # seconds
     EMPTY = "empty"  # it held nothing, so it has shown no type and may bring any later
 
 
 class ColumnType(NamedTuple):
     kind: ColumnKind
     categories: tuple[Category, ...] = ()  # a category's code is its position
+    ranks: tuple[int, ...] | None = None  # if they are ordered, each one's place in the order
 
     @classmethod
     def of(cls, summary: ColumnSummary, name: Any, limit: int | None, is_declared: bool) -> Self:
@@ -96,14 +100,17 @@ class Schema:
         coded = (j for j, is_numeric in enumerate(self.is_numeric) if not is_numeric)
         return {j: CodeBook(self.columns[j].categories) for j in coded}
 
-    def encode(self, table: Table, rows: NDArray[np.intp] | None = None) -> Matrix:
+    def encode(
+        self, table: Table, rows: NDArray[np.intp] | None = None, *, unseen: float = np.nan
+    ) -> Matrix:
+        """`unseen` is the code for a category that the schema lacks."""
         if table.is_numeric_array and not self._books:
             return _as_matrix(table, rows)
         columns = []
         for j in range(table.shape[1]):
             if j in self._books:
                 distinct, inverse = distinct_values(table.column(j, rows, as_nominal=True))
-                columns.append(self._books[j].codes(distinct)[inverse])
+                columns.append(self._books[j].codes(distinct, unseen)[inverse])
             else:
                 columns.append(_numbers(table.column(j, rows)))
         return _stack(columns, table)

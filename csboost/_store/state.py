@@ -4,22 +4,17 @@ Each estimator declares its own state (see `pickling.Storable`). Any change to f
 state raises VERSION and adds an entry to MIGRATIONS.
 """
 
-from collections.abc import Callable
 from dataclasses import fields
 from functools import cache
 from inspect import Parameter, signature
 from typing import Any
 
 from csboost._store import is_public
+from csboost._store.migrations import MIGRATIONS
 from csboost._utils.typing import Fields
 from csboost._version import __version__
 
-VERSION = 1
-
-
-# Entry v takes a public class's name, its attributes (with its parameters) and its state, and
-# brings the last two from version v to v + 1 in place. A new parameter takes its default unaided.
-MIGRATIONS: dict[int, Callable[[str, Fields, Fields], None]] = {}
+VERSION = 2
 
 
 @cache

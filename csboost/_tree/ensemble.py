@@ -37,7 +37,7 @@ class Ensemble:
 
     def scores(self, X: Matrix, n_threads: int) -> NDArray[np.float64]:
         """The sum over the trees, as [row, output]."""
-        with _pool_for(X, n_threads) as pool:
+        with pool_for(X, n_threads) as pool:
             return self.scores_on(X, pool)
 
     def scores_on(self, X: Matrix, pool: ThreadPool) -> NDArray[np.float64]:
@@ -60,7 +60,7 @@ class Ensemble:
     def staged_scores(self, X: Matrix, n_threads: int) -> Iterator[NDArray[np.float64]]:
         scores = np.zeros((len(X), self.tables[0].shape[1]))
         for t in range(len(self.trees)):
-            with _pool_for(X, n_threads) as pool:
+            with pool_for(X, n_threads) as pool:
                 self._forest.add_scores(X, scores, t, t + 1, pool)
             yield scores.copy()
 
@@ -95,5 +95,5 @@ def classify(tree: Tree, X: Matrix, pool: ThreadPool) -> NDArray[np.int32]:
     return classes
 
 
-def _pool_for(X: Matrix, n_threads: int) -> ThreadPool:
-    return ThreadPool(max(min(n_threads, len(X) // _ROWS_PER_THREAD), 1))
+def pool_for(X: Matrix, n_threads: int) -> ThreadPool:
+    return ThreadPool(max(min(n_threads, X.shape[0] // _ROWS_PER_THREAD), 1))

@@ -43,7 +43,7 @@ def fit_costboost(
 
 
 def advise_on_costboost(model: CostBoostClassifier, sample: Any) -> None:
-    model._warn_if_one_answer(model._encode(sample))
+    model._warn_if_constant(model._encode(sample))
 
 
 class _Shards:

@@ -1,0 +1,14 @@
+"""The steps from each version of the stored state to the next."""
+
+from collections.abc import Callable
+
+from csboost._utils.typing import Fields
+
+
+def _to_version_2(name: str, attributes: Fields, state: Fields) -> None:
+    """Nothing has changed yet."""
+
+
+# Entry v takes a public class's name, its attributes (with its parameters) and its state, and
+# brings the last two from version v to v + 1 in place. A new parameter takes its default unaided.
+MIGRATIONS: dict[int, Callable[[str, Fields, Fields], None]] = {1: _to_version_2}
