@@ -104,10 +104,14 @@ class TreeClassifier(TableClassifier):
             old["_schema"], old["_ensemble"], link, intercept=old.get("_intercept", 0.0)
         )
 
+    def _model_in_use(self) -> Any:
+        """`_model`, under any parameters that act on it without a refit."""
+        return self._model
+
 
 def tree_model_of(estimator: Any) -> TreeModel | None:
     """The trees behind a fitted estimator, if it is one of ours and has them."""
-    return estimator._model if isinstance(estimator, TreeClassifier) else None
+    return estimator._model_in_use() if isinstance(estimator, TreeClassifier) else None
 
 
 def is_estimator(estimator: Any) -> bool:

@@ -6,14 +6,36 @@ A cost matrix has the true classes in its rows, and the decisions in its columns
 import numpy as np
 from numpy.typing import NDArray
 
+from csboost._data.costs import Costs, OutcomeCosts
 from csboost._model import TreeModel
 from csboost._utils.typing import Floats
 
 
-def expected_costs(proba: Floats, matrix: Floats) -> Floats:
+def expected_costs(proba: Floats, costs: Costs) -> Floats:
     """[row, decision]."""
-    # einsum gives a row the same sum whatever rows come with it, which BLAS does not.
-    return np.einsum("ik,kj->ij", proba, matrix)
+    if costs.by_row is None:
+        return _times(proba, costs.matrix)
+    is_positive = (np.arange(proba.shape[1]) == costs.positive)[:, np.newaxis]
+    wrong, right = costs.by_row.wrong(is_positive).T, costs.by_row.right(is_positive).T
+    return _times(proba * wrong, 1.0 - np.eye(proba.shape[1])) + proba * right
+
+
+def expected_gains(probability: Floats, costs: OutcomeCosts) -> Floats:
+    """What flagging each row is expected to save, against leaving it alone."""
+    return probability * (costs.fn - costs.tp) - (1 - probability) * (costs.fp - costs.tn)
+
+
+def break_even(costs: OutcomeCosts) -> Floats:
+    """The log odds of the positive class above which flagging each row pays.
+
+    Infinite where one decision is never the dearer, and NaN where flagging pays below a point.
+    """
+    benefit, harm = costs.fn - costs.tp, costs.fp - costs.tn
+    with np.errstate(divide="ignore", invalid="ignore"):
+        log_odds = np.log(np.maximum(harm, 0)) - np.log(np.maximum(benefit, 0))
+    log_odds[(benefit <= 0) & (harm >= 0)] = np.inf
+    log_odds[(benefit == 0) & (harm < 0)] = -np.inf
+    return log_odds
 
 
 def regrets(matrix: Floats) -> tuple[float, float]:
@@ -33,7 +55,7 @@ def bayes_threshold(matrix: Floats) -> float | None:
 def decision_scores(model: TreeModel, log_odds: Floats, matrix: Floats) -> Floats:
     """As scikit-learn's `decision_function`: one score for two classes, else one for each."""
     if len(matrix) > 2:
-        return -expected_costs(model.proba(log_odds), matrix)
+        return -_times(model.proba(log_odds), matrix)
     if (threshold := bayes_threshold(matrix)) is not None:
         return log_odds[:, 0] - threshold
     proba, (first, second) = model.proba(log_odds), regrets(matrix)
@@ -43,3 +65,15 @@ def decision_scores(model: TreeModel, log_odds: Floats, matrix: Floats) -> Float
 def decide(scores: Floats) -> NDArray[np.intp]:
     """The class numbers that `decision_scores` favour; the first on a tie."""
     return (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
+
+
+def cheapest(model: TreeModel, log_odds: Floats, costs: Costs) -> NDArray[np.intp]:
+    """Each row's class number of least expected cost; the first on a tie."""
+    if costs.by_row is None:
+        return decide(decision_scores(model, log_odds, costs.matrix))
+    return expected_costs(model.proba(log_odds), costs).argmin(axis=1)
+
+
+def _times(proba: Floats, matrix: Floats) -> Floats:
+    # einsum gives a row the same sum whatever rows come with it, which BLAS does not.
+    return np.einsum("ik,kj->ij", proba, matrix)

@@ -1,15 +1,112 @@
-"""Turns the forms of the cost arguments into a cost for each class or row, or a cost matrix."""
+"""Reads the cost arguments: a cost for each class, a matrix, or each row's four outcomes."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import narwhals as nw
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from csboost._data.table import as_float
-from csboost._data.targets import check_row_values
+from csboost._data.targets import check_row_numbers, check_row_values
+from csboost._utils.typing import Floats
+from csboost._utils.warnings import warn
+
+# The arguments that give the outcomes' costs, and the cost of one that is left out.
+OUTCOME_COSTS = {"fn_cost": 1.0, "fp_cost": 1.0, "tp_cost": 0.0, "tn_cost": 0.0}
+_MAX_COST = 1e100  # so that a sum of costs times weights cannot overflow
+
+
+class OutcomeCosts(NamedTuple):
+    """What each outcome costs in each row. A negative cost is a gain."""
+
+    fn: Floats
+    fp: Floats
+    tp: Floats
+    tn: Floats
+
+    @classmethod
+    def read(cls, n_rows: int, **given: ArrayLike | None) -> Self:
+        """From arguments named as in `OUTCOME_COSTS`, each a number or one value per row."""
+        return cls(
+            *(
+                check_amounts(default if given.get(name) is None else given[name], n_rows, name)
+                for name, default in OUTCOME_COSTS.items()
+            )
+        )
+
+    def take(self, rows: Any) -> Self:
+        return self._make(values[rows] for values in self)
+
+    def wrong(self, is_positive: Any) -> Floats:
+        """What a mistake costs in each row."""
+        return np.where(is_positive, self.fn, self.fp)
+
+    def right(self, is_positive: Any) -> Floats:
+        """What the right decision costs in each row."""
+        return np.where(is_positive, self.tp, self.tn)
+
+
+@dataclass(frozen=True)
+class Costs:
+    """What each decision costs for each true class, in whichever form that was given.
+
+    With more than two classes, `by_row` has `fp` for any mistake on a row that is not positive.
+    """
+
+    matrix: Floats  # [true class, decision]; only its size counts if there is `by_row`
+    positive: int
+    by_row: OutcomeCosts | None = None
+
+    @classmethod
+    def read(
+        cls,
+        classes: NDArray[Any],
+        class_weights: ArrayLike,
+        positive: int,
+        n_rows: int,
+        cost: Any = None,
+        **outcome_costs: ArrayLike | None,
+    ) -> Self:
+        """From `cost`, or else the arguments named in `OUTCOME_COSTS`."""
+        is_by_row = has_row_costs(cost, *outcome_costs.values())
+        by_row = OutcomeCosts.read(n_rows, **outcome_costs) if is_by_row else None
+        return cls(cost_matrix(cost, classes, class_weights, positive), positive, by_row)
+
+    def take(self, rows: Any) -> Self:
+        return self if self.by_row is None else replace(self, by_row=self.by_row.take(rows))
+
+    def incurred(self, true: NDArray[np.integer], decided: NDArray[np.integer]) -> Floats:
+        """What each row's decision cost. Both arguments are class numbers."""
+        if self.by_row is None:
+            return self.matrix[true, decided]
+        is_positive = true == self.positive
+        right, wrong = self.by_row.right(is_positive), self.by_row.wrong(is_positive)
+        return np.where(true == decided, right, wrong)
+
+    def of_constants(self, true: NDArray[np.integer], weights: Floats) -> Floats:
+        """For each class, the total cost of deciding on it for every row."""
+        size = len(self.matrix)
+        if self.by_row is None:
+            return np.bincount(true, weights, size) @ self.matrix
+        is_positive = true == self.positive
+        wrong = np.bincount(true, weights * self.by_row.wrong(is_positive), size)
+        right = np.bincount(true, weights * self.by_row.right(is_positive), size)
+        return wrong @ (1.0 - np.eye(size)) + right
+
+
+def check_amounts(given: Any, n_rows: int, name: str) -> Floats:
+    """One finite number of any sign for each row, from that or from a single number."""
+    is_single = np.isscalar(given) or getattr(given, "shape", None) == ()
+    values = check_row_numbers([given] if is_single else given, 1 if is_single else n_rows, name)
+    if (bad := ~(np.abs(values) <= _MAX_COST)).any():
+        raise ValueError(
+            f"{name} must be finite and at most {_MAX_COST:g} in size, but row {bad.argmax()} "
+            f"holds {values[bad.argmax()]}."
+        )
+    return np.broadcast_to(values, n_rows)
 
 
 def class_costs(
@@ -46,6 +143,7 @@ def cost_matrix(
     """Return the K x K costs, with true classes in rows and predicted classes in columns.
 
     Takes what `class_costs` takes, None for unit costs, or a matrix in the order of `classes`.
+    Only a matrix may hold negative costs.
     """
     size = len(classes)
     errors = 1.0 - np.eye(size)
@@ -64,7 +162,11 @@ def cost_matrix(
         raise ValueError(f"{expected}: {error}") from None
     if matrix.shape != (size, size):
         raise ValueError(f"{expected}; got shape {matrix.shape}.")
-    return _checked(matrix, cost)
+    if not np.isfinite(matrix).all():
+        raise ValueError(f"cost must be finite; {cost!r} is not.")
+    if not matrix.any():
+        raise ValueError("cost is zero everywhere; at least one value must not be.")
+    return matrix
 
 
 def row_costs(
@@ -82,21 +184,42 @@ def row_costs(
     return np.where(is_positive, *checked)
 
 
-def has_row_costs(cost: Any, fn_cost: ArrayLike | None, fp_cost: ArrayLike | None) -> bool:
-    """Tell whether costs are given by row, which excludes giving them by class."""
-    by_row = fn_cost is not None or fp_cost is not None
+def has_row_costs(cost: Any, *outcome_costs: Any) -> bool:
+    """Tell whether costs are given by outcome, which excludes giving them by class."""
+    by_row = any(given is not None for given in outcome_costs)
     if by_row and cost is not None:
-        raise ValueError("Give either cost, or fn_cost and fp_cost, not both.")
+        raise ValueError("Give either cost, or fn_cost, fp_cost, tp_cost and tn_cost, not both.")
     return by_row
 
 
 def _in_class_order(matrix: Any, known: list[Any]) -> Any:
-    """Read a pandas matrix by its labels, on each axis that has the classes for labels."""
+    """Read a data frame by its labels, on each axis that has the classes for labels."""
+    positions = list(range(len(known)))
     if nw.dependencies.is_pandas_dataframe(matrix):
-        for axis, labels in enumerate(matrix.axes):
-            if set(labels) == set(known):
-                matrix = matrix.reindex(known, axis=axis)
-    return matrix
+        axes = [list(labels) for labels in matrix.axes]
+        classes, default = [known, known], [positions, positions]
+    elif nw.dependencies.is_into_dataframe(matrix):
+        matrix = nw.from_native(matrix, eager_only=True)
+        axes = [positions, matrix.columns]
+        classes, default = (
+            [[], list(map(str, known))],
+            [positions, [f"column_{k}" for k in positions]],
+        )
+    else:
+        return matrix
+    values = matrix.to_numpy()
+    if values.shape != (len(known), len(known)):
+        return values
+    for axis, labels in enumerate(axes):
+        if set(labels) == set(classes[axis]):
+            values = values.take([labels.index(label) for label in classes[axis]], axis)
+        elif labels != default[axis]:
+            warn(
+                f"The {('rows', 'columns')[axis]} of cost are labelled {labels}, which are not the "
+                f"classes, so they are read by position, as {known}. Label them with the classes, "
+                "or pass cost.to_numpy() if that order is right."
+            )
+    return values
 
 
 def _from_mapping(cost: Mapping[Any, Any], known: list[Any]) -> NDArray[np.float64]:

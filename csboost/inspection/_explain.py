@@ -10,19 +10,18 @@ from numpy.typing import NDArray
 
 from csboost._base import tree_model_of
 from csboost._c45.classifier import C45Classifier
-from csboost._core.contributions import add_contributions
-from csboost._core.predict import most_likely
 from csboost._core.thread_pool import ThreadPool
+from csboost._costboost.adjusting import log_weights_of
 from csboost._data.categories import distinct_values
 from csboost._data.table import read_table
 from csboost._data.targets import positive_index
 from csboost._decision import bayes_threshold
 from csboost._model import Link, TreeModel
-from csboost._tree.ensemble import Ensemble
 from csboost._utils.params import count_threads
 from csboost._utils.text import one_line
-from csboost._utils.typing import Floats, Matrix
+from csboost._utils.typing import Floats
 from csboost._utils.wrappers import unwrap
+from csboost.inspection._contributions import contributions_of
 from csboost.inspection._names import column_names, number_text
 
 PROBABILITY, VOTE, LOG_ODDS = Link.IDENTITY.value, Link.VOTE.value, Link.LOGIT.value
@@ -147,15 +146,16 @@ def explain(
     """
     model, transformers = unwrap(model)
     trees = _trees_of(model)
-    scale = trees.link.value
+    scale = LOG_ODDS if trees.link is Link.ONE_VS_REST else trees.link.value
     names = column_names(model, transformers, feature_names)
     for step in transformers:
         X = step.transform(X)
     table = model._read(X)
     encoded = trees.encode(table)
     with ThreadPool(count_threads(model.n_jobs)) as pool:
-        contributions, baseline = _contributions(trees.ensemble, encoded, pool)
-    baseline, scores = baseline + trees.intercept, trees.scores(encoded, pool.size)
+        contributions, baseline = contributions_of(trees, encoded, pool)
+    offsets = log_weights_of(trees)
+    baseline, scores = baseline + offsets, trees.scores(encoded, pool.size) + offsets
     classes = model.classes_
     if isinstance(model, C45Classifier):
         pos_label = classes.tolist()[positive_index(classes, model._tree.class_weights[0], None)]
@@ -192,18 +192,3 @@ def _threshold(model: Any, scale: str) -> float | None:
     if scale != LOG_ODDS:
         return 0.5 if scale == PROBABILITY else 0.0
     return bayes_threshold(model._cost_matrix())
-
-
-def _contributions(ensemble: Ensemble, X: Matrix, pool: ThreadPool) -> tuple[Floats, Floats]:
-    """Return [row, column, output], and the baseline of each output."""
-    width = ensemble.tables[0].shape[1]
-    contributions, baseline = np.zeros((*X.shape, width)), np.zeros(width)
-    has_missing = bool(np.isnan(X).any())
-    for tree, table in zip(ensemble.trees, ensemble.tables, strict=True):
-        values, given = table, None
-        if ensemble.by_vote:
-            values = table[most_likely(tree.proba)]
-            given = Ensemble([tree], [table], True).scores_on(X, pool) if has_missing else None
-        weights = tree.class_weights.sum(axis=1)
-        baseline += add_contributions(tree.router(), weights, values, X, given, contributions, pool)
-    return contributions, baseline

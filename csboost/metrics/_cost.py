@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from csboost._data.costs import cost_matrix, has_row_costs, row_costs
+from csboost._data.costs import Costs, has_row_costs
+from csboost._utils.typing import Fields
 from csboost.metrics._outcomes import Outcomes, read_outcomes, warn_undefined
 
 
@@ -18,6 +19,8 @@ def misclassification_cost(
     cost: Any = None,
     fn_cost: ArrayLike | None = None,
     fp_cost: ArrayLike | None = None,
+    tp_cost: ArrayLike | None = None,
+    tn_cost: ArrayLike | None = None,
     pos_label: Any = None,
     labels: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
@@ -32,10 +35,14 @@ def misclassification_cost(
     cost : number, dict, "balanced" or matrix, default=None
         A number is the cost of misclassifying a positive row, with 1 for any other row. A dict
         maps each label to the cost of misclassifying it. "balanced" is inverse class weight.
-        A matrix has true classes in rows. None is 1 for every mistake.
+        A matrix has true classes in rows, and may hold gains as negative costs. None is 1 for
+        every mistake.
     fn_cost, fp_cost : number or array-like of shape (n_rows,), default=None
         In place of `cost`: what a mistake on each row costs if the row is positive (`fn_cost`)
-        or is not (`fp_cost`). If only one is given the other is 1.
+        or is not (`fp_cost`). One that is left out is 1.
+    tp_cost, tn_cost : number or array-like of shape (n_rows,), default=None
+        Likewise, what the right decision costs. One that is left out is 0. Any of the four may be
+        negative, which is a gain.
     pos_label : label, default=None
         The positive class, for a number `cost` and for per-row costs. None is the class of
         least weight in `y_true`. Give it in a scorer, which sees one fold at a time.
@@ -46,16 +53,11 @@ def misclassification_cost(
     normalize : bool, default=True
         If False, return the total in place of the mean.
     """
+    by_row = {"fn_cost": fn_cost, "fp_cost": fp_cost, "tp_cost": tp_cost, "tn_cost": tn_cost}
     outcomes = read_outcomes(
-        y_true,
-        y_pred,
-        sample_weight,
-        labels=labels,
-        pos_label=pos_label,
-        fn_cost=fn_cost,
-        fp_cost=fp_cost,
+        y_true, y_pred, sample_weight, labels=labels, pos_label=pos_label, **by_row
     )
-    spent, _ = totals(*_price(outcomes, cost, fn_cost, fp_cost, pos_label))
+    spent, _ = total_costs(*_read_costs(outcomes, cost, by_row, pos_label))
     return spent / float(outcomes.weights.sum()) if normalize else spent
 
 
@@ -66,30 +68,40 @@ def savings_score(
     cost: Any = None,
     fn_cost: ArrayLike | None = None,
     fp_cost: ArrayLike | None = None,
+    tp_cost: ArrayLike | None = None,
+    tn_cost: ArrayLike | None = None,
     pos_label: Any = None,
     labels: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> float:
     """Return the share of the best constant decision's cost that the predictions save.
 
-    1 is no cost at all, 0 is no better than giving every row the same answer, and below 0 is
-    worse. NaN, with a warning, if a constant decision costs nothing. The parameters are those of
-    `misclassification_cost`.
+    1 is no cost at all, 0 is no better than giving every row the same decision, and below 0 is
+    worse. Gains can take it above 1. Where the best constant decision makes a profit, it is the
+    share by which that profit grows. NaN, with a warning, if that decision costs exactly nothing.
+    The parameters are those of `misclassification_cost`.
     """
+    by_row = {"fn_cost": fn_cost, "fp_cost": fp_cost, "tp_cost": tp_cost, "tn_cost": tn_cost}
     outcomes = read_outcomes(
-        y_true,
-        y_pred,
-        sample_weight,
-        labels=labels,
-        pos_label=pos_label,
-        fn_cost=fn_cost,
-        fp_cost=fp_cost,
+        y_true, y_pred, sample_weight, labels=labels, pos_label=pos_label, **by_row
     )
-    spent, constant = totals(*_price(outcomes, cost, fn_cost, fp_cost, pos_label))
+    spent, constant = total_costs(*_read_costs(outcomes, cost, by_row, pos_label))
     if constant == 0:
-        warn_undefined("The savings score", "a constant answer costs nothing on these rows")
+        warn_undefined("The savings score", "a constant decision costs nothing on these rows")
+    return savings(spent, constant)
+
+
+def savings(spent: float, constant: float) -> float:
+    """Return the savings score, from the results of `total_costs`."""
+    if constant == 0:
         return np.nan
-    return 1 - spent / constant
+    return 1 - spent / constant if constant > 0 else spent / constant - 1
+
+
+def total_costs(outcomes: Outcomes, costs: Costs) -> tuple[float, float]:
+    """Return the total cost of the predictions, and that of the best constant decision."""
+    spent = outcomes.weights @ costs.incurred(outcomes.true, outcomes.predicted)
+    return float(spent), float(costs.of_constants(outcomes.true, outcomes.weights).min())
 
 
 def totals(
@@ -101,22 +113,29 @@ def totals(
     return float(spent), float((outcomes.per_class(stakes) @ matrix).min())
 
 
-def _price(
-    outcomes: Outcomes,
-    cost: Any,
-    fn_cost: ArrayLike | None,
-    fp_cost: ArrayLike | None,
-    pos_label: Any,
-) -> tuple[Outcomes, NDArray[np.float64], NDArray[np.float64] | float]:
-    """Return the arguments of `totals`."""
+def totals(outcomes: Outcomes, matrix: Any, row_cost: Any) -> tuple[float, float]:
+    """`total_costs` for a matrix times a factor for each row."""
+    return total_costs(replace(outcomes, weights=outcomes.weights * row_cost), Costs(matrix, 0))
+
+
+def _read_costs(
+    outcomes: Outcomes, cost: Any, by_row: Fields, pos_label: Any
+) -> tuple[Outcomes, Costs]:
+    """Return the arguments of `total_costs`."""
     known = outcomes.classes.tolist()
     if isinstance(cost, Mapping) and all(label in cost for label in known):
         # A fold may lack a class that has a cost.
         known += [label for label in cost if label not in known]
         outcomes = replace(outcomes, classes=np.array(known, dtype=object))
-    by_row = has_row_costs(cost, fn_cost, fp_cost)
     is_ratio = np.isscalar(cost) and not isinstance(cost, str)
-    positive = outcomes.positive(pos_label) if by_row or is_ratio or pos_label is not None else 0
-    matrix = cost_matrix(cost, outcomes.classes, outcomes.per_class(outcomes.weights), positive)
-    row_cost = row_costs(outcomes.true == positive, fn_cost, fp_cost) if by_row else 1.0
-    return outcomes, matrix, row_cost
+    needs_positive = has_row_costs(cost, *by_row.values()) or is_ratio or pos_label is not None
+    positive = outcomes.positive(pos_label) if needs_positive else 0
+    class_weights = outcomes.per_class(outcomes.weights)
+    costs = Costs.read(
+        outcomes.classes, class_weights, positive, len(outcomes.true), cost, **by_row
+    )
+    # Costs by row may happen to be zero in a small batch; as constants that is a mistake.
+    are_constants = all(given is None or np.isscalar(given) for given in by_row.values())
+    if costs.by_row is not None and are_constants and not any(map(np.any, costs.by_row)):
+        raise ValueError("fn_cost and fp_cost are zero in every row.")
+    return outcomes, costs

@@ -117,9 +117,56 @@ def test_pos_label_says_whose_miss_the_ratio_prices(risk):
         ({"cost": {"DIE": 5, "LIV": 1}}, "LIV"),
         ({"fn_cost": [1, 2]}, "fn_cost"),
         ({"fn_cost": np.nan}, "fn_cost"),
-        ({"fp_cost": -1}, "fp_cost"),
+        ({"tp_cost": -np.inf}, "tp_cost"),
     ],
 )
 def test_a_bad_price_is_named(model, prices, message):
     with pytest.raises(ValueError, match=message):
         model.predict(X, **prices)
+
+
+def test_all_four_outcomes_count_and_may_be_gains(model, risk):
+    fn, fp, tp, tn = np.random.default_rng(0).normal(size=(4, len(X)))
+    costs = {"fn_cost": fn, "fp_cost": fp, "tp_cost": tp, "tn_cost": tn}
+    flag, leave = risk * tp + (1 - risk) * fp, risk * fn + (1 - risk) * tn
+    assert_allclose(model.expected_cost(X, **costs), np.transpose([flag, leave]))
+    assert_array_equal(model.predict(X, **costs) == "DIE", flag < leave)
+
+
+def test_a_profit_is_the_same_by_outcome_and_as_a_matrix(model, risk):
+    assert_array_equal(model.predict(X, tp_cost=-9, fn_cost=0) == "DIE", risk > 0.1)
+    assert_array_equal(model.predict(X, cost=[[-9, 0], [1, 0]]) == "DIE", risk > 0.1)
+
+
+def test_a_row_that_costs_nothing_is_decided_alone_as_in_a_batch(model):
+    batch = model.predict(X[:2], fn_cost=[0, 3], fp_cost=[0, 1])
+    assert model.predict(X[:1], fn_cost=[0], fp_cost=[0]) == batch[0]
+
+
+def test_shuffled_costs_draw_a_warning(model):
+    amount = pd.Series(np.arange(len(X)))
+    with pytest.warns(UserWarning, match="X and tp_cost have the same index labels"):
+        model.predict(pd.DataFrame(X), tp_cost=amount[::-1])
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "message"),
+    [
+        (["Die", "LIVE"], ["DIE", "LIVE"], r"rows of cost are labelled \['Die', 'LIVE'\]"),
+        (None, ["pred_DIE", "pred_LIVE"], "columns of cost are labelled.*pred_DIE"),
+    ],
+)
+def test_a_matrix_with_other_labels_draws_a_warning(model, rows, columns, message):
+    with pytest.warns(UserWarning, match=message):
+        labels = model.predict(X, cost=pd.DataFrame([[0, 5], [1, 0]], rows, columns))
+    assert_array_equal(labels, model.predict(X, cost=5))
+
+
+def test_a_matrix_is_read_by_its_column_names_in_any_library(model):
+    pl = pytest.importorskip("polars")
+    for cost in (
+        pl.DataFrame({"LIVE": [5, 0], "DIE": [0, 1]}),
+        pl.DataFrame(np.array([[0, 5], [1, 0]]), orient="row"),
+        pd.DataFrame([[0, 5], [1, 0]]),
+    ):
+        assert_array_equal(model.predict(X, cost=cost), model.predict(X, cost=5))

@@ -152,7 +152,7 @@ def test_cost_matrix_has_true_classes_in_rows():
 @pytest.mark.parametrize(
     "cost",
     [
-        *(-1, 0, np.nan, np.inf, True, "5", [1, 5], np.zeros((2, 2)), [[0, -1], [1, 0]]),
+        *(-1, 0, np.nan, np.inf, True, "5", [1, 5], np.zeros((2, 2)), [[0, np.inf], [1, 0]]),
         *({"sick": value, "well": 0} for value in (0, -1, np.nan, np.inf, "5", None)),
     ],
 )

@@ -123,7 +123,7 @@ def test_scorer_with_routed_row_costs():
     [
         ({"cost": {"DIE": 5, "LIV": 1}}, "'LIV'.*known labels"),
         ({"cost": 5, "fn_cost": 5}, "not both"),
-        ({"fp_cost": -1}, "fp_cost.*negative"),
+        ({"fp_cost": np.inf}, "fp_cost.*finite"),
         ({"fn_cost": 0, "fp_cost": 0}, "zero in every row"),
         ({"fn_cost": [1, 2]}, "fn_cost.*one value per row"),
         ({"pos_label": "dead"}, "'dead'"),
@@ -232,3 +232,17 @@ def test_options_that_are_not_numbers():
         confusion_rates(TRUE, PRED, zero_division="warn")
     with pytest.raises(ValueError, match="prevalence must lie"):
         roc_convex_hull(TRUE, np.arange(10, 0, -1)).best(prevalence="1%")
+
+
+def test_all_four_outcomes_and_gains():
+    true, predicted = [1, 1, 0, 0, 0], [1, 0, 1, 0, 0]
+    costs = {"tp_cost": [-10, -30, 0, 0, 0], "fn_cost": 2, "fp_cost": 3, "tn_cost": 0.5}
+    assert misclassification_cost(true, predicted, **costs, normalize=False) == -10 + 2 + 3 + 1
+    # Flagging every row earns 31. The predictions earn 4, and perfect ones 39 less 0.5.
+    assert savings_score(true, predicted, **costs) == pytest.approx((4 - 31) / 31)
+    assert savings_score(true, true, **costs) == pytest.approx((38.5 - 31) / 31)
+    assert misclassification_cost(true, predicted, cost=[[0, 3], [2, -10]], normalize=False) == -5
+
+
+def test_one_row_may_cost_nothing():
+    assert misclassification_cost([1], [0], fn_cost=[0], fp_cost=[0], pos_label=1) == 0

@@ -1,0 +1,96 @@
+"""A fitted model's probabilities, moved to another prevalence or to fit new rows."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import log_expit, log_softmax
+
+from csboost._model import Link, Submodel, TreeModel
+from csboost._utils.typing import Floats
+
+_MIN_SLOPE = 1e-3  # above 0, so that the ranking and any monotonic constraints survive
+_SLOPE_PENALTY = 1.0  # towards 1; it keeps the slope finite on rows that the model separates
+
+
+@dataclass(frozen=True, eq=False)
+class ReweightedModel(TreeModel):
+    """A one-vs-rest model whose classes' sigmoids are weighted before they are normalised.
+
+    Under that link no change of the intercepts amounts to a change of prevalence.
+    """
+
+    log_weights: Floats | float = 0.0
+
+    def proba(self, scores: Floats) -> Floats:
+        return np.exp(log_proba(self, scores))
+
+
+def log_weights_of(model: TreeModel) -> Floats | float:
+    """What is added to each class's log sigmoid before normalising."""
+    return model.log_weights if isinstance(model, ReweightedModel) else 0.0
+
+
+def log_proba(model: TreeModel, scores: Floats) -> Floats:
+    """[row, class], finite even where the probability rounds to 0."""
+    if model.link is Link.ONE_VS_REST:
+        scores = log_expit(scores) + log_weights_of(model)
+    return _log_probabilities(scores)
+
+
+def reweighted(model: TreeModel, log_weights: Floats) -> TreeModel:
+    """The model where each class is more common by these factors (Elkan 2001, theorem 2)."""
+    if model.link is Link.ONE_VS_REST:
+        kept = {field.name: getattr(model, field.name) for field in fields(TreeModel)}
+        return ReweightedModel(**kept, log_weights=log_weights)
+    shift = np.diff(log_weights) if len(log_weights) == 2 else log_weights
+    return replace(model, intercept=model.intercept + shift)
+
+
+def recalibrated(model: TreeModel, scores: Floats, y: NDArray[Any], weights: Floats) -> TreeModel:
+    """The model with a new slope and intercept for each submodel, from its `scores` of new rows."""
+    width = scores.shape[1] // len(model.submodels)
+    old_intercept = np.broadcast_to(model.intercept, scores.shape[1])
+    submodels, intercepts = [], []
+    for k, submodel in enumerate(model.submodels):
+        outputs = slice(k * width, (k + 1) * width)
+        labels = (y == k).astype(np.intp) if model.link is Link.ONE_VS_REST else y
+        slope, intercept = _fit_line(scores[:, outputs], labels, weights)
+        submodels.append(_scaled(submodel, slope))
+        intercepts.append(slope * old_intercept[outputs] + intercept)
+    return replace(model, submodels=tuple(submodels), intercept=np.concatenate(intercepts))
+
+
+def _scaled(submodel: Submodel, slope: float) -> Submodel:
+    tables = [table * slope for table in submodel.ensemble.tables]
+    return replace(submodel, ensemble=replace(submodel.ensemble, tables=tables))
+
+
+def _log_probabilities(log_odds: Floats) -> Floats:
+    if log_odds.shape[1] == 1:
+        return log_expit(np.hstack([-log_odds, log_odds]))
+    return log_softmax(log_odds, axis=1)
+
+
+def _fit_line(scores: Floats, y: NDArray[Any], weights: Floats) -> tuple[float, Floats]:
+    """The slope and intercepts of least log loss (Platt 1999)."""
+    centre = np.average(scores, axis=0, weights=weights)
+    centred, rows = scores - centre, np.arange(len(y))
+    # The rarest class sets the loss's curvature, and so the scale of the solver's tolerances.
+    scale = np.bincount(y, weights).min()
+
+    def loss(line: Floats) -> tuple[float, Floats]:
+        logs = _log_probabilities(line[0] * centred + line[1:])
+        residuals = np.exp(logs)
+        residuals[rows, y] -= 1
+        residuals = residuals[:, -scores.shape[1] :] * weights[:, np.newaxis]
+        pull = _SLOPE_PENALTY * (line[0] - 1)
+        gradient = np.append((residuals * centred).sum() + pull, residuals.sum(axis=0))
+        return (pull * (line[0] - 1) / 2 - weights @ logs[rows, y]) / scale, gradient / scale
+
+    bounds = [(_MIN_SLOPE, None)] + [(None, None)] * len(centre)
+    options = {"ftol": 1e-15, "gtol": 1e-9}
+    line = minimize(loss, np.append(1.0, centre), jac=True, bounds=bounds, options=options).x
+    return float(line[0]), line[1:] - line[0] * centre
