@@ -113,11 +113,6 @@ def totals(
     return float(spent), float((outcomes.per_class(stakes) @ matrix).min())
 
 
-def totals(outcomes: Outcomes, matrix: Any, row_cost: Any) -> tuple[float, float]:
-    """`total_costs` for a matrix times a factor for each row."""
-    return total_costs(replace(outcomes, weights=outcomes.weights * row_cost), Costs(matrix, 0))
-
-
 def _read_costs(
     outcomes: Outcomes, cost: Any, by_row: Fields, pos_label: Any
 ) -> tuple[Outcomes, Costs]:
