@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,18 @@ from csboost._utils.typing import Matrix
 
 _ROWS_PER_THREAD = 2048  # fewer are scored before a thread has started
 _ROWS_WORTH_BINNING = 2048
+_MAX_BINARY_NODES = 255
 _CELLS_BINNED_AT_A_TIME = 1 << 22
+
+
+class BinaryTrees(NamedTuple):
+    """Small trees of one output whose splits are numeric and never share a row, end to end."""
+
+    sizes: NDArray[np.intp]  # the nodes of each tree; the other arrays have an item for each node
+    feature: NDArray[np.int32]
+    threshold: NDArray[np.float64]
+    missing_left: NDArray[np.bool_]
+    value: NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +74,23 @@ class Ensemble:
             with pool_for(X, n_threads) as pool:
                 self._forest.add_scores(X, scores, t, t + 1, pool)
             yield scores.copy()
+
+    def as_binary(self) -> BinaryTrees | None:
+        """None unless all the trees are of that kind, as CostBoost's are."""
+        takers = [tree.missing_to for tree in self.trees if tree.missing_to is not None]
+        if self.by_vote or self.tables[0].shape[1] > 1 or len(takers) < len(self.trees):
+            return None
+        sizes, missing_to = np.fromiter(map(len, takers), np.intp), np.concatenate(takers)
+        feature = np.concatenate([tree.feature for tree in self.trees])
+        threshold = np.concatenate([tree.threshold for tree in self.trees])
+        is_plain = (feature < 0) | (threshold > -np.inf) & (missing_to >= 0)
+        if sizes.max() > _MAX_BINARY_NODES or not is_plain.all():
+            return None
+        # Children come in pairs after the root, so the left ones have the odd numbers.
+        missing_left = (missing_to & 1).astype(bool)
+        return BinaryTrees(
+            sizes, feature, threshold, missing_left, np.concatenate(self.tables)[:, 0]
+        )
 
     @cached_property
     def _forest(self) -> Forest:

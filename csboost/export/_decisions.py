@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from csboost._decision import bayes_threshold, regrets
+from csboost._model import Link
 from csboost.export._graph import Graph, Pass, Tensor, integers
 from csboost.export._scores import majority
 
@@ -33,6 +34,8 @@ def of_costboost(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tens
     op, matrix = graph.op, model._cost_matrix()
     log_odds = op("Add", scores, model._model.intercept)
     if len(matrix) > 2:
+        if model._model.link is Link.ONE_VS_REST:
+            log_odds = _log_expit(graph, log_odds)
         proba = op("Softmax", log_odds)
         return op("ArgMin", _expected(graph, proba, matrix), axis=1, keepdims=0), proba
     low, high = _expit(graph, op("Neg", log_odds)), _expit(graph, log_odds)
@@ -59,6 +62,12 @@ def _expected(graph: Graph, proba: Tensor, matrix: Any) -> Tensor:
 def _expit(graph: Graph, values: Tensor) -> Tensor:
     # onnxruntime's Sigmoid loses the digits of a small probability.
     return graph.op("Reciprocal", graph.op("Add", graph.op("Exp", graph.op("Neg", values)), 1.0))
+
+
+def _log_expit(graph: Graph, values: Tensor) -> Tensor:
+    op = graph.op
+    small = op("Exp", op("Neg", op("Abs", values)))
+    return op("Sub", op("Min", values, 0.0), op("Log", op("Add", small, 1.0)))
 
 
 def _numbered(graph: Graph, wins: Tensor) -> Tensor:

@@ -11,6 +11,10 @@ from onnx import NodeProto, TensorProto, TypeProto, ValueInfoProto, helper, nump
 # The name of a tensor in the graph. Where one is taken, anything else is a constant.
 Tensor = str
 
+# The oldest that can match a double against categories. Left to itself, onnx writes its newest,
+# which the runtimes take months to follow.
+_OPSETS = {"": 18, "ai.onnx.ml": 4}
+
 
 class Pass(NamedTuple):
     """What one pass through a loop gives."""
@@ -24,6 +28,7 @@ class Graph:
     def __init__(self, taken: Iterable[str]) -> None:
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
+        self.opsets = dict(_OPSETS)
         self._taken = set(taken)
         self._numbers = count()
 
@@ -51,6 +56,11 @@ class Graph:
     def take(self, vector: Any, positions: Tensor) -> Tensor:
         """`vector[positions]`. On single numbers this is several times faster than Gather."""
         return self.op("GatherElements", vector, positions)
+
+    def columns(self, matrix: Tensor, positions: NDArray[np.int64]) -> Tensor:
+        """`matrix[:, positions]`."""
+        shape = self.op("Concat", self.length(matrix), integers(len(positions)), axis=0)
+        return self.op("GatherElements", matrix, self.op("Expand", positions, shape), axis=1)
 
     def where(self, mask: Tensor) -> Tensor:
         return self.reshape(self.op("NonZero", mask), -1)

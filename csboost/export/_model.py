@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from google.protobuf.message import Error as ProtobufError
 from numpy.typing import NDArray
 from onnx import ModelProto, helper
 from onnx.checker import MAXIMUM_PROTOBUF
@@ -18,16 +19,12 @@ from csboost.export._graph import Graph, Tensor, check_text, declare
 from csboost.export._inputs import declare_inputs, encode
 from csboost.export._scores import scores, too_large
 
-# The oldest that can match a double against categories. Left to itself, onnx writes its newest,
-# which the runtimes take months to follow.
-_IR_VERSION = 9
-_OPSETS = {"": 18, "ai.onnx.ml": 4}
-
 _Decision = Callable[[Graph, Tensor, Any], tuple[Tensor, Tensor]]
 _DECISIONS: dict[Link, _Decision] = {
     Link.IDENTITY: _decisions.of_tree,
     Link.VOTE: _decisions.of_booster,
     Link.LOGIT: _decisions.of_costboost,
+    Link.ONE_VS_REST: _decisions.of_costboost,
 }
 
 
@@ -38,6 +35,17 @@ def convert(wrapped: Any) -> ModelProto:
             f"to_onnx cannot export the pipeline's {type(transformers[0]).__name__}. Export its "
             "last step, and give that the transformed rows."
         )
+    try:
+        exported = _assemble(model)
+        size = exported.ByteSize()
+    except ProtobufError as error:  # it copies and measures a message by writing it out
+        raise too_large() from error
+    if size > MAXIMUM_PROTOBUF:
+        raise too_large()
+    return exported
+
+
+def _assemble(model: Any) -> ModelProto:
     trees = _trees_of(model)
     decide, schema = _DECISIONS[trees.link], trees.schema
     classes = _labels(model.classes_)
@@ -45,20 +53,18 @@ def convert(wrapped: Any) -> ModelProto:
     taken = {one.name for one in inputs}
     graph = Graph(taken)
     X = encode(graph, inputs, schema)
-    numbers, proba = decide(graph, scores(graph, X, trees.ensemble, schema), model)
+    numbers, proba = decide(graph, scores(graph, X, trees), model)
     outputs = [
         declare(_unlike("label", taken), classes.dtype),
         declare(_unlike("probabilities", taken), np.float64, len(classes)),
     ]
     for value, output in zip((graph.op("Gather", classes, numbers), proba), outputs, strict=True):
         graph.nodes.append(helper.make_node("Identity", [value], [output.name]))
-    parts: list[Any] = [*graph.nodes, *graph.constants]
-    if sum(part.ByteSize() + 8 for part in parts) > MAXIMUM_PROTOBUF:
-        raise too_large()
+    opsets = [helper.make_opsetid(*opset) for opset in graph.opsets.items()]
     exported = helper.make_model(
         helper.make_graph(graph.nodes, type(model).__name__, inputs, outputs, graph.constants),
-        ir_version=_IR_VERSION,
-        opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
+        ir_version=helper.find_min_ir_version_for(opsets),
+        opset_imports=opsets,
         producer_name="csboost",
         producer_version=__version__,
     )

@@ -31,7 +31,9 @@ class _Operator:
     # true)
     links: list[list[int]] = field(default_factory=list)
     thresholds: list[float] = field(default_factory=list)
-    stops: list[tuple[int, int, int]] = field(default_factory=list)  # (tree, node, the answer)
+    stops: list[tuple[int, int, int]] = field(
+        default_factory=list
+    )  # (tree, node, its signed number)
 
     def add_tree(self, forest: BinaryForest, root: int, tree: int) -> None:
         first = len(self.links)
@@ -60,19 +62,19 @@ class _Operator:
                 stop(into, node)
                 continue
             if column in known or not forest.shares_rows(node):
-                test = last = add(into, node, column not in known and forest.share[node + 1] > 0)
+                split = last = add(into, node, column not in known and forest.share[node + 1] > 0)
             else:
                 # Only a missing value fails the split and then passes its twin.
-                test = add(into, node)
-                last = add((test, _IF_FALSE), node, missing_is_true=True)
+                split = add(into, node)
+                last = add((split, _IF_FALSE), node, missing_is_true=True)
                 stop((last, _IF_TRUE), node)
                 known |= {column}
             stack.append((forest.right[node], (last, _IF_FALSE), depth + 1, known))
-            stack.append((node + 1, (test, _IF_TRUE), depth + 1, known))
+            stack.append((node + 1, (split, _IF_TRUE), depth + 1, known))
 
     def write(self, graph: Graph, X: Tensor) -> Tensor:
-        trees, nodes, columns, if_true, if_false, gaps = np.array(self.links).T.tolist()
-        stop_trees, stop_nodes, answers = np.array(self.stops).T.tolist()
+        trees, nodes, columns, if_true, if_false, missing_is_true = np.array(self.links).T.tolist()
+        stop_trees, stop_nodes, numbers = np.array(self.stops).T.tolist()
         return graph.op(
             "TreeEnsembleRegressor",
             X,
@@ -85,11 +87,11 @@ class _Operator:
             nodes_values_as_tensor=numpy_helper.from_array(np.array(self.thresholds)),
             nodes_truenodeids=if_true,
             nodes_falsenodeids=if_false,
-            nodes_missing_value_tracks_true=gaps,
+            nodes_missing_value_tracks_true=missing_is_true,
             target_treeids=stop_trees,
             target_nodeids=stop_nodes,
             target_ids=stop_trees,
-            target_weights=list(map(float, answers)),
+            target_weights=list(map(float, numbers)),
         )
 
 
@@ -123,10 +125,10 @@ def walk_on(
     def step(_: Tensor, pairs: Tensor, nodes: Tensor, fractions: Tensor) -> Pass:
         row_starts = op("Mul", op("Div", pairs, integers(len(forest.roots))), integers(n_columns))
         values = take(cells, op("Add", row_starts, take(feature, nodes)))
-        bin_upper_bounds = take(np.array(forest.threshold), nodes)
+        thresholds = take(np.array(forest.threshold), nodes)
         # NaN fails both comparisons, and so goes both ways.
         shut = [
-            op("Unsqueeze", op(kind, values, bin_upper_bounds), zero)
+            op("Unsqueeze", op(kind, values, thresholds), zero)
             for kind in ("Greater", "LessOrEqual")
         ]
         moves = op("NonZero", op("Not", op("Concat", *shut, axis=0)))
@@ -135,9 +137,9 @@ def walk_on(
         is_missing = take(op("IsNaN", values), sources)
         shares = op("Where", is_missing, take(np.array(forest.share), nodes), 1.0)
         parts = [take(pairs, sources), nodes, op("Mul", take(fractions, sources), shares)]
-        is_left, at_test = op("Greater", parts[2], 0.0), op("Less", nodes, zero)
-        going = graph.where(op("And", is_left, at_test))
-        ended = graph.where(op("And", is_left, op("Not", at_test)))
+        is_left, at_split = op("Greater", parts[2], 0.0), op("Less", nodes, zero)
+        going = graph.where(op("And", is_left, at_split))
+        ended = graph.where(op("And", is_left, op("Not", at_split)))
         return Pass([take(p, going) for p in parts], [take(p, ended) for p in parts], any_in(going))
 
     pairs = graph.where(op("Less", stops, zero))

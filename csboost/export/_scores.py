@@ -1,32 +1,48 @@
-"""`Ensemble.scores` as a graph, with every sum in the same order so that ties fall the same way."""
+"""A model's scores as a graph."""
 
 import numpy as np
+from onnx.checker import MAXIMUM_PROTOBUF
 
 from csboost._data.schema import Schema
+from csboost._model import TreeModel
 from csboost._tree.ensemble import Ensemble
 from csboost.export._binary import BinaryForest, as_binary
+from csboost.export._features import Features
 from csboost.export._graph import Graph, Pass, Tensor, integers
 from csboost.export._inputs import refuse_infinity
 from csboost.export._routing import first_stops, walk_on
+from csboost.export._tree_ensemble import binary_scores
 
-# The tree operator answers in float32, which holds the number of any node below this.
+# The tree operator's output is float32, which holds the number of any node below this.
 MAX_NODES = 1 << 24
 _NUMBERS_AT_A_TIME = 1 << 20  # in the largest tensor of a block of rows
 _SLACK = 1e-6  # by which a later class must beat an earlier one, as in the kernels
 
 
-def scores(graph: Graph, X: Tensor, ensemble: Ensemble, schema: Schema) -> Tensor:
-    """The sum over the trees, as [row, output]."""
+def scores(graph: Graph, X: Tensor, model: TreeModel) -> Tensor:
+    """`TreeModel.scores` before the intercept is added, as [row, output]."""
+    features, each = Features(graph, X), []
+    for submodel in model.submodels:
+        if (trees := submodel.ensemble.as_binary()) is None:
+            return _shared_scores(graph, X, model.ensemble, model.schema)
+        each.append(binary_scores(graph, X, trees, submodel.features, features))
+    zero = graph.cast(refuse_infinity(graph, X), np.float64)
+    return graph.op("Add", graph.op("Concat", *each, axis=1), zero)
+
+
+def _shared_scores(graph: Graph, X: Tensor, ensemble: Ensemble, schema: Schema) -> Tensor:
+    """For trees of any kind, with every sum in our order so that ties fall the same way."""
     op, forest = graph.op, as_binary(ensemble.trees, schema.n_categories)
-    if len(forest.feature) > MAX_NODES:
-        raise too_large()
     n_trees, n_columns = len(ensemble.trees), len(schema.columns)
     n_outputs = ensemble.tables[0].shape[1]
     by_node = [tree.proba for tree in ensemble.trees] if ensemble.by_vote else ensemble.tables
+    n_nodes = len(forest.feature)
+    if n_nodes > MAX_NODES or n_nodes * by_node[0][0].nbytes > MAXIMUM_PROTOBUF:
+        raise too_large()
     table = np.concatenate(by_node)[forest.origin]
     table[np.array(forest.feature) >= 0] = 0  # to which the walk adds
     width = table.shape[1]
-    answers = graph.tensor(table)
+    outputs = graph.tensor(table)
     bounds = _block_bounds(graph, X, n_columns, forest, width)
 
     def block(number: Tensor) -> Pass:
@@ -34,9 +50,9 @@ def scores(graph: Graph, X: Tensor, ensemble: Ensemble, schema: Schema) -> Tenso
         rows = op("Slice", X, start, stop)
         stops = first_stops(graph, rows, forest)
         pairs, leaves, fractions = walk_on(graph, rows, n_columns, forest, stops)
-        parts = op("Mul", _rows(graph, answers, width, leaves), graph.reshape(fractions, -1, 1))
+        parts = op("Mul", _rows(graph, outputs, width, leaves), graph.reshape(fractions, -1, 1))
         places = op("Expand", graph.reshape(pairs, -1, 1), integers(1, width))
-        whole = _rows(graph, answers, width, stops)
+        whole = _rows(graph, outputs, width, stops)
         each = op("ScatterElements", whole, places, parts, reduction="add")
         if ensemble.by_vote:
             classes = graph.reshape(majority(graph, each, width), -1, n_trees)
@@ -87,8 +103,8 @@ def _block_bounds(
     """Cut the rows into blocks that fit a fixed amount of memory, however many are shared."""
     op = graph.op
     # A row ends at one leaf of each tree, and at most one more for each split that shares it.
-    tests = [j for node, j in enumerate(forest.feature) if j >= 0 and forest.shares_rows(node)]
-    by_column = np.bincount(np.array(tests, np.intp), minlength=n_columns).astype(np.float32)
+    splits = [j for node, j in enumerate(forest.feature) if j >= 0 and forest.shares_rows(node)]
+    by_column = np.bincount(np.array(splits, np.intp), minlength=n_columns).astype(np.float32)
     extra = op("MatMul", graph.cast(op("IsNaN", X), np.float32), by_column[:, np.newaxis])
     ends = op("Add", graph.cast(graph.reshape(extra, -1), np.int64), integers(len(forest.roots)))
     budget = integers(max(_NUMBERS_AT_A_TIME // width, 1))

@@ -1,4 +1,4 @@
-"""Exported models give our answers under onnxruntime."""
+"""Exported models give our predictions under onnxruntime."""
 
 import json
 import sys
@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from estimators import ESTIMATORS
+from google.protobuf.message import EncodeError
 from imblearn.pipeline import make_pipeline
 from imblearn.under_sampling import RandomUnderSampler
 from numpy.testing import assert_array_equal
@@ -25,14 +26,16 @@ from csboost import AdaC2Classifier, C45Classifier, CostBoostClassifier, CostSea
 from csboost._tree.ensemble import Ensemble
 from csboost.export import _scores, to_onnx
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(same answer|after one round):UserWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*(same (answer|decision|prediction)|after one round):UserWarning"
+)
 
 ON_TREES = [make for make in ESTIMATORS if "HPWR" not in make.name]
 KINDS = [C45Classifier(), AdaC2Classifier(), CostBoostClassifier(cost=2, n_estimators=20)]
 
 
 def clinic():
-    """Rows to fit on, and rows with more gaps, unseen categories and values beyond the range."""
+    """Rows to fit on, and rows with more missing values, unseen categories and values beyond the range."""
     columns, y = mixed()
     rng = np.random.default_rng(1)
     X = pd.DataFrame(columns)
@@ -46,7 +49,7 @@ def clinic():
 
 
 @pytest.mark.parametrize("make", ON_TREES, ids=lambda make: make.name)
-def test_gaps_and_unseen_categories(make):
+def test_missing_values_and_unseen_categories(make):
     X, y, new = clinic()
     assert len(set(assert_serves_alike(make().fit(X, y), new)[0])) == 2
     if get_tags(make()).classifier_tags.multi_class:
@@ -68,7 +71,7 @@ def test_values_on_and_beside_every_threshold(model):
 
 @pytest.mark.parametrize("model", KINDS, ids=lambda model: type(model).__name__)
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_no_rows_one_row_and_a_model_of_no_tests(model, n_classes):
+def test_no_rows_one_row_and_a_model_of_no_splits(model, n_classes):
     X, y, new = clinic()
     y = np.arange(N) % n_classes
     for table, rows in [(X, new), (np.zeros((N, 1)), np.array([[0.0], [np.nan], [5]]))]:
@@ -87,7 +90,7 @@ def test_infinity_fails_as_it_does_in_predict():
             session.run(None, {"X": np.array([[0, 0, 0], [0, value, 0]])})
 
 
-def test_a_test_that_parts_gaps_from_all_values():
+def test_a_split_that_parts_missing_from_all_values():
     X, y = numeric()
     X[y == 1, 2] = np.nan
     frame = pd.DataFrame({"x": X[:, 2], "word": np.where(y, None, "there")})
@@ -129,8 +132,8 @@ def test_costboost_decides_at_its_present_cost():
         (three, [None, {"gone": 1, "sick": 9, "well": 1}, [[0, 1, 9], [1, 0, 1], [1, 8, 0]]]),
     ]:
         model = CostBoostClassifier(n_estimators=15).fit(X, labels)
-        answers = {tuple(assert_serves_alike(model.set_params(cost=c), new)[0]) for c in costs}
-        assert len(answers) == len(costs)
+        decisions = {tuple(assert_serves_alike(model.set_params(cost=c), new)[0]) for c in costs}
+        assert len(decisions) == len(costs)
 
 
 def test_searches_and_samplers_are_looked_through():
@@ -213,7 +216,7 @@ def test_a_tree_over_a_thousand_levels_deep():
     assert_serves_alike(model, np.vstack([X[::7], [[np.nan]]]))
 
 
-def test_a_test_with_thousands_of_branches():
+def test_a_split_with_thousands_of_branches():
     codes = np.arange(15_000) % 3000
     X = pd.DataFrame({"shop": np.char.add("s", codes.astype(str))})
     model = C45Classifier().fit(X, codes % 3 == 0)
@@ -280,8 +283,21 @@ def test_a_search_that_kept_no_model_is_refused():
         to_onnx(CostSearchCV(AdaC2Classifier(), costs=[2], refit=False).fit(*numeric()))
 
 
-def test_a_model_too_large_is_refused(monkeypatch):
-    monkeypatch.setattr(_scores, "MAX_NODES", 2)
+def overflow(*_):
+    raise EncodeError("Failed to serialize proto")
+
+
+@pytest.mark.parametrize(
+    ("target", "value"),
+    [
+        ("csboost.export._scores.MAX_NODES", 2),
+        ("csboost.export._scores.MAXIMUM_PROTOBUF", 10),
+        ("csboost.export._model.MAXIMUM_PROTOBUF", 1000),
+        ("onnx.helper.make_graph", overflow),
+    ],
+)
+def test_a_model_too_large_is_refused(monkeypatch, target, value):
+    monkeypatch.setattr(target, value)
     with pytest.raises(ValueError, match="too large for ONNX"):
         to_onnx(C45Classifier().fit(*numeric()))
 
