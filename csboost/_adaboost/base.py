@@ -25,7 +25,7 @@ from csboost._c45.classifier import C45Classifier
 from csboost._core.thread_pool import ThreadPool
 from csboost._data.costs import class_costs
 from csboost._data.table import Table, read_table, take_rows
-from csboost._data.targets import positive_index
+from csboost._data.targets import positive_for_fit
 from csboost._data.training import ClassSummary, TrainingSet, read_training_set
 from csboost._hpwr.classifier import HPWRClassifier, as_proba, scores_of_each
 from csboost._learner import Learner
@@ -103,7 +103,7 @@ class Booster(TreeClassifier):
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            RootHistogram of rows: 2 is a repeated row and 0 a deleted one.
+            Counts of rows: 2 is a repeated row and 0 a deleted one.
 
         Returns
         -------
@@ -187,7 +187,7 @@ class Booster(TreeClassifier):
         """Fit on rows that may be anywhere. Returns whether their costs differ."""
         summary = source.summary
         rule = self._checked_rule(len(summary.classes))
-        positive = positive_index(summary.classes, summary.class_weights, self.pos_label)
+        positive = positive_for_fit(self, summary.classes, summary.class_weights)
         if (by_row := source.row_costs()) is not None:
             costs, mean_costs = by_row
         else:
@@ -358,7 +358,7 @@ class CostSensitiveBooster(Booster):
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            RootHistogram of rows: 2 is a repeated row and 0 a deleted one.
+            Counts of rows: 2 is a repeated row and 0 a deleted one.
         sample_cost : array-like of shape (n_samples,), default=None
             The cost of misclassifying each row, the paper's C_i. It replaces `cost`.
 

@@ -37,6 +37,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     TypeError
         If the model holds something that the format cannot, such as a scikit-learn base
         estimator or a function. Pickle such a model.
+    PermissionError
+        If the file is there and may not be written.
 
     Examples
     --------
@@ -164,6 +166,8 @@ def _replace(path: Path, content: bytes) -> None:
         raise ValueError(f"Cannot save to {str(path)!r}, which is not a regular file.")
     draft = target.with_name(f".csboost-{uuid.uuid4().hex}.tmp")
     try:
+        if target.exists():  # renaming over it asks only for the folder's permission
+            os.close(os.open(target, os.O_WRONLY))
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)

@@ -1,12 +1,13 @@
 """Estimators as JSON, and back: each is checked before it is built."""
 
+from enum import Enum
 from typing import Any
 
 from csboost._store import PUBLIC_MODULES, class_named, is_public
 from csboost._store.checks import Checker, require
 from csboost._store.constant import is_constant, pack_constant, unpack_constant
 from csboost._store.pickling import pack, unpack
-from csboost._store.routing import requests_of, set_requests
+from csboost._store.routing import set_requests, take_requests
 from csboost._store.state import migrate, parameters_of
 from csboost._store.values import Decoder, Encoder, UnsupportedError
 from csboost._utils.typing import Fields
@@ -115,9 +116,10 @@ def _sections(model: Any) -> dict[str, Fields]:
     attributes = dict(vars(model))
     state = pack(kind, attributes)
     parameters = {name: attributes.pop(name) for name in parameters_of(kind)}
+    if isinstance(parameters.get("pos_label"), Enum):  # it equals the label, which is plain
+        parameters["pos_label"] = parameters["pos_label"].value
     sections = dict(zip(_SECTIONS, (parameters, attributes, state), strict=True))
-    if attributes.pop("_metadata_request", None) is not None:
-        sections["requests"] = requests_of(model)
+    sections["requests"] = take_requests(attributes)
     return {name: fields for name, fields in sections.items() if fields}
 
 

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, SupportsIndex
 
 from csboost._store import blank
 from csboost._store.constant import is_constant, pack_constant, unpack_constant
+from csboost._store.routing import set_requests, take_requests
 from csboost._store.state import VERSION, check_version, migrate, public_base
 from csboost._utils.typing import Fields
 from csboost._version import __version__
@@ -49,10 +50,14 @@ class Storable:
         state = pack(type(self), attributes)
         # As data, or scikit-learn's own version would matter to a model that is all ours.
         _map_members(attributes, lambda m: {_KEY: pack_constant(m)} if is_constant(m) else m)
-        return attributes | {_KEY: {"version": VERSION, "csboost": __version__, "state": state}}
+        ours = {"version": VERSION, "csboost": __version__, "state": state}
+        if requests := take_requests(attributes):
+            ours["requests"] = requests
+        return attributes | {_KEY: ours}
 
     def __setstate__(self, stored: Fields) -> None:
         attributes = dict(stored)
+        requests = take_requests(attributes)  # where format 1 has them
         # A subclass with a `__getstate__` of its own may have stored `vars(self)` as it was.
         if ours := attributes.pop(_KEY, None):
             check_version(ours["version"], ours["csboost"], f"This pickled {type(self).__name__}")
@@ -60,7 +65,9 @@ class Storable:
             migrate(type(self), ours["version"], attributes, state)
             _map_members(attributes, _restored)
             attributes = unpack(type(self), attributes, state)
+            requests = ours.get("requests", requests)
         vars(self).update(attributes)
+        set_requests(self, requests)
 
 
 def pack(kind: Any, attributes: Fields) -> Fields:

@@ -6,12 +6,19 @@ from sklearn import config_context
 
 from csboost._utils.typing import Fields
 
-_METHODS = ("fit", "predict", "predict_proba", "decision_function", "score")
+_METHODS = (
+    *("fit", "partial_fit", "score", "transform", "inverse_transform"),
+    *("predict", "predict_proba", "predict_log_proba", "decision_function"),
+)
 
 
-def requests_of(model: Any) -> Fields:
-    """For each method, each argument's request: True, False, None or an alias."""
-    requests = model._metadata_request
+def take_requests(attributes: Fields) -> Fields:
+    """Take scikit-learn's record, whose form changes with its version, out of a copy of `vars`.
+
+    Returns, for each method, each argument's request: True, False, None or an alias.
+    """
+    if (requests := attributes.pop("_metadata_request", None)) is None:
+        return {}
     found = {method: dict(getattr(requests, method).requests) for method in _METHODS}
     return {method: asked for method, asked in found.items() if asked}
 

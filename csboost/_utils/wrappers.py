@@ -1,7 +1,8 @@
-"""Finds the fitted model inside searches and pipelines."""
+"""Finds the fitted model inside searches, pipelines and frozen estimators."""
 
 from typing import Any
 
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
@@ -11,7 +12,9 @@ def unwrap(model: Any) -> tuple[Any, list[Any]]:
     transformers = []
     while True:
         check_is_fitted(model)
-        if isinstance(model, Pipeline):
+        if isinstance(model, FrozenEstimator):
+            model = model.estimator
+        elif isinstance(model, Pipeline):
             *earlier, model = (step for _, step in model.steps)
             # Samplers act only in fit.
             transformers += [

@@ -24,6 +24,14 @@ class Display:
         return ax
 
 
+def line_style(defaults: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+    """Our style with the user's options over it, by whichever name, such as `c` or `color`."""
+    from matplotlib.cbook import normalize_kwargs
+    from matplotlib.lines import Line2D
+
+    return normalize_kwargs(defaults, Line2D) | normalize_kwargs(options, Line2D)
+
+
 def literal(value: Any, limit: int = 60) -> str:
     """Text that matplotlib shows as it is: not as maths, and not hidden from a legend."""
     text = one_line(value)

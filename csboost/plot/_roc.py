@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from csboost._data.targets import positive_index
 from csboost.metrics._hull import RocHull, RocPoints, corners, hull_and_curves
 from csboost.metrics._outcomes import read_truth
-from csboost.plot._canvas import Display, literal
+from csboost.plot._canvas import Display, line_style, literal
 
 _BEST_OF_ALL = {"color": "black", "linestyle": "--", "linewidth": 1.2}
 _CHANCE = {"color": "grey", "linestyle": ":", "linewidth": 1}
@@ -35,16 +35,17 @@ class _ScoresDisplay(Display):
         cost: Any = None,
         name: str | None = None,
         ax: Any = None,
+        **line_options: Any,
     ) -> Self:
         """Draw one model's scores, or a dict of them by name.
 
         `cost` marks the cheapest model and threshold, and `name` names a single score. The
-        other arguments are those of `csboost.metrics.roc_convex_hull`.
+        other arguments are those of `csboost.metrics.roc_convex_hull`, and of `plot`.
         """
         if name is not None and not isinstance(y_score, Mapping):
             y_score = {name: y_score}
         found = hull_and_curves(y_true, y_score, pos_label, sample_weight, fn_cost, fp_cost)
-        return cls(*found).plot(ax, cost=cost)
+        return cls(*found).plot(ax, cost=cost, **line_options)
 
     @classmethod
     def from_estimator(
@@ -84,7 +85,8 @@ class _ScoresDisplay(Display):
         self.lines_ = {}
         for key, curve in self.curves.items():
             label = "model" if key is None else literal(key)
-            (self.lines_[key],) = ax.plot(*self._line(curve), **({"label": label} | line_options))
+            style = line_style({"label": label}, line_options)
+            (self.lines_[key],) = ax.plot(*self._line(curve), **style)
         self._frame(ax)
         self.best_marker_ = None
         if best is not None:

@@ -1,6 +1,7 @@
 """Measures against the cost (Sun et al. 2007, Figs. 2 to 5)."""
 
 from collections.abc import Sequence
+from inspect import signature
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 from csboost.model_selection._compare import _PAPER_COSTS, cost_sweep
 from csboost.model_selection._measures import HEADINGS
 from csboost.model_selection._results import CostSweep
-from csboost.plot._canvas import Display, literal
+from csboost.plot._canvas import Display, line_style, literal
 
 _PAPER_MEASURES = ("f_measure", "recall", "precision")
 _MARKERS = "os^vDPX*<>"
@@ -48,12 +49,12 @@ class CostSweepDisplay(Display):
         ax: Any = None,
         measures: str | Sequence[str] = _PAPER_MEASURES,
         name: str | None = None,
-        **sweep_options: Any,
+        **options: Any,
     ) -> Self:
-        """Run `cost_sweep`, which gets the other options, and draw it."""
-        return cls(cost_sweep(estimator, X, y, **sweep_options)).plot(
-            ax, measures=measures, name=name
-        )
+        """Run `cost_sweep` and draw it. The options are those of `cost_sweep` and of `plot`."""
+        own = options.keys() & signature(cost_sweep).parameters.keys()
+        sweep = cost_sweep(estimator, X, y, **{key: options.pop(key) for key in own})
+        return cls(sweep).plot(ax, measures=measures, name=name, **options)
 
     def plot(
         self,
@@ -90,8 +91,8 @@ class CostSweepDisplay(Display):
         for number, (measure, mean) in enumerate(means.items()):
             heading = "F-measure" if measure == "f_measure" else HEADINGS[measure]
             label = heading if name is None else f"{literal(name)}: {heading}"
-            style = {"marker": _MARKERS[number], "markersize": 4, "label": label} | line_options
-            (line,) = ax.plot(x, mean[first:], **style)
+            style = {"marker": _MARKERS[number % len(_MARKERS)], "markersize": 4, "label": label}
+            (line,) = ax.plot(x, mean[first:], **line_style(style, line_options))
             self.lines_[measure], color = line, line.get_color()
             if std:
                 spread = np.array(list(sweep.std(measure).values()))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from csboost._utils.wrappers import unwrap
-from csboost.plot._canvas import Display, literal
+from csboost.plot._canvas import Display, line_style, literal
 
 # A class has a colour, and its mistakes are dashed.
 _STYLES = {"TP": ("C3", "-"), "FN": ("C3", "--"), "TN": ("C0", "-"), "FP": ("C0", "--")}
@@ -52,9 +52,8 @@ class WeightHistoryDisplay(Display):
             shares = np.asarray(self.history[cell])
             marker = "o" if len(shares) <= 30 else ""
             style = {"color": color, "linestyle": dashes, "marker": marker, "markersize": 3}
-            (self.lines_[cell],) = ax.plot(
-                np.arange(1, len(shares) + 1), shares, **(style | {"label": cell} | line_options)
-            )
+            style = line_style(style | {"label": cell}, line_options)
+            (self.lines_[cell],) = ax.plot(np.arange(1, len(shares) + 1), shares, **style)
         positive = "" if self.pos_label is None else f" (positive: {literal(self.pos_label)})"
         ax.set(xlabel="Round", ylabel=f"Share of the weight{positive}", ylim=(0, 1))
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)

@@ -9,7 +9,7 @@ from sklearn.utils import Tags, get_tags
 
 from csboost._base import TableClassifier, is_estimator, set_fitted
 from csboost._data.table import Table
-from csboost._data.targets import positive_index
+from csboost._data.targets import positive_for_fit
 from csboost._data.training import TrainingSet, read_training_set
 from csboost._utils.typing import Floats
 from csboost._utils.warnings import Advice, warn
@@ -38,7 +38,7 @@ class SurveyClassifier(TableClassifier):
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            RootHistogram of rows: 2 is a repeated row and 0 a deleted one.
+            Counts of rows: 2 is a repeated row and 0 a deleted one.
 
         Returns
         -------
@@ -50,7 +50,7 @@ class SurveyClassifier(TableClassifier):
         if not get_tags(self).classifier_tags.multi_class:
             require_two_classes(data, type(self).__name__)
         fitted = dict(data.attributes)
-        positive = positive_index(data.classes, data.class_weights, vars(self).get("pos_label"))
+        positive = positive_for_fit(self, data.classes, data.class_weights)
         if hasattr(self, "pos_label"):
             fitted["pos_label_"] = data.classes.tolist()[positive]
         set_fitted(self, fitted | self._learn(data, positive, **options))

@@ -7,11 +7,12 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import Tags, _safe_indexing, check_array, indexable
+from sklearn.utils import Tags, check_array, indexable
 
 from csboost._base import set_fitted
 from csboost._data.training import TrainingSet, read_training_set
 from csboost._store.pickling import Storable
+from csboost._utils.indexing import rows_of
 from csboost._utils.neighbours import without_openmp
 from csboost._utils.params import check_integer, draw_seeds
 from csboost.survey._base import RowNumbers
@@ -100,7 +101,7 @@ class ClusterOverSampler(Storable, BaseSampler):
 
     def _fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         rows = self.fit(X, y).sample_indices_
-        X, y = (_safe_indexing(given, rows) for given in indexable(X, y))
+        X, y = (rows_of(given, rows) for given in indexable(X, y))
         return _renumbered(X), _renumbered(y)
 
 

@@ -158,3 +158,15 @@ def test_the_waterfalls_legend_stays_in_the_picture_beside_long_names():
     legend, whole = display.ax_.get_legend().get_window_extent(), display.figure_.bbox
     plt.close(display.figure_)
     assert whole.x0 <= legend.x0 < legend.x1 <= whole.x1
+
+
+def test_matplotlibs_short_names_for_options(booster, ax):
+    options = {"ax": ax, "c": "purple", "ls": ":", "ms": 9}
+    displays = [
+        WeightHistoryDisplay.from_estimator(booster, **options),
+        RocHullDisplay.from_estimator(booster, X, y, **options),
+        CostCurveDisplay.from_estimator(booster, X, y, **options),
+        CostSweepDisplay.from_estimator(BOOSTER, X, y, costs=[1, 1.2], cv=2, **options),
+    ]
+    lines = [line for display in displays for line in display.lines_.values()]
+    assert {(line.get_c(), line.get_ls(), line.get_ms()) for line in lines} == {("purple", ":", 9)}

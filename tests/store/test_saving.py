@@ -5,13 +5,16 @@ import errno
 import os
 import pickle
 import stat
+import tempfile
 from enum import StrEnum
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from sklearn import config_context
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold
@@ -164,6 +167,45 @@ def test_metadata_requests_are_kept(path):
     assert requests == {"sample_weight": "rows", "sample_cost": False}
 
 
+def test_a_pickle_holds_metadata_requests_as_plain_data():
+    with config_context(enable_metadata_routing=True):
+        model = unfitted("AdaC2").set_fit_request(sample_weight="rows", sample_cost=False)
+    pickled = pickle.dumps(model)
+    assert b"sklearn" not in pickled
+    requests = clone(pickle.loads(pickled)).get_metadata_routing().fit.requests
+    assert requests == {"sample_weight": "rows", "sample_cost": False}
+
+
+def test_requests_pickled_as_another_scikit_learn_held_them_are_rebuilt():
+    with config_context(enable_metadata_routing=True):
+        record = unfitted("AdaC2").set_fit_request(sample_weight="rows")._metadata_request
+    del record.owner, record.fit.owner  # as if this version had added them
+    model = AdaC2Classifier.__new__(AdaC2Classifier)
+    model.__setstate__(unfitted("AdaC2").__getstate__() | {"_metadata_request": record})
+    assert clone(model).get_metadata_routing().fit.requests["sample_weight"] == "rows"
+
+
+@pytest.mark.skipif(not hasattr(os, "seteuid"), reason="needs POSIX permissions")
+def test_a_file_that_may_not_be_written_is_not_replaced():
+    model, user = fitted("AdaC2"), os.geteuid()
+    with tempfile.TemporaryDirectory() as folder:  # unlike tmp_path, within anyone's reach
+        os.chmod(folder, 0o777)
+        kept, free = Path(folder, "kept.json"), Path(folder, "free.json")
+        csboost.save(model, free)
+        free.chmod(0o666)
+        kept.write_text("precious")
+        kept.chmod(0o444)
+        os.seteuid(user or 65534)  # root may write anything
+        try:
+            csboost.save(model, free)
+            with pytest.raises(PermissionError, match=r"kept\.json"):
+                csboost.save(model, kept)
+        finally:
+            os.seteuid(user)
+        assert kept.read_text() == "precious"
+        assert len(os.listdir(folder)) == 2
+
+
 class Mine(C45Classifier):
     def fit(self, X, y):
         self._k, self.mine_ = "far", 1
@@ -197,6 +239,12 @@ def test_labels_of_the_users_own_class_are_refused(path):
     model = C45Classifier().fit(X, np.array([state(label) for label in Y], dtype=object))
     with pytest.raises(TypeError, match=r"its classes_ holds a .*State"):
         csboost.save(model, path)
+
+
+def test_a_strenum_as_pos_label_is_saved_as_its_text(path):
+    model = unfitted("AdaC2").set_params(pos_label=StrEnum("State", ["ill"]).ill).fit(X, Y)
+    csboost.save(model, path)
+    assert csboost.load(path).pos_label == "ill"
 
 
 def test_mistakes_in_the_call(path):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import config_context
 
 from csboost._adaboost.distribution import Distribution, RowDistribution
 from csboost._adaboost.rules import NO_EDGE, Rule, decisive_vote
@@ -105,7 +106,8 @@ class Smote:
         if n == 0 or not (self._scales or self._codes):
             return new
         rng = np.random.default_rng(seed)
-        drawn = self._resample(n, seed, rng).T
+        with config_context(transform_output="default"):  # the samplers' encoders give arrays
+            drawn = self._resample(n, seed, rng).T
         for (j, scale), scaled in zip(self._scales.items(), drawn, strict=False):
             new[:, j] = scale.restore(scaled)
         for (j, codes), chosen in zip(self._codes.items(), drawn[len(self._scales) :], strict=True):
