@@ -23,10 +23,12 @@ class TableClassifier(Storable, ClassifierMixin, BaseEstimator, metaclass=ABCMet
     """A classifier of raw tables."""
 
     _saved: ClassVar[dict[str, str]] = {"column_labels": "_column_labels"}
+    _allow_sparse: ClassVar[bool] = False
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = self._allow_sparse
         return tags
 
     def _check_fitted(self) -> None:
@@ -39,7 +41,7 @@ class TableClassifier(Storable, ClassifierMixin, BaseEstimator, metaclass=ABCMet
     def _read(self, X: Any) -> Table:
         """X as given to a predicting method."""
         self._check_fitted()
-        table = read_table(X)
+        table = read_table(X, allow_sparse=self._allow_sparse)
         check_columns(self, table)
         return table
 
@@ -63,7 +65,7 @@ class OwnLearner(TableClassifier):
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            RootHistogram of rows: 2 is a repeated row and 0 a deleted one. Weights that sum to less
+            Counts of rows: 2 is a repeated row and 0 a deleted one. Weights that sum to less
             than the number of non-zero rows are scaled up to it.
 
         Returns

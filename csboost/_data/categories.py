@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._data.table import Column, is_missing
+from csboost._data.clock import category_text
+from csboost._data.column import Column, is_missing
 from csboost._utils.limits import CATEGORIES
 from csboost._utils.warnings import warn
 
 Category = str | bool | int | float
+# A column's distinct values, with None for a missing one, and each row's position among them.
+Distinct = tuple[list[Category | None], NDArray[np.intp]]
 
 _NUMBER = re.compile(r"\s*[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?\s*")
 _INTEGER = re.compile(r"\s*[-+]?\d{1,40}\s*")
@@ -23,8 +26,11 @@ _DATE = re.compile(r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T]\d\
 _MANY = 20  # categories, from which a column of codes begins to look like something else
 
 
-def distinct_values(column: Column) -> tuple[list[Category | None], NDArray[np.intp]]:
-    """The distinct values as plain Python ones or None, and each row's index among them."""
+def distinct_values(column: Column) -> Distinct:
+    """The values are plain Python ones. One may be listed twice."""
+    if column.time is not None:
+        seconds, inverse = np.unique(column.values, return_inverse=True)
+        return [category_text(one, column.time) for one in seconds.tolist()], inverse
     if column.index is not None:
         distinct, inverse = column.cells.tolist(), column.index
     elif column.cells.dtype.kind == "O":

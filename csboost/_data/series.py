@@ -1,80 +1,195 @@
 """Gets one column out of a pandas, polars or Arrow frame without losing anything."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-# The distinct values, and each row's position among them; or each row's value, and None.
-Cells = tuple[NDArray[Any], NDArray[np.intp] | None]
+from csboost._data.clock import TimeType, array_seconds, zone_name
+from csboost._data.kinds import ColumnKind
 
 _WORTH_FACTORIZING = 200  # rows; fewer are quicker made into Python objects one by one
 
 
-def read_series(series: nw.Series[Any], name: Any, as_nominal: bool) -> tuple[Cells, bool]:
-    """A series' cells, and whether it has a categorical type."""
-    dtype = series.dtype
-    if dtype.is_float() or (dtype.is_integer() and not as_nominal):
-        is_wide = dtype in (nw.Int128, nw.UInt128)
-        return ((series.cast(nw.Float64) if is_wide else series).to_numpy(), None), False
-    is_categorical = dtype in (nw.Categorical, nw.Enum)
-    if is_categorical or dtype == nw.String or dtype.is_integer():
-        return _exactly(series), is_categorical
-    if refusal := _refusal(series, name):
-        # A reader gives an empty column whatever type it likes.
-        if series.is_null().all():
-            return (np.full(len(series), np.nan), None), False
-        raise refusal
-    return (series.to_numpy(), None), False
+class Cells(NamedTuple):
+    values: NDArray[Any]
+    # If the values are the distinct ones, each row's position among them.
+    index: NDArray[np.intp] | None = None  # type: ignore[assignment]
+    is_categorical: bool = False  # by its type
+    time: TimeType | None = None  # if the values are seconds, what they stand for
 
 
-def time_error(name: Any) -> ValueError:
-    return ValueError(
-        f"Column {name!r} holds dates, times or durations; convert it to numbers (such as days "
-        "since an event) or to categories (such as the weekday), or drop it."
-    )
-
-
-def _refusal(series: nw.Series[Any], name: Any) -> Exception | None:
-    dtype = series.dtype
-    native_type = str(getattr(series.to_native(), "dtype", "")) if dtype == nw.Unknown else ""
-    if dtype.is_temporal() or native_type.startswith("period"):
-        return time_error(name)
-    if dtype.is_nested():
-        return TypeError(f"Column {name!r} holds lists or records; give each item its own column.")
-    if native_type.startswith("Sparse"):
-        return TypeError(f"Column {name!r} is sparse, which is not supported; make it dense.")
-    return None
-
-
-def _exactly(series: nw.Series[Any]) -> Cells:
-    """As Python objects. `to_numpy` rounds integers beside a null, and fills Arrow's nulls."""
-    native = series.to_native()
+def read_series(series: nw.Series[Any], name: Any, as_nominal: bool) -> Cells:
     if series.implementation.is_pandas():
-        # Cells of the object type may be anything, even things that cannot be hashed.
-        if native.dtype == object or len(series) < _WORTH_FACTORIZING:
-            return np.asarray(native.array.astype(object, copy=False)), None
-        index, found = native.array.factorize()
-        distinct = found.tolist()
-    elif len(series) < _WORTH_FACTORIZING:
-        return _objects(series.to_list()), None
-    elif series.implementation.is_pyarrow():
-        if series.dtype == nw.Categorical:
-            native = native.cast(native.type.value_type)
-        encoded = native.dictionary_encode().combine_chunks()
-        index, distinct = encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
-    elif series.implementation.is_polars() and not series.dtype.is_integer():
-        distinct = native.drop_nulls().unique(maintain_order=True).to_list()
-        codes = native.cast(nw.get_native_namespace(series).Enum(distinct)).to_physical()
-        index = codes.cast(int).fill_null(-1).to_numpy()
-    else:
-        return _objects(series.to_list()), None
+        return read_pandas(series.to_native(), name, as_nominal)
+    if series.implementation.is_pyarrow():
+        return _read_arrow(series.to_native(), name, as_nominal)
+    if series.implementation.is_polars():
+        # polars takes a name such as "^a.*$" for a pattern.
+        return _read_polars(series.to_native().alias(""), name, as_nominal)
+    return read_pandas(series.to_pandas(), name, as_nominal)
+
+
+def read_pandas(series: Any, name: Any, as_nominal: bool) -> Cells:
+    pd, dtype = nw.dependencies.get_pandas(), series.dtype
+    if isinstance(dtype, np.dtype):
+        return Cells(series.to_numpy())
+    array = series.array
+    if isinstance(dtype, pd.CategoricalDtype):
+        present, index = compact(array.codes.astype(np.intp) + 1, len(dtype.categories) + 1)
+        levels = [None] * int(present[0] == 0) + dtype.categories[present[present > 0] - 1].tolist()
+        return Cells(objects(levels), index, True)
+    if isinstance(dtype, pd.ArrowDtype) or getattr(dtype, "storage", "") == "pyarrow":
+        return _read_arrow(array.__arrow_array__(), name, as_nominal)
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return _dates(array.tz_convert(None).to_numpy(), name, dtype.tz)
+    if isinstance(dtype, pd.PeriodDtype):
+        return Cells(array.to_timestamp().to_numpy())
+    if isinstance(dtype, pd.SparseDtype):
+        return Cells(np.asarray(array))
+    if dtype.kind == "f" or (dtype.kind in "iu" and not as_nominal):
+        return Cells(array.to_numpy(dtype.type if dtype.kind == "f" else float, na_value=np.nan))
+    if len(series) < _WORTH_FACTORIZING:
+        return Cells(np.asarray(array.astype(object, copy=False)))
+    index, distinct = array.factorize()
+    return _factorized(distinct.tolist(), index)
+
+
+def ordered_levels(series: nw.Series[Any]) -> list[Any] | None:
+    """The levels of an ordered categorical, from the least."""
+    native = series.to_native()
+    if series.implementation.is_polars():
+        return native.dtype.categories.to_list() if series.dtype == nw.Enum else None
+    if series.implementation.is_pandas_like():
+        if not hasattr(native.dtype, "pyarrow_dtype"):
+            is_ordered = getattr(native.dtype, "ordered", False)
+            return native.dtype.categories.tolist() if is_ordered else None
+        native = native.array.__arrow_array__()
+    if not getattr(native.type, "ordered", False):
+        return None
+    return merge_orders([chunk.dictionary.to_pylist() for chunk in native.chunks])
+
+
+def merge_orders(orders: list[Any]) -> Any:
+    """The order of some levels that includes all the others, if there is one."""
+    longest = max(orders, key=len)
+    for order in orders:
+        remaining = iter(longest)
+        if order is not longest and not all(level in remaining for level in order):
+            return None
+    return longest
+
+
+def compact(index: NDArray[np.intp], size: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """As `np.unique(index, return_inverse=True)`, for numbers below `size`."""
+    if size > 8 * len(index):
+        return np.unique(index, return_inverse=True)
+    is_present = np.zeros(size, bool)
+    is_present[index] = True
+    present = np.flatnonzero(is_present)
+    return present, index if len(present) == size else (np.cumsum(is_present) - 1)[index]
+
+
+def objects(cells: list[Any]) -> NDArray[np.object_]:
+    return np.fromiter(cells, object, len(cells))
+
+
+def _read_arrow(array: Any, name: Any, as_nominal: bool) -> Cells:
+    pa, kind = nw.dependencies.get_pyarrow(), array.type
+    types = pa.types
+    if array.null_count == len(array):
+        return _empty(len(array))
+    if types.is_dictionary(kind):
+        return _read_dictionary(array)
+    if getattr(kind, "extension_name", "") == "arrow.bool8":
+        storage = pa.chunked_array([chunk.storage for chunk in array.chunks])
+        return _read_arrow(storage.cast(pa.bool_()), name, as_nominal)
+    if types.is_floating(kind) or (types.is_integer(kind) and not as_nominal):
+        return Cells(array.to_numpy())
+    if types.is_time(kind):
+        return _times(array.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.duration("ns")), name)
+    if types.is_timestamp(kind) or types.is_date(kind) or types.is_duration(kind):
+        return _dates(array.to_numpy(), name, getattr(kind, "tz", None))
+    if types.is_nested(kind):
+        raise _nested_error(name)
+    is_plain = str(kind).endswith(("string", "string_view", "bool")) or types.is_integer(kind)
+    if len(array) < _WORTH_FACTORIZING or not is_plain:
+        return Cells(objects(array.to_pylist()))
+    if str(kind) == "string_view":
+        array = array.cast(pa.large_string())
+    encoded = array.dictionary_encode()
+    # The chunks share one dictionary.
+    index = pa.chunked_array([chunk.indices for chunk in encoded.chunks])
+    return _factorized(_arrow_objects(encoded.chunks[-1].dictionary), _arrow_index(index))
+
+
+def _read_dictionary(array: Any) -> Cells:
+    levels: list[Any] = [None]
+    indexes, last, start = [], None, 0
+    for chunk in array.chunks:
+        if last is None or not chunk.dictionary.equals(last):
+            last, start = chunk.dictionary, len(levels)
+            levels += _arrow_objects(last)
+        index = _arrow_index(chunk.indices.cast("int64"))
+        indexes.append(np.where(index < 0, 0, index + start))
+    present, index = compact(np.concatenate(indexes), len(levels))
+    return Cells(objects(levels)[present], index, True)
+
+
+def _arrow_index(indices: Any) -> NDArray[np.intp]:
+    return np.asarray(indices.fill_null(-1) if indices.null_count else indices, np.intp)
+
+
+def _arrow_objects(array: Any) -> list[Any]:
+    if str(array.type).endswith("string"):  # by far the quicker way
+        return array.to_numpy(zero_copy_only=False).tolist()
+    return array.to_pylist()
+
+
+def _read_polars(series: Any, name: Any, as_nominal: bool) -> Cells:
+    pl, dtype = nw.dependencies.get_polars(), series.dtype
+    if series.null_count() == len(series):
+        return _empty(len(series))
+    if dtype.is_float() or (dtype.is_integer() and not as_nominal):
+        return Cells((series.cast(float) if "128" in str(dtype) else series).to_numpy())
+    if dtype == pl.Time:
+        return _times(series.to_physical().cast(pl.Duration("ns")), name)
+    if dtype.is_temporal():
+        return _dates(series.to_numpy(), name, getattr(dtype, "time_zone", None))
+    if dtype.is_nested():
+        raise _nested_error(name)
+    if dtype == pl.Boolean and not series.null_count():
+        return Cells(series.to_numpy())
+    is_categorical = dtype in (pl.Categorical, pl.Enum)
+    if len(series) < _WORTH_FACTORIZING or not (is_categorical or dtype == pl.String):
+        return Cells(objects(series.to_list()), None, is_categorical)
+    distinct = series.drop_nulls().unique(maintain_order=True).cast(pl.String)
+    index = series.cast(pl.Enum(distinct)).to_physical().cast(int).fill_null(-1).to_numpy()
+    return _factorized(distinct.to_list(), index)._replace(is_categorical=is_categorical)
+
+
+def _factorized(distinct: list[Any], index: NDArray[Any]) -> Cells:
+    """An index of -1 is a missing value."""
     index = index.astype(np.intp, copy=False)
     if index.min() < 0:
-        return _objects([None, *distinct]), index + 1
-    return _objects(distinct), index
+        return Cells(objects([None, *distinct]), index + 1)
+    return Cells(objects(distinct), index)
 
 
-def _objects(cells: list[Any]) -> NDArray[np.object_]:
-    return np.fromiter(cells, object, len(cells))
+def _dates(values: NDArray[Any], name: Any, zone: Any) -> Cells:
+    seconds, time = array_seconds(values, name)
+    return Cells(seconds, time=time._replace(zone=zone_name(zone)))
+
+
+def _times(since_midnight: Any, name: Any) -> Cells:
+    return Cells(array_seconds(since_midnight.to_numpy(), name)[0], time=TimeType(ColumnKind.TIME))
+
+
+def _empty(n_rows: int) -> Cells:
+    """A reader gives an empty column whatever type it likes."""
+    return Cells(np.full(n_rows, np.nan, np.float32))
+
+
+def _nested_error(name: Any) -> TypeError:
+    return TypeError(f"Column {name!r} holds lists or records; give each item its own column.")

@@ -1,193 +1,243 @@
-"""Reads the user's X, whatever holds it, as columns of numbers or of Python objects."""
+"""Reads the user's X, whatever holds it, as a table of columns."""
 
-import datetime
-from collections.abc import Callable
-from dataclasses import dataclass
-from decimal import Decimal
-from fractions import Fraction
-from numbers import Real
-from operator import methodcaller
+from abc import ABC, abstractmethod
+from collections import Counter
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
+from scipy.sparse import csc_array, issparse
 
-from csboost._data.series import read_series, time_error
+from csboost._data.column import Column, as_float, is_missing, make_column, with_missing
+from csboost._data.series import Cells, ordered_levels, read_pandas, read_series
 from csboost._utils.limits import COLUMNS
 
-_TIME_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
-_PLAIN_TYPES = (str, bytes, Real, Decimal, np.bool_)
-_WIDE_TYPES = (Decimal, Fraction, np.longdouble)
-# By name, as pandas is optional.
-_MISSING_TYPES = {"NoneType", "NAType", "NaTType"}
+__all__ = ["Table", "as_float", "is_missing", "read_table", "take_rows", "with_missing"]
+
+Rows = NDArray[np.intp] | None  # None for all
+# The rows that a sparse column lists, their values, and the value of all other rows.
+_Entries = tuple[NDArray[Any], NDArray[Any], Any]
 
 
-@dataclass(frozen=True)
-class Column:
-    name: Any  # its position, in an array
-    cells: NDArray[Any]  # numbers with NaN for a missing value, or objects with None or NaN
-    is_nominal: bool
-    # If the cells are the distinct values, each row's position among them.
-    index: NDArray[np.intp] | None = None
-
-    @property
-    def values(self) -> NDArray[Any]:
-        """One for each row."""
-        return self.cells if self.index is None else self.cells[self.index]
-
-
-@dataclass(frozen=True)
-class Table:
+class Table(ABC):
     """X with its shape checked. `native` is the user's own frame, or an array."""
 
     native: Any
     shape: tuple[int, int]
-    names: list[Any]
-    frame: nw.DataFrame[Any] | None
+    names: list[Any]  # positions, if the columns have no names
+    has_names = False
+    is_numeric_array = False  # dense or sparse
+    is_sparse = False  # if so, its encoding is sparse too
+    is_at_prediction = False  # if so, encoding warns of columns that are unlike those of fit
 
     @property
-    def is_numeric_array(self) -> bool:
-        return self.frame is None and self.native.dtype.kind in "fiu" and self.native.itemsize <= 8
+    def frame(self) -> nw.DataFrame[Any] | None:
+        return None
 
-    def column(
-        self, position: int, rows: NDArray[np.intp] | None = None, *, as_nominal: bool = False
-    ) -> Column:
+    def column(self, position: int, rows: Rows = None, *, as_nominal: bool = False) -> Column:
         """Nominal if its type is, or if asked to be."""
-        name = self.names[position]
-        if self.frame is None:
-            cells, index = self.native[:, position], None
-        else:
-            series = self.frame.get_column(name)
-            (cells, index), is_categorical = read_series(series, name, as_nominal)
-            as_nominal |= is_categorical
-        if rows is not None and index is not None:
-            kept, index = np.unique(index[rows], return_inverse=True)
-            cells = cells[kept]
-        elif rows is not None:
-            cells = cells[rows]
-        if cells.dtype.kind in "Mm":
-            raise time_error(name)
-        if cells.dtype.kind == "c":
-            raise ValueError(f"Complex data not supported: column {name!r}.")
-        if cells.dtype == np.longdouble:
-            with np.errstate(over="ignore"):  # infinity is refused later
-                cells = cells.astype(np.float64)
-        if cells.dtype.kind in "fiub":
-            return Column(name, cells, as_nominal or cells.dtype.kind == "b")
-        cells = _read_objects(name, cells.astype(object, copy=False), as_nominal)
-        return Column(name, cells, cells.dtype.kind == "O", index)
+        cells = self._cells(position, as_nominal)
+        return make_column(self.names[position], cells, rows, as_nominal)
+
+    def stored_column(self, position: int, rows: Rows, *, as_nominal: bool) -> Column:
+        """As `column`, but a sparse one stays sparse. `rows` must be in increasing order."""
+        if not self.is_sparse or (entries := self._entries(position)) is None:
+            return self.column(position, rows, as_nominal=as_nominal)
+        stored, values, fill = entries
+        if rows is not None:
+            places = np.searchsorted(rows, stored).clip(max=len(rows) - 1)
+            is_kept = rows[places] == stored
+            stored, values = places[is_kept], values[is_kept]
+        if n_others := (self.shape[0] if rows is None else len(rows)) - len(stored):
+            values = np.append(values, fill)
+        column = make_column(self.names[position], Cells(values), None, as_nominal)
+        return replace(column, stored_rows=stored, n_others=n_others)
+
+    def levels(self, position: int) -> list[Any] | None:
+        """Those of an ordered categorical column, from the least."""
+        return None
+
+    def take(self, rows: NDArray[np.intp]) -> Any:
+        return self.native[rows] if self.frame is None else self.frame[rows].to_native()
+
+    @abstractmethod
+    def _cells(self, position: int, as_nominal: bool) -> Cells: ...
+
+    def _entries(self, position: int) -> _Entries | None:
+        """None unless the column is sparse."""
+        return None
 
 
-def read_table(X: Any) -> Table:
-    if issparse(X):
-        raise TypeError(
-            "X is sparse, which is not supported; pass X.toarray() if it fits in memory."
-        )
-    frame = None if isinstance(X, np.ndarray) else nw.from_native(X, pass_through=True)
-    if isinstance(frame, nw.LazyFrame):
-        raise TypeError("X is a lazy frame; collect it first.")
-    cells = frame if isinstance(frame, nw.DataFrame) else _as_array(X)
-    shape = cells.shape
-    for size, what in zip(shape, ("sample", "feature"), strict=True):
-        if size == 0:
+class ArrayTable(Table):
+    def __init__(self, array: Any) -> None:
+        if array.ndim != 2:
             raise ValueError(
-                f"Found X with 0 {what}(s) (shape={shape}) while a minimum of 1 is required."
+                f"Expected 2D array or data frame, but X is {array.ndim}D. Reshape your data: "
+                "one row is X.iloc[[i]] or X[i : i + 1], one column is X[[name]] or "
+                "x.reshape(-1, 1), and for fit, dicts or records go in a DataFrame."
             )
-    COLUMNS.check(shape[1], "X")
-    if isinstance(cells, nw.DataFrame):
-        return Table(X, shape, cells.columns, cells)
-    return Table(cells, shape, list(range(shape[1])), None)
+        self.native, self.shape = array, checked_shape(array.shape)
+        self.is_numeric_array = array.dtype.kind in "fiu" and array.dtype.itemsize <= 8
+
+    @cached_property
+    def names(self) -> list[Any]:  # type: ignore[override]
+        return list(range(self.shape[1]))
+
+    def _cells(self, position: int, as_nominal: bool) -> Cells:
+        return Cells(self.native[:, position])
 
 
-def take_rows(table: Table, rows: NDArray[np.intp] | None) -> Any:
+class SparseTable(ArrayTable):
+    """A SciPy matrix, as a canonical `csc_array`. Its booleans are the numbers 0 and 1."""
+
+    is_sparse = True
+
+    def __init__(self, matrix: Any) -> None:
+        super().__init__(matrix)
+        if matrix.dtype.kind == "c":
+            raise ValueError("Complex data not supported: X is a complex sparse matrix.")
+        self.native, self.is_numeric_array = csc_array(matrix), True
+        if not self.native.has_canonical_format:
+            self.native = self.native.copy()
+            self.native.sum_duplicates()
+
+    def _cells(self, position: int, as_nominal: bool) -> Cells:
+        return Cells(self.native[:, [position]].toarray()[:, 0])
+
+    def _entries(self, position: int) -> _Entries:
+        own = slice(*self.native.indptr[position : position + 2])
+        return self.native.indices[own], self.native.data[own], self.native.dtype.type(0)
+
+
+class FrameTable(Table):
+    has_names = True
+
+    def __init__(self, frame: nw.DataFrame[Any]) -> None:
+        self._frame, self.native = frame, frame.to_native()
+        self.shape, self.names = checked_shape(frame.shape), frame.columns
+
+    @property
+    def frame(self) -> nw.DataFrame[Any]:
+        return self._frame
+
+    def levels(self, position: int) -> list[Any] | None:
+        return ordered_levels(self.frame.get_column(self.names[position]))
+
+    def _cells(self, position: int, as_nominal: bool) -> Cells:
+        name = self.names[position]
+        return read_series(self.frame.get_column(name), name, as_nominal)
+
+
+class PandasTable(FrameTable):
+    """Read without narwhals, which takes longer than the rest of a small prediction."""
+
+    def __init__(self, frame: Any) -> None:
+        self.native, self.shape = frame, checked_shape(frame.shape)
+        self.names = frame.columns.tolist()
+        if not frame.columns.is_unique:
+            name, count = Counter(map(repr, self.names)).most_common(1)[0]
+            raise ValueError(f"Expected unique column names, but X has {name} {count} times.")
+        self.dtypes = frame.dtypes.tolist()
+        self.is_sparse = nw.dependencies.get_pandas().SparseDtype in set(map(type, self.dtypes))
+
+    @cached_property
+    def _frame(self) -> nw.DataFrame[Any]:  # type: ignore[override]
+        return nw.from_native(self.native, eager_only=True)
+
+    @cached_property
+    def _series(self) -> list[Any]:
+        return [series for _, series in self.native.items()]
+
+    def levels(self, position: int) -> list[Any] | None:
+        return ordered_levels(nw.from_native(self._series[position], series_only=True))
+
+    def take(self, rows: NDArray[np.intp]) -> Any:
+        return self.native.iloc[rows]
+
+    def _cells(self, position: int, as_nominal: bool) -> Cells:
+        return read_pandas(self._series[position], self.names[position], as_nominal)
+
+    def _entries(self, position: int) -> _Entries | None:
+        array = self._series[position].array
+        if not hasattr(array, "sp_values"):
+            return None
+        values, fill = array.sp_values, array.fill_value
+        # pandas lets the fill value have a type of its own, such as 0 among booleans.
+        fill = np.nan if nw.dependencies.get_pandas().isna(fill) else np.array([fill], values.dtype)
+        if fill is np.nan and values.dtype.kind in "fMm":
+            fill = np.array([None], values.dtype)
+        return array.sp_index.to_int_index().indices, values, fill
+
+
+def read_table(X: Any, *, allow_sparse: bool = False) -> Table:
+    table = _table_of(X)
+    if table.is_sparse and not allow_sparse:
+        remedy = "X.sparse.to_dense()" if table.has_names else "X.toarray()"
+        raise TypeError(
+            f"X is sparse, which only CostBoostClassifier takes; pass {remedy} if memory allows."
+        )
+    return table
+
+
+def take_rows(table: Table, rows: Rows) -> Any:
     """Some rows of X, in the user's own type."""
-    if rows is None:
-        return table.native
-    return table.native[rows] if table.frame is None else table.frame[rows].to_native()
+    return table.native if rows is None else table.take(rows)
 
 
-def is_missing(value: Any) -> bool:
-    """Whether one cell of a column of objects is missing."""
-    return value is None or value == "" or value != value
+def checked_shape(shape: tuple[int, int]) -> tuple[int, int]:
+    if 0 in shape:
+        what = "feature" if shape[0] else "sample"
+        raise ValueError(
+            f"Found X with 0 {what}(s) (shape={shape}) while a minimum of 1 is required."
+        )
+    COLUMNS.check(shape[1], "X")
+    return shape
 
 
-def with_missing(values: NDArray[Any], where: NDArray[np.bool_]) -> NDArray[np.object_]:
-    """A copy as objects, with None in some cells."""
-    return np.where(where, np.array(None), values)
-
-
-def _as_array(X: Any) -> NDArray[Any]:
+def as_array(X: Any) -> NDArray[Any]:
     if np.ma.isMaskedArray(X):
         mask = np.ma.getmaskarray(X)
+        if X.dtype.kind in "Mm":
+            return X.filled(X.dtype.type("NaT"))
         X = np.where(mask, np.nan, X.data) if X.dtype.kind in "fiu" else with_missing(X.data, mask)
     try:
-        array = np.asarray(X)
+        # NumPy would make all cells text, each as long as the longest.
+        array = np.asarray(X, dtype=object if _holds_text(X) else None)
     except ValueError as error:
         raise ValueError(f"The rows of X must all have the same length: {error}") from None
     if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
-        array = np.asarray(X, dtype=object)  # or the numbers beside the text would become text
-    if array.ndim != 2:
-        raise ValueError(
-            f"Expected 2D array or data frame, but X ({type(X).__name__}) is {array.ndim}D. "
-            "Reshape your data: one row is X.iloc[[i]] or X[i : i + 1], one column is "
-            "X[[name]] or x.reshape(-1, 1), and dicts or records go in a DataFrame."
-        )
+        return np.asarray(X, dtype=object)
+    if array.dtype == object and array.ndim == 1 and isinstance(X, list | tuple):
+        lengths = {len(row) for row in X if isinstance(row, list | tuple | np.ndarray)}
+        if len(lengths) > 1:
+            raise ValueError(f"The rows of X must all have the same length; got {sorted(lengths)}.")
     return array
 
 
-def _read_objects(name: Any, cells: NDArray[Any], as_nominal: bool) -> NDArray[Any]:
-    """Plain objects if the column is nominal, else floats."""
-    kinds = set(map(type, cells))
-    missing = {kind for kind in kinds if kind.__name__ in _MISSING_TYPES}
-    if missing - {type(None)}:
-        cells = with_missing(cells, _where(missing, cells))
-    kinds -= missing
-    if any(issubclass(kind, _TIME_TYPES) for kind in kinds):
-        raise time_error(name)
-    if foreign := {kind for kind in kinds if not issubclass(kind, _PLAIN_TYPES)}:
-        if not as_nominal:
-            raise TypeError(
-                f"Column {name!r} holds {cells[_where(foreign, cells).argmax()]!r:.60}, but each "
-                "cell of the X argument must be a string, a boolean, a number or missing."
-            )
-        # Categories such as the intervals of pandas.cut go by their names.
-        cells = _converted(cells, foreign, str)
-    if binary := {kind for kind in kinds if issubclass(kind, bytes)}:
-        cells = _converted(cells, binary, methodcaller("decode", "utf-8", "backslashreplace"))
-    if wide := {kind for kind in kinds if issubclass(kind, _WIDE_TYPES)}:
-        cells = _converted(cells, wide, as_float)
-    if as_nominal or any(issubclass(kind, bool | np.bool_) for kind in kinds):
-        return cells
-    if any(issubclass(kind, str | bytes) for kind in kinds):
-        if any(isinstance(cell, str) and cell for cell in cells):
-            return cells
-        cells = with_missing(cells, cells == "")
-    try:
-        return cells.astype(np.float64)
-    except OverflowError:
-        raise ValueError(f"Column {name!r} holds a number too large for a float.") from None
+def _holds_text(X: Any) -> bool:
+    """Or dates, beside which NumPy may take integers for durations."""
+    if not isinstance(X, list | tuple):
+        return False
+    rows = (row if isinstance(row, list | tuple) else (row,) for row in X)
+    kinds = set(map(type, chain.from_iterable(rows)))
+    return any(issubclass(kind, str | bytes | np.timedelta64 | np.datetime64) for kind in kinds)
 
 
-def as_float(number: Any) -> float:
-    """Infinity if it is too large, for the caller to refuse."""
-    try:
-        return float(number)
-    except OverflowError:
-        return np.inf
-    except ValueError:  # a signalling NaN
-        return np.nan
-
-
-def _converted(
-    cells: NDArray[Any], kinds: set[type], convert: Callable[[Any], Any]
-) -> NDArray[Any]:
-    cells, where = cells.copy(), _where(kinds, cells)
-    cells[where] = list(map(convert, cells[where]))
-    return cells
-
-
-def _where(kinds: set[type], cells: NDArray[Any]) -> NDArray[np.bool_]:
-    """Which cells have one of these types."""
-    return np.fromiter(map(kinds.__contains__, map(type, cells)), bool, len(cells))
+def _table_of(X: Any) -> Table:
+    if isinstance(X, np.ndarray | list | tuple):
+        return ArrayTable(as_array(X))
+    if nw.dependencies.is_pandas_dataframe(X):
+        return PandasTable(X)
+    if issparse(X):
+        return SparseTable(X)
+    pyarrow = nw.dependencies.get_pyarrow()
+    if pyarrow is not None and isinstance(X, pyarrow.RecordBatch):
+        X = pyarrow.Table.from_batches([X])
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("X is a lazy frame; collect it first.")
+    return FrameTable(frame) if isinstance(frame, nw.DataFrame) else ArrayTable(as_array(X))

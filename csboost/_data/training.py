@@ -38,8 +38,10 @@ class TrainingSet(ClassSummary):
     weights: NDArray[np.float64]  # counts of rows
 
 
-def read_training_set(X: Any, y: Any, sample_weight: ArrayLike | None) -> TrainingSet:
-    table = read_table(X)
+def read_training_set(
+    X: Any, y: Any, sample_weight: ArrayLike | None, *, allow_sparse: bool = False
+) -> TrainingSet:
+    table = read_table(X, allow_sparse=allow_sparse)
     n_rows = table.shape[0]
     ROWS.check(n_rows, "X")
     labels = check_labels(y, n_rows)

@@ -17,7 +17,7 @@ from csboost._data.categories import distinct_values
 from csboost._data.names import declared_nominal, input_attributes
 from csboost._data.schema import ColumnType, Schema
 from csboost._data.summary import ColumnSummary
-from csboost._data.table import read_table, take_rows
+from csboost._data.table import Table, read_table, take_rows
 from csboost._data.targets import check_labels, encode_labels
 from csboost._data.training import ClassSummary, check_classes
 from csboost._tree.binning import (
@@ -133,12 +133,16 @@ def _look_at_columns(
     for j in range(table.shape[1]):
         column = table.column(j, rows.kept, as_nominal=j in nominal)
         if column.is_nominal:
-            found = ColumnSummary.of_categories(*distinct_values(column), weights)
+            found = ColumnSummary.of_categories(
+                table, j, column, distinct_values(column), weights, 0.0
+            )
             findings.columns.append(_bounded(found))
             continue
         numbers = column.values
-        findings.columns.append(ColumnSummary.of_numbers(table, j, rows.kept, numbers))
+        findings.columns.append(ColumnSummary.of_numbers(table, j, rows.kept, column))
         findings.values[j] = None
+        if column.time is not None and column.time.zone is not None:
+            continue  # the zone of its clock is known only once all partitions are read
         # The sample settles the bins of a column unless it shows few values.
         if _count(numbers[picks]) <= request.max_bins and (
             _count(numbers[: 2 * MOST_VALUES]) <= MOST_VALUES
@@ -189,7 +193,7 @@ def _conclude(findings: _Findings, request: Request) -> Summary | frozenset[int]
     check_classes(findings.classes, some_deleted=request.some_deleted)
     table = read_table(findings.sample)
     with collected() as warnings:
-        schema = _schema(findings, table.names, table.is_numeric_array, request)
+        schema = _schema(findings, table, request)
     X = schema.encode(table)
     bin_upper_bounds = find_bin_upper_bounds(
         X, findings.sample_weights, schema.n_categories, request.max_bins
@@ -216,10 +220,12 @@ def _conclude(findings: _Findings, request: Request) -> Summary | frozenset[int]
     )
 
 
-def _schema(findings: _Findings, names: list[Any], is_numeric: bool, request: Request) -> Schema:
+def _schema(findings: _Findings, table: Table, request: Request) -> Schema:
+    names = table.names
     declared = declared_nominal(request.categorical_features, names)
-    if is_numeric and not declared:
-        return Schema.numeric(len(names))
+    if table.is_numeric_array and not declared:
+        shares = np.array([column.n_known / column.n_rows for column in findings.columns])
+        return Schema.numeric(table.native.dtype, shares)
     limit, types = request.max_categories, []
     for j, (name, column) in enumerate(zip(names, findings.columns, strict=True)):
         if len(column.weights or ()) == MOST_CATEGORIES:

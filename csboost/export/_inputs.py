@@ -10,6 +10,7 @@ from csboost._data.schema import ColumnKind, Schema
 from csboost.export._graph import Graph, Tensor, check_text, declare, integers
 
 _MATRIX = "X"
+_UNSEEN, _MISSING = -1, -2
 
 
 def declare_inputs(model: Any, schema: Schema) -> list[ValueInfoProto]:
@@ -28,7 +29,9 @@ def declare_inputs(model: Any, schema: Schema) -> list[ValueInfoProto]:
     return [declare(str(name), dtype, 1) for name, dtype in zip(names, types, strict=True)]
 
 
-def encode(graph: Graph, inputs: list[ValueInfoProto], schema: Schema) -> Tensor:
+def encode(
+    graph: Graph, inputs: list[ValueInfoProto], schema: Schema, unseen: float = np.nan
+) -> Tensor:
     """As `Schema.encode`."""
     columns = [one.name for one in inputs]
     size = len(schema.columns)
@@ -40,7 +43,7 @@ def encode(graph: Graph, inputs: list[ValueInfoProto], schema: Schema) -> Tensor
     for j, (_, found, *_) in enumerate(schema.columns):
         # A column that held nothing is never tested, but in a matrix of text it is text too.
         if found or (is_text and len(inputs) < size):
-            columns[j] = _codes(graph, columns[j], found or ("",))
+            columns[j] = _codes(graph, columns[j], found or ("?",), unseen)
     return graph.op("Concat", *columns, axis=1)
 
 
@@ -52,19 +55,26 @@ def refuse_infinity(graph: Graph, X: Tensor) -> Tensor:
     return graph.op("Gather", integers(0), graph.op("Shape", infinite, start=1), name=name)
 
 
-def _codes(graph: Graph, column: Tensor, categories: tuple[Category, ...]) -> Tensor:
-    keys = np.array(categories, object if _is_text(categories) else np.float64)
+def _codes(graph: Graph, column: Tensor, categories: tuple[Category, ...], unseen: float) -> Tensor:
+    is_text = _is_text(categories)
+    codes = {category: code for code, category in enumerate(categories)}
+    if is_text:
+        codes[""] = _MISSING
     # Through integers, which is the mapping that runtimes have for both kinds of key.
     positions = graph.op(
         "LabelEncoder",
         column,
         domain="ai.onnx.ml",
-        keys_tensor=numpy_helper.from_array(keys),
-        values_tensor=numpy_helper.from_array(np.arange(len(keys), dtype=np.int64)),
-        default_tensor=numpy_helper.from_array(integers(-1)),
+        keys_tensor=numpy_helper.from_array(np.array([*codes], object if is_text else np.float64)),
+        values_tensor=numpy_helper.from_array(integers(*codes.values())),
+        default_tensor=numpy_helper.from_array(integers(_UNSEEN)),
     )
-    is_unknown = graph.op("Less", positions, integers(0))
-    return graph.op("Where", is_unknown, np.nan, graph.cast(positions, np.float64))
+    is_missing = (
+        graph.op("Equal", positions, integers(_MISSING)) if is_text else graph.op("IsNaN", column)
+    )
+    is_unseen = graph.op("Equal", positions, integers(_UNSEEN))
+    found = graph.op("Where", is_unseen, float(unseen), graph.cast(positions, np.float64))
+    return graph.op("Where", is_missing, np.nan, found)
 
 
 def _is_text(categories: tuple[Category, ...]) -> bool:

@@ -1,7 +1,5 @@
 """Awkward columns, in every estimator."""
 
-import datetime
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -143,17 +141,6 @@ def test_columns_whose_names_are_not_text_are_checked_too(make):
 
 
 @every_classifier()
-def test_dates_and_durations_are_refused_by_name(make):
-    y = [0, 1] * 4
-    for cell in (datetime.date(2020, 1, 1), datetime.datetime(2020, 1, 1), datetime.timedelta(1)):
-        for frame in FRAMES.values():
-            with pytest.raises(ValueError, match=r"'seen'.*convert"):
-                make().fit(frame({"x": [1, 2] * 4, "seen": [cell, cell, cell, None] * 2}), y)
-    with pytest.raises(ValueError, match=r"Column 0.*convert"):
-        make().fit(np.array([["2020"], ["2021"]] * 4, "datetime64[D]"), y)
-
-
-@every_classifier()
 def test_infinity_is_refused_by_name(make):
     X, y = numeric()
     bad = X.copy()
@@ -188,11 +175,15 @@ def test_neighbouring_floats_are_split_like_any_others(make):
 
 
 @every_classifier()
-def test_sparse_input_is_refused(make):
+def test_sparse_input_is_read_as_dense_or_refused(make):
     X, y = numeric()
     model = make().fit(X, y)
     frame = pd.DataFrame(X).astype(pd.SparseDtype(float))
     for sparse in (scipy.sparse.csr_matrix(X), scipy.sparse.coo_array(X), frame):
+        if getattr(model, "_allow_sparse", False):
+            assert_array_equal(scores_of(model, sparse), scores_of(model, X))
+            assert_array_equal(scores_of(make().fit(sparse, y), X), scores_of(model, X))
+            continue
         with pytest.raises(TypeError, match="sparse"):
             make().fit(sparse, y)
         with pytest.raises(TypeError, match="sparse"):

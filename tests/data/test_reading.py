@@ -173,7 +173,7 @@ def test_categorical_features_by_name_position_or_mask():
         (pd.DataFrame(np.eye(2), columns=["a", "a"]), ValueError, "'a' 2 times"),
         (pa.table([[1, 2], [1, 2]], ["a", "a"]), ValueError, "'a' 2 times"),
         (pd.DataFrame(np.eye(2), columns=["a", 0]), TypeError, "convert them all to strings"),
-        (pd.Series([1, 2]), ValueError, r"X \(Series\) is 1D.*X.iloc\[\[i\]\]"),
+        (pd.Series([1, 2]), ValueError, r"X is 1D.*X.iloc\[\[i\]\]"),
         ([{"a": 1}, {"a": 2}], ValueError, "records go in a DataFrame"),
         ([[1, 2], [1]], ValueError, "rows of X must all have the same length"),
         (pl.LazyFrame({"x": [1, 2]}), TypeError, "collect"),
@@ -182,8 +182,6 @@ def test_categorical_features_by_name_position_or_mask():
         (column([*Colour]), TypeError, "'x' holds <Colour.RED"),
         (column([1j, 2j]), ValueError, "Complex.*'x'"),
         (column([10**400, 1], object), ValueError, "'x' holds a number too large"),
-        (column(pd.period_range("2020", periods=2)), ValueError, "'x' holds dates"),
-        (column(pd.date_range("2020", periods=2), "category"), ValueError, "'x' holds dates"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -1,0 +1,31 @@
+"""The kinds of column."""
+
+from enum import Enum
+
+
+class ColumnKind(Enum):
+    NUMERIC = "numeric"
+    CATEGORICAL = "categorical"
+    DATETIME = "datetime"  # seconds since 1970, by the clock of the time zone seen in fit
+    TIME = "time"  # seconds since midnight
+    DURATION = "duration"  # seconds
+    EMPTY = "empty"  # it held nothing, so it has shown no type and may bring any later
+
+    @property
+    def is_temporal(self) -> bool:
+        return self in (ColumnKind.DATETIME, ColumnKind.TIME, ColumnKind.DURATION)
+
+    @property
+    def contents(self) -> str:
+        """What such a column holds, for a message."""
+        return _CONTENTS[self]
+
+
+_CONTENTS = {
+    ColumnKind.NUMERIC: "numbers",
+    ColumnKind.CATEGORICAL: "categories",
+    ColumnKind.DATETIME: "dates",
+    ColumnKind.TIME: "times of day",
+    ColumnKind.DURATION: "durations",
+    ColumnKind.EMPTY: "nothing",
+}
