@@ -1,26 +1,17 @@
 """Turning values into bins of one byte.
 
-A column's range is cut into many equal buckets. A value's bucket takes arithmetic to find, and
-leaves few edges, mostly one, to compare it with.
+A column's range is cut into many buckets, which are even near a centre and widen in proportion
+beyond. A value's bucket takes arithmetic to find, and leaves few edges, mostly one, to compare it
+with.
 """
 
 import numpy as np
 
-from libc.math cimport isfinite, isinf
-from libc.stdint cimport int32_t, uint8_t
+from libc.math cimport INFINITY, fabs, fabsf
+from libc.string cimport memcpy, memset
 
-from .common cimport MISSING_BIN, N_BINS, Matrix, as_matrix, count_blocks
+from .common cimport N_BINS, as_matrix, count_blocks
 from .thread_pool cimport ThreadPool
-
-cdef enum:
-    BLOCK = 1024
-    BUCKETS = 2048
-
-cdef struct BinLookup:
-    double low, scale
-    int32_t levels  # of the binary search within a bucket
-    uint8_t[BUCKETS] first  # the number of edges in earlier buckets
-    double[2 * N_BINS] edges
 
 cdef struct Binning:
     Matrix X
@@ -31,71 +22,132 @@ cdef struct Binning:
     void* pool
 
 
-cdef inline int32_t bucket_of(double value, double low, double scale) noexcept nogil:
-    """It never falls as the value rises, whatever the rounding. NaN gives 0."""
-    cdef double place = (value - low) * scale
-    place = place if place > 0 else 0.0
-    return <int32_t>(place if place < BUCKETS - 1 else BUCKETS - 1)
+cdef inline float position_of(double value, double centre, double scale) noexcept nogil:
+    """About sign(d) log(1 + |d|) of the scaled distance d, read from the bits of a float."""
+    cdef float distance = <float>((value - centre) * scale)
+    cdef float size = fabsf(distance) + <float>1
+    cdef int32_t bits, sign
+    memcpy(&bits, &size, sizeof(float))
+    memcpy(&sign, &distance, sizeof(float))
+    sign = -(sign < 0)
+    return <float>((((bits & 0x7FFFFFFF) - 0x3F800000) ^ sign) - sign)
 
 
-cdef void make_lookup(BinLookup* lookup, const double* edges) noexcept nogil:
-    cdef int32_t i, bucket, fullest = 0, n = 0
-    for i in range(2 * N_BINS):
-        lookup.edges[i] = edges[min(i, N_BINS - 1)]
-    while n < MISSING_BIN and not isinf(edges[n]):
-        n += 1
-    lookup.low = edges[0] if n else 0.0
-    lookup.scale = (BUCKETS - 1) / (edges[n - 1] - edges[0]) if n > 1 else 0.0
-    lookup.scale = lookup.scale if isfinite(lookup.scale) else 0.0
-    i = 0
-    for bucket in range(BUCKETS):
-        lookup.first[bucket] = <uint8_t>i
-        while i < n and bucket_of(edges[i], lookup.low, lookup.scale) == bucket:
-            i += 1
-        fullest = max(fullest, i - lookup.first[bucket])
-    lookup.levels = 0
-    while fullest >> lookup.levels:
+cdef inline void find_buckets(
+    BinLookup lookup, const double* values, Py_ssize_t n, int32_t* buckets
+) noexcept nogil:
+    """A bucket never falls as the value rises, whatever the rounding. NaN gets any."""
+    cdef Py_ssize_t i
+    cdef int32_t bucket
+    for i in range(n):
+        bucket = <int32_t>(position_of(values[i], lookup.centre, lookup.scale) * lookup.gain)
+        buckets[i] = max(min(bucket - lookup.offset, lookup.last_bucket), 0)
+
+
+cdef void spread(
+    BinLookup* lookup, int32_t n, double centre, double width, int32_t* buckets
+) noexcept nogil:
+    """Lay the buckets over n edges, evenly within `width` of the centre."""
+    cdef int32_t i, run = 1, longest = 1
+    lookup.centre, lookup.scale = centre, 1 / min(max(width, 1e-300), 1e300)
+    cdef float low = position_of(lookup.edges[0], centre, lookup.scale)
+    cdef float high = position_of(lookup.edges[n - 1], centre, lookup.scale)
+    # At most a half, so that any position times the gain is an int32.
+    lookup.gain = lookup.last_bucket / max(high - low, <float>(2 * lookup.last_bucket))
+    lookup.offset = <int32_t>(low * lookup.gain)
+    find_buckets(lookup[0], lookup.edges, n, buckets)
+    for i in range(1, n):
+        run = run * (buckets[i] == buckets[i - 1]) + 1
+        longest = max(longest, run)
+    lookup.levels = 1
+    while longest >> lookup.levels:
         lookup.levels += 1
 
 
-cdef void measure(
-    const BinLookup* lookup, const double* values, Py_ssize_t n, uint8_t* out
+cdef BinLookup make_lookup(const double* edges, int32_t size, uint8_t* first) noexcept nogil:
+    """`edges` is padded with infinity to `size`, a power of two from 2 to N_BINS.
+
+    The lookup points into it, and into `first`, which has BUCKETS_PER_EDGE * size bytes.
+    """
+    cdef int32_t[N_BINS] buckets
+    cdef int32_t i, middle, reach, bucket = 0, n = 0, n_negative = 0
+    cdef BinLookup best = BinLookup(0, 1, 0, 0, BUCKETS_PER_EDGE * size - 1, 1, first, edges)
+    cdef BinLookup trial = best
+    cdef double width, best_width = 0
+    while n < size - 1 and edges[n] < INFINITY:
+        n_negative += edges[n] < 0
+        n += 1
+    memset(first, 0, BUCKETS_PER_EDGE * size)
+    if n < 2:
+        return best
+    # Edges crowd in the middle, at the low end or at zero.
+    best.levels = N_BINS
+    for i in range(12):
+        middle = n // 2 if i % 3 == 0 else 0 if i % 3 == 1 else min(n_negative, n - 1)
+        reach = max(n >> (2 * (i // 3)), 1)
+        width = fabs(edges[min(middle + reach, n - 1)] - edges[max(middle - reach, 0)])
+        spread(&trial, n, max(edges[middle], -1e308), width, buckets)
+        if trial.levels < best.levels:
+            best, best_width = trial, width
+        if best.levels == 1:
+            break
+    spread(&best, n, best.centre, best_width, buckets)
+    for i in range(n + 1):
+        reach = buckets[i] + 1 if i < n else best.last_bucket + 1
+        # No later than this, or the search would run past the padding.
+        memset(first + bucket, min(i, size - (1 << best.levels)), reach - bucket)
+        bucket = reach
+    return best
+
+
+cdef void bin_column(
+    const BinLookup* lookup,
+    const Matrix* X,
+    Py_ssize_t column,
+    Py_ssize_t start,
+    Py_ssize_t n,
+    uint8_t* out,
 ) noexcept nogil:
-    cdef int32_t[BLOCK] bins
-    cdef double low = lookup.low, scale = lookup.scale
+    cdef double[MAX_BINNED] copy
+    cdef int32_t[MAX_BINNED] bins
+    cdef Py_ssize_t i, stride = X.row_stride
+    cdef const char* cells = X.data + start * stride + column * X.column_stride
+    cdef const double* values = copy
     cdef const double* edges
-    cdef Py_ssize_t i
+    cdef const uint8_t* first = lookup.first
     cdef int32_t level
+    if X.item_size == 4:
+        for i in range(n):
+            copy[i] = (<const float*>(cells + i * stride))[0]
+    elif stride == sizeof(double):
+        values = <const double*>cells
+    else:
+        for i in range(n):
+            copy[i] = (<const double*>(cells + i * stride))[0]
+    find_buckets(lookup[0], values, n, bins)
+    edges = lookup.edges + (1 << (lookup.levels - 1)) - 1
+    level = lookup.levels - 1
     for i in range(n):
-        bins[i] = lookup.first[bucket_of(values[i], low, scale)]
-    for level in range(lookup.levels - 1, 0, -1):
+        bins[i] = first[bins[i]] + (<int32_t>(values[i] > edges[first[bins[i]]]) << level)
+    for level in range(lookup.levels - 2, -1, -1):
         edges = lookup.edges + (1 << level) - 1
         for i in range(n):
             bins[i] += <int32_t>(values[i] > edges[bins[i]]) << level
-    edges = &lookup.edges[0]
     for i in range(n):
-        out[i] = <uint8_t>((bins[i] + (values[i] > edges[bins[i]])) | -(values[i] != values[i]))
+        out[i] = <uint8_t>(bins[i] | -(<float>values[i] != <float>values[i]))
 
 
 cdef void bin_job(void* context, Py_ssize_t index, int worker) noexcept nogil:
     cdef Binning job = (<Binning*>context)[0]
-    cdef Py_ssize_t column, i, start = index * BLOCK, n = min(BLOCK, job.X.n_rows - start)
-    cdef const char* cells
+    cdef Py_ssize_t column, i, start = index * MAX_BINNED
+    cdef Py_ssize_t n = min(<Py_ssize_t>MAX_BINNED, job.X.n_rows - start)
     cdef uint8_t* bins
     cdef uint8_t* copy
-    cdef double[BLOCK] values
     if (<ThreadPool>job.pool).cancelled(worker, n * job.X.n_columns):
         return
     for column in range(job.X.n_columns):
-        cells = job.X.data + start * job.X.row_stride + column * job.X.column_stride
-        if job.X.item_size == 4:
-            for i in range(n):
-                values[i] = (<const float*>(cells + i * job.X.row_stride))[0]
-        else:
-            for i in range(n):
-                values[i] = (<const double*>(cells + i * job.X.row_stride))[0]
         bins = job.by_column + column * job.X.n_rows + start
-        measure(job.lookups + column, values, n, bins)
+        bin_column(job.lookups + column, &job.X, column, start, n, bins)
         if job.by_row:
             copy = job.by_row + start * job.row_size + column
             for i in range(n):
@@ -117,6 +169,7 @@ def bin_values(
     cdef uint8_t[:, ::1] by_column = result
     cdef uint8_t[::1] memory = np.empty(edges.shape[0] * sizeof(BinLookup), np.uint8)
     cdef BinLookup* lookups = <BinLookup*>&memory[0]
+    cdef uint8_t[:, ::1] first = np.empty((edges.shape[0], BUCKETS_PER_EDGE * N_BINS), np.uint8)
     cdef Binning job
     cdef Py_ssize_t column
     job.X, job.lookups, job.pool = as_matrix(X), lookups, <void*>pool
@@ -125,8 +178,8 @@ def bin_values(
         job.by_row, job.row_size = &by_row[0, 0], by_row.shape[1]
     with nogil:
         for column in range(edges.shape[0]):
-            make_lookup(lookups + column, &edges[column, 0])
-        pool.run(bin_job, &job, count_blocks(job.X.n_rows, BLOCK))
+            lookups[column] = make_lookup(&edges[column, 0], N_BINS, &first[column, 0])
+        pool.run(bin_job, &job, count_blocks(job.X.n_rows, MAX_BINNED))
     pool.check()
     return result.T
 

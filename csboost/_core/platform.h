@@ -1,4 +1,4 @@
-/* What differs between compilers: atomics, waiting, prefetching and inlining.
+/* What differs between compilers: atomics, waiting, prefetching, vectors and inlining.
  *
  * Every compiler for Windows takes the branch that MSVC needs, so that any of them checks it. */
 #ifndef CSBOOST_PLATFORM_H
@@ -49,6 +49,22 @@ static inline long cs_load(const volatile long *at) {
 #define cs_prefetch(p) __builtin_prefetch(p)
 #define cs_prefetch_far(p) __builtin_prefetch(p, 0, 2) /* not into the first-level cache */
 
+#endif
+
+#if defined(__x86_64__) && defined(__GNUC__) && !defined(_WIN32)
+#define CS_AVX2 __attribute__((target("avx2")))
+#define cs_has_avx2() __builtin_cpu_supports("avx2")
+#else
+#define cs_has_avx2() 0
+#endif
+
+#if defined(__GNUC__) && !defined(__clang__)
+#define CS_SCALAR static __attribute__((noinline, optimize("no-tree-vectorize")))
+/* GCC would merge two passes of an outer loop, and then fail to vectorise the inner one. */
+#define CS_NO_JAM __attribute__((optimize("no-loop-unroll-and-jam")))
+#else
+#define CS_NO_JAM
+#define CS_SCALAR static
 #endif
 
 #ifdef _MSC_VER

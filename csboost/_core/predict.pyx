@@ -9,7 +9,7 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
 from .common cimport MISSING_BIN, Matrix, as_matrix, count_blocks, majority
-from .router cimport Part, Paths, Router, lacks_value, next_end
+from .router cimport Part, Paths, Router, lacks_value, missing_child, next_end
 from .thread_pool cimport ThreadPool
 
 ctypedef fused NodeIndex:
@@ -88,12 +88,13 @@ cdef void finish(
 
 
 cdef bint is_complete(const Paths* paths, const uint8_t* has_missing) noexcept nogil:
-    """Whether no row can lack a value that the tree splits on."""
+    """Whether no split can have a row to share."""
     cdef Py_ssize_t node, feature
     for node in range(paths.n_nodes):
         feature = paths.splits[node].feature
-        if not has_missing or feature >= 0 and has_missing[feature]:
-            return False
+        if feature >= 0 and missing_child(paths, node) < 0:
+            if not has_missing or has_missing[feature]:
+                return False
     return True
 
 

@@ -26,6 +26,10 @@ cdef struct Paths:
     const int32_t* branch
     const double* share
     Py_ssize_t n_nodes
+    const int32_t* missing_to  # as in `Tree`; NULL if every split shares
+
+
+cdef bint uses_avx2() noexcept nogil
 
 
 cdef class Router:
@@ -61,6 +65,11 @@ cdef inline int32_t child_of(const Paths* paths, int32_t node, double value) noe
     return low if paths.branch[low] == value else node
 
 
+cdef inline int32_t missing_child(const Paths* paths, int32_t node) noexcept nogil:
+    """The child that takes a missing value whole, or -1."""
+    return paths.missing_to[node] if paths.missing_to else -1
+
+
 cdef inline bint lacks_value(
     const Paths* paths, const Matrix* X, Py_ssize_t row, int32_t node
 ) noexcept nogil:
@@ -77,7 +86,9 @@ cdef inline Part next_end(
     cdef Part part = stack[height[0]]
     while paths.splits[part.node].feature >= 0:
         value = cell(X, row, paths.splits[part.node].feature)
-        if isnan(value):
+        if isnan(value) and missing_child(paths, part.node) >= 0:
+            part.node = paths.missing_to[part.node]
+        elif isnan(value):
             first = paths.splits[part.node].first_child
             for child in range(first + paths.n_children[part.node] - 1, first, -1):
                 stack[height[0]] = Part(child, part.fraction * paths.share[child])

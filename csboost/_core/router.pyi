@@ -17,4 +17,5 @@ class Router:
         branch: NDArray[np.int32],
         share: NDArray[np.float64],
         known: int = 1,
+        missing_to: NDArray[np.int32] | None = None,
     ) -> Self: ...

@@ -8,7 +8,10 @@ from .common cimport MISSING_BIN
 cdef extern from "sweep.h" nogil:
     ctypedef struct Step:
         int32_t feature
-        uint8_t node, child, bin, numeric
+        uint8_t node, child, bin, kind
+
+    enum:
+        CS_CATEGORY, CS_MISSING_STAYS, CS_MISSING_LEFT, CS_MISSING_RIGHT
 
     void cs_sweep_baseline(
         const Step*, Py_ssize_t, const uint8_t*, Py_ssize_t, const uint8_t*, Py_ssize_t, uint8_t*
@@ -27,9 +30,13 @@ def simd_levels():
 
 
 def set_simd_level(level):
-    """For splits, which show that every level gives the same model."""
+    """For tests, which show that every level gives the same model."""
     global use_avx2
     use_avx2 = simd_levels().index(level)
+
+
+cdef bint uses_avx2() noexcept nogil:
+    return use_avx2
 
 
 @cython.final
@@ -40,16 +47,20 @@ cdef class Router:
     takes rows to have come as far as they can among the first `known` nodes.
     """
 
-    def __cinit__(self, feature, threshold, first_child, n_children, branch, share, known=1):
+    def __cinit__(
+        self, feature, threshold, first_child, n_children, branch, share, known=1, missing_to=None
+    ):
         cdef const int32_t[::1] features = feature, firsts = first_child
-        cdef const int32_t[::1] counts = n_children, branches = branch
+        cdef const int32_t[::1] counts = n_children, branches = branch, takers = missing_to
         cdef const double[::1] thresholds = threshold, shares = share
         cdef Py_ssize_t node, n = features.shape[0]
-        self.arrays = (n_children, branch, share)
+        self.arrays = (n_children, branch, share, missing_to)
         self.paths = Paths(
-            <Split*>malloc(n * sizeof(Split)), &counts[0], &branches[0], &shares[0], n
+            <Split*>malloc(n * sizeof(Split)), &counts[0], &branches[0], &shares[0], n, NULL
         )
-        self.steps = malloc(MAX_SWEPT * sizeof(Step))
+        if missing_to is not None:
+            self.paths.missing_to = &takers[0]
+        self.steps = malloc(2 * min(n, <Py_ssize_t>MAX_SWEPT) * sizeof(Step))
         if not self.paths.splits or not self.steps:
             raise MemoryError()
         for node in range(n):
@@ -77,11 +88,12 @@ cdef class Router:
     cdef void advance(
         self, const Matrix* X, Py_ssize_t start, Py_ssize_t n, int32_t* nodes, int32_t* moving
     ) noexcept nogil:
-        """Move n rows on from `nodes`, as far as known values lead. `moving` is scratch.
+        """Move n rows on from `nodes`, until they end or must be shared. `moving` is scratch.
 
         All rows take one step before any takes the next, so that their loads overlap.
         """
         cdef const Split* splits = self.paths.splits
+        cdef const int32_t* takers = self.paths.missing_to
         cdef Matrix table = X[0]
         cdef Split split
         cdef Py_ssize_t k, n_moving = 0
@@ -97,14 +109,18 @@ cdef class Router:
                 node = nodes[i]
                 split = splits[node]
                 value = cell(&table, start + i, split.feature)
-                if isnan(value):
-                    continue
-                if isnan(split.threshold):
-                    child = child_of(&self.paths, node, value)
-                    if child == node:
-                        continue
-                else:
+                if not isnan(split.threshold):
                     child = split.first_child + (value > split.threshold)
+                elif takers:
+                    child = child_of(&self.paths, node, value if value > 0 else 0)
+                else:
+                    child = node if isnan(value) else child_of(&self.paths, node, value)
+                if takers:  # by arithmetic, as a branch would be mispredicted
+                    child += (takers[node] - child) & -<int32_t>(value != value)
+                elif isnan(value):
+                    continue
+                if child <= node:
+                    continue
                 nodes[i] = child
                 moving[n_moving] = i
                 n_moving += splits[child].feature >= 0
@@ -113,6 +129,7 @@ cdef class Router:
 cdef Py_ssize_t list_steps(const Paths* paths, Step* steps, int32_t known) noexcept nogil:
     """The steps of a sweep, or -1 if the tree's nodes or splits do not fit in a byte."""
     cdef Py_ssize_t node, child, n = 0
+    cdef int32_t taker
     cdef Split split
     if paths.n_nodes > MAX_SWEPT:
         return -1
@@ -120,14 +137,23 @@ cdef Py_ssize_t list_steps(const Paths* paths, Step* steps, int32_t known) noexc
         split = paths.splits[node]
         if split.feature < 0 or split.first_child < known:
             continue
+        taker = missing_child(paths, node)
         if isnan(split.threshold):
+            if taker >= 0:
+                steps[n] = Step(split.feature, node, taker, MISSING_BIN, CS_CATEGORY)
+                n += 1
             for child in range(split.first_child, split.first_child + paths.n_children[node]):
                 if paths.branch[child] >= MISSING_BIN:
                     return -1
-                steps[n] = Step(split.feature, node, child, paths.branch[child], False)
+                steps[n] = Step(split.feature, node, child, paths.branch[child], CS_CATEGORY)
                 n += 1
         elif 0 <= split.threshold < MISSING_BIN:
-            steps[n] = Step(split.feature, node, split.first_child, <uint8_t>split.threshold, True)
+            steps[n] = Step(split.feature, node, split.first_child, <uint8_t>split.threshold, 0)
+            steps[n].kind = (
+                CS_MISSING_STAYS if taker < 0
+                else CS_MISSING_LEFT if taker == split.first_child
+                else CS_MISSING_RIGHT
+            )
             n += 1
         else:
             return -1

@@ -1,6 +1,6 @@
 /* Sends a block of rows through a small tree one node at a time, many rows to an instruction.
  *
- * Parents come before their children, so one pass takes each row as far as known values lead.
+ * Parents come before their children, so one pass takes each row as far as it goes whole.
  * The body is compiled twice, and the caller picks the one that the processor can run. */
 #ifndef CSBOOST_SWEEP_H
 #define CSBOOST_SWEEP_H
@@ -15,8 +15,11 @@
  * at most `bin` and to `child + 1` if it is higher. */
 typedef struct {
     int32_t feature;
-    uint8_t node, child, bin, numeric;
+    uint8_t node, child, bin, kind;
 } Step;
+
+/* The kinds of step. All but the first are numeric. */
+enum { CS_CATEGORY, CS_MISSING_STAYS, CS_MISSING_LEFT, CS_MISSING_RIGHT };
 
 #define CS_MASK(condition) ((uint8_t)-(condition))
 
@@ -33,12 +36,17 @@ CS_INLINE void cs_sweep_chunk(const Step *steps, ptrdiff_t n_steps, const uint8_
         uint8_t high = jump + 1;
         for (ptrdiff_t i = 0; i < n; i += 64)
             cs_prefetch((const void *)((uintptr_t)x + i + 2 * CS_CHUNK));
-        if (!steps[s].numeric)
+        if (steps[s].kind == CS_CATEGORY)
             for (ptrdiff_t i = 0; i < n; i++)
                 at[i] += CS_MASK(at[i] == node) & CS_MASK(x[i] == bin) & jump;
-        else if (has_missing && !has_missing[steps[s].feature])
+        else if (steps[s].kind == CS_MISSING_RIGHT ||
+                 (has_missing && !has_missing[steps[s].feature]))
             for (ptrdiff_t i = 0; i < n; i++)
                 at[i] += CS_MASK(at[i] == node) & (uint8_t)(high + CS_MASK(x[i] <= bin));
+        else if (steps[s].kind == CS_MISSING_LEFT)
+            for (ptrdiff_t i = 0; i < n; i++)
+                at[i] += CS_MASK(at[i] == node) &
+                         (uint8_t)(high + (CS_MASK(x[i] <= bin) | CS_MASK(x[i] == 255)));
         else
             for (ptrdiff_t i = 0; i < n; i++)
                 at[i] += CS_MASK(at[i] == node) & CS_MASK(x[i] != 255) &
@@ -59,12 +67,10 @@ CS_INLINE void cs_sweep_chunk(const Step *steps, ptrdiff_t n_steps, const uint8_
 
 CS_SWEEP(cs_sweep_baseline)
 
-#if defined(__x86_64__) && defined(__GNUC__) && !defined(_WIN32)
-__attribute__((target("avx2"))) CS_SWEEP(cs_sweep_avx2)
-#define cs_has_avx2() __builtin_cpu_supports("avx2")
+#ifdef CS_AVX2
+CS_AVX2 CS_SWEEP(cs_sweep_avx2)
 #else
 #define cs_sweep_avx2 cs_sweep_baseline
-#define cs_has_avx2() 0
 #endif
 
 #endif

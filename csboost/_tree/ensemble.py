@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from csboost._core.binary import BinaryForest, compile_binary
 from csboost._core.bins import bin_values
 from csboost._core.predict import Forest
 from csboost._core.thread_pool import ThreadPool
@@ -52,6 +53,8 @@ class Ensemble:
             return self.scores_on(X, pool)
 
     def scores_on(self, X: Matrix, pool: ThreadPool) -> NDArray[np.float64]:
+        if self._binary_forest is not None and X.itemsize > 1:
+            return self._binary_forest.scores(X, pool)
         n_trees, n_features = len(self.trees), X.shape[1]
         scores = np.zeros((len(X), self.tables[0].shape[1]))
         # Binning a cell costs about as much as one tree's step, and then steps are nearly free.
@@ -91,6 +94,11 @@ class Ensemble:
         return BinaryTrees(
             sizes, feature, threshold, missing_left, np.concatenate(self.tables)[:, 0]
         )
+
+    @cached_property
+    def _binary_forest(self) -> BinaryForest | None:
+        trees = self.as_binary()
+        return None if trees is None else compile_binary(*trees)
 
     @cached_property
     def _forest(self) -> Forest:

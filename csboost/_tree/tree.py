@@ -59,9 +59,8 @@ class Tree:
         return depth
 
     def router(self) -> Router:
-        return Router(
-            self.feature, self.threshold, self.first_child, self.n_children, self.branch, self.share
-        )
+        splits = self.feature, self.threshold, self.first_child, self.n_children, self.branch
+        return Router(*splits, self.share, missing_to=self.missing_to)
 
     def importances(self, n_features: int) -> NDArray[np.float64]:
         """Each column's share of the information that the splits gain; all 0 for a single leaf."""

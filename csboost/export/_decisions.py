@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from csboost._costboost.adjusting import log_weights_of
 from csboost._decision import bayes_threshold, regrets
 from csboost._model import Link
 from csboost.export._graph import Graph, Pass, Tensor, integers
@@ -31,11 +32,11 @@ def of_booster(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tensor
 
 
 def of_costboost(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tensor]:
-    op, matrix = graph.op, model._cost_matrix()
-    log_odds = op("Add", scores, model._model.intercept)
+    op, matrix, trees = graph.op, model._cost_matrix(), model._model_in_use()
+    log_odds = op("Add", scores, trees.intercept)
     if len(matrix) > 2:
-        if model._model.link is Link.ONE_VS_REST:
-            log_odds = _log_expit(graph, log_odds)
+        if trees.link is Link.ONE_VS_REST:
+            log_odds = op("Add", _log_expit(graph, log_odds), log_weights_of(trees))
         proba = op("Softmax", log_odds)
         return op("ArgMin", _expected(graph, proba, matrix), axis=1, keepdims=0), proba
     low, high = _expit(graph, op("Neg", log_odds)), _expit(graph, log_odds)

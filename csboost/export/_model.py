@@ -87,7 +87,7 @@ def _trees_of(model: Any) -> TreeModel:
             f"to_onnx cannot export a booster of {type(model.estimators_[0]).__name__}; its base "
             "estimator must be a C45Classifier."
         )
-    return model._model
+    return model._model_in_use()
 
 
 def _labels(classes: NDArray[Any]) -> NDArray[Any]:

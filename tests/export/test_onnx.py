@@ -26,16 +26,14 @@ from csboost import AdaC2Classifier, C45Classifier, CostBoostClassifier, CostSea
 from csboost._tree.ensemble import Ensemble
 from csboost.export import _scores, to_onnx
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:.*(same (answer|decision|prediction)|after one round):UserWarning"
-)
+pytestmark = pytest.mark.filterwarnings("ignore:.*(row the same|after one round):UserWarning")
 
 ON_TREES = [make for make in ESTIMATORS if "HPWR" not in make.name]
 KINDS = [C45Classifier(), AdaC2Classifier(), CostBoostClassifier(cost=2, n_estimators=20)]
 
 
 def clinic():
-    """Rows to fit on, and rows with more missing values, unseen categories and values beyond the range."""
+    """Rows to fit on, and rows with missing, unseen and extreme values."""
     columns, y = mixed()
     rng = np.random.default_rng(1)
     X = pd.DataFrame(columns)
