@@ -52,7 +52,7 @@ def _assemble(model: Any) -> ModelProto:
     inputs = declare_inputs(model, schema)
     taken = {one.name for one in inputs}
     graph = Graph(taken)
-    X = encode(graph, inputs, schema)
+    X = encode(graph, inputs, schema, trees.unseen)
     numbers, proba = decide(graph, scores(graph, X, trees), model)
     outputs = [
         declare(_unlike("label", taken), classes.dtype),

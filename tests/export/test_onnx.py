@@ -23,6 +23,7 @@ from tables import N, mixed, numeric, objects
 
 import csboost
 from csboost import AdaC2Classifier, C45Classifier, CostBoostClassifier, CostSearchCV
+from csboost._model import Submodel
 from csboost._tree.ensemble import Ensemble
 from csboost.export import _scores, to_onnx
 
@@ -106,7 +107,7 @@ def test_votes_that_tie_or_differ_by_the_order_of_their_sum(n_classes):
     assert len(model.estimators_) == 12
     trees, tables = model._model.ensemble.trees, model._model.ensemble.tables
     tenths = [np.sign(table) * (t % 3 + 1) / 10 for t, table in enumerate(tables)]
-    model._model = replace(model._model, ensemble=Ensemble(trees, tenths, by_vote=True))
+    model._model = replace(model._model, submodels=(Submodel(Ensemble(trees, tenths, True)),))
     scores = model.decision_function(X)
     margins = np.abs(scores) if n_classes == 2 else np.diff(np.sort(scores))[:, -1]
     assert (margins == 0).any()
