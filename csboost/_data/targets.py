@@ -152,7 +152,8 @@ def positive_for_fit(
     if is_label(pos_label):
         _refuse_recoded("pos_label", [pos_label], known)
     positive = positive_index(classes, class_weights, pos_label)
-    if isinstance(cost, Real) and cost not in (1, parameters_of(type(estimator)).get("cost")):
+    kind: type = type(estimator)
+    if isinstance(cost, Real) and cost not in (1, parameters_of(kind).get("cost")):
         used_by = f"cost={cost}"
     if pos_label is not None:
         _warn_if_moved(known, class_weights, positive)

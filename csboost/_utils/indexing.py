@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import _safe_indexing  # documented as public, despite the underscore
@@ -10,10 +9,7 @@ from sklearn.utils import _safe_indexing  # documented as public, despite the un
 
 def rows_of(values: Any, rows: NDArray[np.intp]) -> Any:
     """Those rows of a table, a column, a list or a sparse matrix, in its own type."""
-    # scikit-learn indexes only some of Arrow's types, and none before 1.7.
-    arrow = nw.dependencies.get_pyarrow()
-    if arrow and isinstance(
-        values, arrow.Table | arrow.RecordBatch | arrow.Array | arrow.ChunkedArray
-    ):
+    # scikit-learn cannot index all of these libraries' types, nor any of Arrow's before 1.7.
+    if type(values).__module__.partition(".")[0] in ("pandas", "pyarrow"):
         return values.take(rows)
     return _safe_indexing(values, rows)

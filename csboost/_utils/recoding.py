@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any, NamedTuple
 
+import numpy as np
+
 _LIBRARIES = ("sklearn.", "imblearn.")
 # All that a joblib worker can see of `cross_val_predict`, and of Voting or Stacking.
 _WORKER_FUNCTIONS = ("_fit_and_predict", "_fit_single_estimator")
@@ -36,7 +38,7 @@ def find_recoding(classes: list[Any]) -> Recoding | None:
             if not str(type(value).__module__).startswith(_LIBRARIES):
                 continue
             labels = getattr(value, "__dict__", {}).get("classes_")
-            if getattr(labels, "shape", None) == (len(classes),):
+            if isinstance(labels, np.ndarray) and labels.shape == (len(classes),):
                 if labels.tolist() != classes:
                     return Recoding(labels.tolist())
                 is_seen = True

@@ -1,6 +1,5 @@
 """The ROC convex hull (Provost and Fawcett) and its dual, the cost curve (Drummond and Holte)."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
@@ -8,14 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.metrics import auc, roc_curve
+from sklearn.metrics import auc, roc_auc_score, roc_curve
 
 from csboost._data.alignment import warn_if_misaligned
-from csboost._data.costs import cost_matrix, row_costs
+from csboost._data.costs import OutcomeCosts, cost_matrix
 from csboost._data.targets import check_row_numbers
+from csboost._utils.warnings import warn
 from csboost.metrics._outcomes import choose_positive, read_truth
 
 _COLLINEAR = 1e-14  # rates lie in [0, 1], so rounding moves them by about 1e-16
+_PLAINLY_REVERSED = 0.1  # an AUC that is suspect on however few rows
 
 RocPoints = tuple[NDArray[np.float64], NDArray[np.float64]]  # FPR and TPR
 
@@ -61,7 +62,9 @@ class RocHull:
     pos_label: Any
     _classes: NDArray[Any] = field(repr=False)
     _class_weights: NDArray[Any] = field(repr=False)
+    # By class: what a mistake costs beyond the right decision, and what that costs.
     _mean_row_costs: NDArray[np.float64] = field(repr=False)
+    _mean_right_costs: tuple[float, ...] = field(default=(0.0, 0.0), repr=False)
 
     @property
     def auc(self) -> float:
@@ -74,20 +77,22 @@ class RocHull:
         Parameters
         ----------
         cost : number, dict, "balanced" or 2 x 2 matrix, default=None
-            As in `misclassification_cost`. It multiplies any per-row costs of the hull.
+            As in `misclassification_cost`. With per-row costs in the hull, it multiplies what each
+            mistake costs beyond the right decision.
         prevalence : float, default=None
             The share of positive rows where the model will be used. None is that in `y_true`.
         """
         (hit, miss), (alarm, calm) = self._stakes(cost, prevalence)
         expected = hit * self.tpr + miss * (1 - self.tpr) + alarm * self.fpr + calm * (1 - self.fpr)
-        at = int(np.argmax(expected <= expected.min() * (1 + 1e-12)))
+        at = int(np.argmax(expected <= expected.min() + 1e-12 * abs(expected.min())))
         values = (float(column[at]) for column in (self.thresholds, self.fpr, self.tpr, expected))
         return OperatingPoint(self.models[at], *values)
 
     def _probability_cost(self, cost: Any) -> float:
         """Where these costs lie on the x axis of a cost curve."""
         (hit, miss), (alarm, calm) = self._stakes(cost, None)
-        return float((miss - hit) / (miss - hit + alarm - calm))
+        missed, alarmed = max(miss - hit, 0), max(alarm - calm, 0)
+        return float(missed / (missed + alarmed))
 
     def _stakes(self, cost: Any, prevalence: float | None) -> NDArray[np.float64]:
         """The cost matrix, positive class first, with each row times its class's share."""
@@ -99,7 +104,10 @@ class RocHull:
                 raise ValueError(f"prevalence must lie between 0 and 1; got {prevalence!r}.")
             shares[[positive, negative]] = prevalence, 1 - prevalence
         matrix = cost_matrix(cost, self._classes, shares, positive)
-        stakes = matrix * (shares * self._mean_row_costs)[:, np.newaxis]
+        if (matrix.diagonal() >= matrix[[0, 1], [1, 0]]).all():
+            raise ValueError(f"No mistake costs more than the right decision at cost={cost!r}.")
+        by_class = matrix.T * self._mean_row_costs + self._mean_right_costs
+        stakes = (by_class * shares).T
         return stakes[np.ix_([positive, negative], [positive, negative])]
 
 
@@ -111,6 +119,8 @@ def roc_convex_hull(
     sample_weight: ArrayLike | None = None,
     fn_cost: ArrayLike | None = None,
     fp_cost: ArrayLike | None = None,
+    tp_cost: ArrayLike | None = None,
+    tn_cost: ArrayLike | None = None,
 ) -> RocHull:
     """Return the upper convex hull of the ROC points of one or several models.
 
@@ -127,16 +137,18 @@ def roc_convex_hull(
         The positive class. None is the class of least weight in `y_true`.
     sample_weight : array-like of shape (n_rows,), default=None
         How many rows each row counts for.
-    fn_cost, fp_cost : number or array-like of shape (n_rows,), default=None
-        Per-row costs, as in `misclassification_cost`. The rates are then shares of each class's
-        total cost, not of its rows.
+    fn_cost, fp_cost, tp_cost, tn_cost : number or array-like of shape (n_rows,), default=None
+        Per-row costs, as in `misclassification_cost`. A row then counts for what its mistake costs
+        beyond the right decision. A positive row that is cheaper to miss counts against, so the
+        true positive rate can pass 1.
 
     Returns
     -------
     RocHull
         With `fpr`, `tpr`, `models`, `thresholds`, `pos_label`, `auc` and `best(cost)`.
     """
-    return hull_and_curves(y_true, y_score, pos_label, sample_weight, fn_cost, fp_cost)[0]
+    by_row = {"fn_cost": fn_cost, "fp_cost": fp_cost, "tp_cost": tp_cost, "tn_cost": tn_cost}
+    return hull_and_curves(y_true, y_score, pos_label, sample_weight, **by_row)[0]
 
 
 def hull_and_curves(
@@ -144,8 +156,7 @@ def hull_and_curves(
     y_score: ArrayLike | Mapping[Any, ArrayLike],
     pos_label: Any,
     sample_weight: ArrayLike | None,
-    fn_cost: ArrayLike | None,
-    fp_cost: ArrayLike | None,
+    **by_row: ArrayLike | None,
 ) -> tuple[RocHull, dict[Any, RocPoints]]:
     """Return the hull, and each model's own ROC curve."""
     classes, codes, weights = read_truth(y_true, sample_weight)
@@ -158,15 +169,15 @@ def hull_and_curves(
     positive = choose_positive(classes, class_weights, pos_label)
     label = classes.tolist()[positive]
     is_positive = codes == positive
-    stakes = weights * row_costs(is_positive, fn_cost, fp_cost)
-    if not (stakes[is_positive].any() and stakes[~is_positive].any()):
-        raise ValueError("fn_cost, fp_cost or sample_weight is zero for every row of one class.")
+    costs = OutcomeCosts.read(len(codes), **by_row)
+    right = weights * costs.right(is_positive)
+    stakes = weights * (costs.wrong(is_positive) - costs.right(is_positive))
+    _check_stakes(stakes, is_positive)
 
     scores = y_score if isinstance(y_score, Mapping) else {None: y_score}
     if not scores:
         raise ValueError("y_score is an empty dict.")
-    per_row = {"sample_weight": sample_weight, "fn_cost": fn_cost, "fp_cost": fp_cost}
-    warn_if_misaligned(y_true=y_true, **per_row)
+    warn_if_misaligned(y_true=y_true, sample_weight=sample_weight, **by_row)
     points, curves = [], {}
     for model, (key, given) in enumerate(scores.items()):
         name = "y_score" if key is None else f"y_score[{key!r}]"
@@ -176,13 +187,13 @@ def hull_and_curves(
         curves[key] = fpr, tpr
         thresholds[-1] = -np.inf
         points.append(np.column_stack([fpr, tpr, thresholds, np.full(len(fpr), model)]))
-        if pos_label is None and positive == 0 and np.ndim(given) == 1 and auc(fpr, tpr) < 0.5:
-            warnings.warn(
-                f"{name} is lower for the positive class {label!r}. decision_function and "
-                "predict_proba(X)[:, 1] score the other class: negate it, pass the whole of "
-                "predict_proba(X), or pass pos_label.",
-                UserWarning,
-                stacklevel=3,
+        # With no pos_label and one column, the likeliest mistake needs less evidence.
+        is_suspect = pos_label is None and positive == 0 and np.ndim(given) == 1
+        if auc(fpr, tpr) < 0.5 and (is_suspect or _looks_reversed(is_positive, score, weights)):
+            warn(
+                f"{name} is lower for the positive class {label!r}, and looks reversed. "
+                f"decision_function and predict_proba(X)[:, 1] score {classes.tolist()[-1]!r}. "
+                "Negate it, pass the whole of predict_proba(X), or check pos_label."
             )
 
     fpr, tpr, thresholds, models = _upper_hull(np.concatenate(points)).T
@@ -197,6 +208,7 @@ def hull_and_curves(
         classes[present],
         class_weights[present],
         np.bincount(codes, stakes)[present] / class_weights[present],
+        tuple((np.bincount(codes, right)[present] / class_weights[present]).tolist()),
     )
     return hull, curves
 
@@ -209,6 +221,8 @@ def cost_curve(
     sample_weight: ArrayLike | None = None,
     fn_cost: ArrayLike | None = None,
     fp_cost: ArrayLike | None = None,
+    tp_cost: ArrayLike | None = None,
+    tn_cost: ArrayLike | None = None,
 ) -> CostCurve:
     """Return the least normalised expected cost at every ratio of costs and of classes.
 
@@ -219,9 +233,10 @@ def cost_curve(
     Returns
     -------
     probability_cost, normalized_cost : ndarray
-        The curve's corners, from (0, 0) to (1, 0); `numpy.interp` gives any other point.
+        The curve's corners, from x = 0 to x = 1; `numpy.interp` gives any other point.
     """
-    hull, _ = hull_and_curves(y_true, y_score, pos_label, sample_weight, fn_cost, fp_cost)
+    by_row = {"fn_cost": fn_cost, "fp_cost": fp_cost, "tp_cost": tp_cost, "tn_cost": tn_cost}
+    hull, _ = hull_and_curves(y_true, y_score, pos_label, sample_weight, **by_row)
     return corners(hull.fpr, hull.tpr)
 
 
@@ -229,10 +244,34 @@ def corners(fpr: NDArray[np.float64], tpr: NDArray[np.float64]) -> CostCurve:
     """Return the cost curve of some ROC points, which include (0, 0) and (1, 1)."""
     fpr, tpr = _upper_hull(np.column_stack([fpr, tpr])).T
     run, rise = np.diff(fpr), np.diff(tpr)
-    x = run / (run + rise)  # where the lines of neighbouring vertices cross
+    x = run / (run + np.maximum(rise, 0))  # where the lines of neighbouring vertices cross
     y = fpr[1:] * (1 - x) + (1 - tpr[1:]) * x
     inside = (x > 0) & (x < 1)
-    return CostCurve(np.r_[0.0, x[inside], 1.0], np.r_[0.0, y[inside], 0.0])
+    return CostCurve(np.r_[0.0, x[inside], 1.0], np.r_[0.0, y[inside], 1 - tpr.max()])
+
+
+def _check_stakes(stakes: NDArray[np.float64], is_positive: NDArray[np.bool_]) -> None:
+    if (perverse := ~is_positive & (stakes < 0)).any():
+        raise ValueError(
+            f"fp_cost is below tn_cost in row {perverse.argmax()}: a ROC curve cannot show a false "
+            "alarm that gains."
+        )
+    if not (stakes[is_positive].sum() > 0 and stakes[~is_positive].any()):
+        raise ValueError(
+            "Mistakes on one class cost no more than right decisions: fn_cost - tp_cost, fp_cost - "
+            "tn_cost or sample_weight is zero for every row of one class, or less in all."
+        )
+
+
+def _looks_reversed(
+    is_positive: NDArray[np.bool_], score: NDArray[np.float64], weights: NDArray[np.float64]
+) -> bool:
+    """Whether the AUC is further below a half than chance would put it (Mann and Whitney 1947)."""
+    sides = (weights[side] / weights[side].max() for side in (is_positive, ~is_positive))
+    m, n = (side.sum() ** 2 / np.square(side).sum() for side in sides)  # Kish's effective sizes
+    error = np.sqrt((m + n + 1) / (12 * m * n))
+    area = roc_auc_score(is_positive, score, sample_weight=weights)
+    return bool(area < max(0.5 - 3 * error, _PLAINLY_REVERSED))
 
 
 def _read_score(
@@ -254,6 +293,7 @@ def _read_score(
 
 def _upper_hull(points: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return the rows on the upper hull of columns 0 and 1; of equal rows, the first."""
+    points = points[(points[:, 0] > 0) | (points[:, 1] >= 0)]  # it starts at the origin
     points = points[np.lexsort((points[:, 1], points[:, 0]))]
     points = points[np.r_[True, np.diff(points[:, :2], axis=0).any(axis=1)]]
     # Andrew's monotone chain; Qhull refuses the flat hull of a constant score.

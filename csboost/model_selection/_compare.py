@@ -13,10 +13,11 @@ from sklearn.utils import indexable
 from csboost._data.alignment import warn_if_misaligned
 from csboost._data.targets import check_labels, check_row_values
 from csboost._utils.params import draw_seeds
+from csboost._utils.wiring import cost_parameter
 from csboost.model_selection._measures import Truth
 from csboost.model_selection._results import Comparison, CostSweep, check_measure
-from csboost.model_selection._runner import make_splits, run
-from csboost.model_selection._wiring import cost_parameter
+from csboost.model_selection._runner import run
+from csboost.model_selection._splits import check_metadata, make_splits
 
 _PAPER_COSTS = tuple(10 / tenths for tenths in range(1, 10))  # C_P = 1, C_N = 0.1 to 0.9
 
@@ -31,10 +32,13 @@ def compare(
     corrected: bool = True,
     cv: Any = None,
     groups: ArrayLike | None = None,
+    time: ArrayLike | None = None,
     pos_label: Any = None,
     cost: Any = None,
     fn_cost: ArrayLike | None = None,
     fp_cost: ArrayLike | None = None,
+    tp_cost: ArrayLike | None = None,
+    tn_cost: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     sample_cost: ArrayLike | None = None,
     n_jobs: int | None = None,
@@ -53,26 +57,30 @@ def compare(
     X : array-like, sparse matrix or DataFrame (pandas, polars, Arrow)
         The estimators get its rows in the form given.
     y : array-like of shape (n_rows,)
-        Labels. With more than two classes, F, recall, precision and AUC are those of the
-        positive class against the rest.
+        Labels. With more than two classes, F, recall, precision, AUC and average precision are
+        those of the positive class against the rest.
     base : str, default=None
         The name of the method to test the others against. None is the first.
     measure : str, default="f_measure"
         The measure to test and rank by: "f_measure", "recall", "precision", "fpr", "npv",
-        "g_mean", "accuracy", "balanced_accuracy", "roc_auc", "cost", "savings" or "fit_time".
+        "g_mean", "accuracy", "balanced_accuracy", "roc_auc", "average_precision", "log_loss",
+        "brier_score", "cost", "savings" or "fit_time".
     corrected : bool, default=True
         Correct the paired t-test for overlapping training sets (Nadeau and Bengio 2003).
         False is the paper's plain test, which finds significance too easily.
     cv : int, splitter or iterable of (train, test), default=None
         None is ten stratified 80/20 splits; otherwise as in scikit-learn.
-    groups : array-like of shape (n_rows,), default=None
-        Passed to the splitter. With `cv` None or an int, no group is split.
+    groups, time : array-like of shape (n_rows,), default=None
+        The entity that each row belongs to, and when it happened. They go to the splitter and to
+        each `fit` that takes them. With `cv` None or an int, no group is split, and with `time`
+        the later half of the rows is scored in five (or `cv`) periods, each from the rows before.
     pos_label : label, default=None
         The positive class; None is the class of least weight in the whole of `y`. It is also
         given to each estimator whose own `pos_label` is None.
-    cost, fn_cost, fp_cost : default=None
+    cost, fn_cost, fp_cost, tp_cost, tn_cost : default=None
         The true costs, as in `csboost.metrics.misclassification_cost`. They add the measures
-        "cost" and "savings", and are not given to the estimators.
+        "cost" and "savings", and no `fit` gets them. The last four go to each `predict` that takes
+        them, unless the estimator has a `cost` of its own.
     sample_weight : array-like of shape (n_rows,), default=None
         How many rows each row counts for, in `fit` and in the measures.
     sample_cost : array-like of shape (n_rows,), default=None
@@ -100,16 +108,17 @@ def compare(
     (X,) = indexable(X)
     n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
     labels = check_labels(y, n_rows)
-    truth = Truth.read(labels, sample_weight, pos_label, cost, fn_cost, fp_cost)
+    by_row = {"fn_cost": fn_cost, "fp_cost": fp_cost, "tp_cost": tp_cost, "tn_cost": tn_cost}
+    truth = Truth.read(labels, sample_weight, pos_label, cost, **by_row)
     check_measure(measure, truth.measures)
-    row_arguments = {
+    row_arguments = check_metadata(n_rows, groups=groups, time=time) | {
         name: check_row_values(values, n_rows, name)
         for name, values in (("sample_weight", sample_weight), ("sample_cost", sample_cost))
         if values is not None
     }
-    warn_if_misaligned(X=X, y=y, groups=groups, fn_cost=fn_cost, fp_cost=fp_cost)
+    warn_if_misaligned(X=X, y=y, groups=groups, time=time, **by_row)
     warn_if_misaligned(X=X, sample_weight=sample_weight, sample_cost=sample_cost)
-    splits = make_splits(cv, X, labels, groups, random_state)
+    splits = make_splits(cv, X, labels, row_arguments, random_state)
     seeds = list(draw_seeds(random_state, len(splits)))
     scores, errors, warned = run(methods, X, truth, splits, seeds, row_arguments, n_jobs, verbose)
     return Comparison(
@@ -129,10 +138,13 @@ def cost_sweep(
     corrected: bool = True,
     cv: Any = None,
     groups: ArrayLike | None = None,
+    time: ArrayLike | None = None,
     pos_label: Any = None,
     cost: Any = None,
     fn_cost: ArrayLike | None = None,
     fp_cost: ArrayLike | None = None,
+    tp_cost: ArrayLike | None = None,
+    tn_cost: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     n_jobs: int | None = None,
     random_state: Any = 0,
@@ -178,10 +190,13 @@ def cost_sweep(
         corrected=corrected,
         cv=cv,
         groups=groups,
+        time=time,
         pos_label=pos_label,
         cost=cost,
         fn_cost=fn_cost,
         fp_cost=fp_cost,
+        tp_cost=tp_cost,
+        tn_cost=tn_cost,
         sample_weight=sample_weight,
         n_jobs=n_jobs,
         random_state=random_state,

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from csboost._utils.typing import Floats
 from csboost.model_selection._measures import Truth
-from csboost.model_selection._runner import Split
+from csboost.model_selection._splits import Split
 
 _N_STAGES = 5
 _KEEP_ONE_IN = 3

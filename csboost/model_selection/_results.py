@@ -10,7 +10,7 @@ from scipy.special import stdtr
 
 from csboost._utils.text import one_line
 from csboost.model_selection._measures import HEADINGS, LOWER_IS_BETTER
-from csboost.model_selection._runner import Split
+from csboost.model_selection._splits import Split
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -180,7 +180,11 @@ class CostSweep(Comparison):
 def check_measure(measure: str, known: list[str]) -> None:
     """Refuse a measure that is not among those computed."""
     if measure not in known:
-        hint = f" {measure!r} needs cost, or fn_cost and fp_cost." if measure in HEADINGS else ""
+        hint = (
+            f" {measure!r} needs cost, or costs by row such as fn_cost."
+            if measure in HEADINGS
+            else ""
+        )
         raise ValueError(f"measure must be one of {known}; got {measure!r}.{hint}")
 
 

@@ -4,28 +4,32 @@ import threading
 import warnings
 from collections.abc import Mapping
 from contextlib import ExitStack
-from numbers import Integral
+from itertools import chain
 from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from joblib import effective_n_jobs
+from numpy.typing import NDArray
 from sklearn.exceptions import FitFailedWarning
-from sklearn.model_selection import (
-    GroupShuffleSplit,
-    StratifiedGroupKFold,
-    StratifiedShuffleSplit,
-    check_cv,
-)
-from sklearn.utils import _safe_indexing  # documented as public, despite the underscore
+from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
-from csboost._utils.warnings import collected
+from csboost._data.costs import OUTCOME_COSTS
+from csboost._utils.indexing import rows_of
+from csboost._utils.typing import Fields
+from csboost._utils.warnings import collected, warn
+from csboost._utils.wiring import (
+    arguments_for,
+    fit_keyword,
+    resamples,
+    seed_unseeded,
+    takes_weights,
+    with_pos_label,
+)
 from csboost.model_selection._measures import Truth
-from csboost.model_selection._wiring import fit_keyword, resamples, seed_unseeded, with_pos_label
-
-Split = tuple[NDArray[np.intp], NDArray[np.intp]]
+from csboost.model_selection._splits import Rows, Split, split_table
 
 
 class _Fit(NamedTuple):
@@ -42,30 +46,13 @@ class Run(NamedTuple):
     warnings: dict[str, list[str]]
 
 
-def make_splits(
-    cv: Any, X: Any, y: NDArray[Any], groups: ArrayLike | None, random_state: Any
-) -> list[Split]:
-    """Draw the splits once, so that an unseeded splitter gives every method the same."""
-    if cv is None:
-        splitter = StratifiedShuffleSplit if groups is None else GroupShuffleSplit
-        cv = splitter(10, test_size=0.2, random_state=random_state)
-    elif isinstance(cv, Integral) and groups is not None:
-        cv = StratifiedGroupKFold(cv)
-    rows = np.arange(len(y))  # indexing it turns masks and lists into row numbers
-    splits = check_cv(cv, y, classifier=True).split(X, y, groups)
-    drawn = [(rows[train], rows[test]) for train, test in splits]
-    if not drawn:
-        raise ValueError("cv gave no splits; a generator can be used only once.")
-    return drawn
-
-
 def run(
     methods: Mapping[str, Any],
     X: Any,
     truth: Truth,
     splits: list[Split],
     seeds: list[int],
-    row_arguments: Mapping[str, NDArray[np.float64]],
+    row_arguments: Fields,
     n_jobs: int | None,
     verbose: int,
 ) -> Run:
@@ -74,14 +61,12 @@ def run(
         fit_keyword(method, "sample_cost") for method in methods.values()
     ):
         raise ValueError("sample_cost was given, but none of the estimators' fit takes it.")
-    # Only the bar needs a generator, which not every joblib backend can give.
-    parallel = Parallel(n_jobs=n_jobs, return_as="generator" if verbose else "list")
-    done = parallel(
+    tasks = [
         delayed(_fit_and_score)(method, X, truth, split, seed, row_arguments)
         for method in methods.values()
         for split, seed in zip(splits, seeds, strict=True)
-    )
-    fits = list(tqdm(done, total=len(methods) * len(splits), unit="fit") if verbose else done)
+    ]
+    fits = _with_progress(tasks, n_jobs) if verbose else Parallel(n_jobs=n_jobs)(tasks)
 
     result = Run({}, {}, {})
     for measure in truth.measures:
@@ -101,13 +86,24 @@ def run(
     return result
 
 
+def _with_progress(tasks: list[Any], n_jobs: int | None) -> list[_Fit]:
+    try:
+        parallel = Parallel(n_jobs=n_jobs, return_as="generator")
+    except ValueError:  # this backend returns results only all at once, so it gets a few at a time
+        size = 2 * effective_n_jobs(n_jobs)
+        with Parallel(n_jobs=n_jobs) as parallel:
+            batches = (parallel(tasks[at : at + size]) for at in range(0, len(tasks), size))
+            return list(tqdm(chain.from_iterable(batches), total=len(tasks), unit="fit"))
+    return list(tqdm(parallel(tasks), total=len(tasks), unit="fit"))
+
+
 def _fit_and_score(
     method: Any,
     X: Any,
     truth: Truth,
     split: Split,
     seed: int,
-    row_arguments: Mapping[str, NDArray[np.float64]],
+    row_arguments: Fields,
 ) -> _Fit:
     train, test = split
     caught: list[warnings.WarningMessage] = []
@@ -120,21 +116,45 @@ def _fit_and_score(
         else:  # as on a Dask worker
             ours = stack.enter_context(collected())
         try:
-            model, arguments = seed_unseeded(with_pos_label(method, truth.pos_label), seed), {}
-            for name, values in row_arguments.items():
-                if keyword := fit_keyword(model, name):
-                    if resamples(model):
-                        raise TypeError(f"its sampler changes the rows, which {name} cannot follow")
-                    arguments[keyword] = values[train]
-                elif name == "sample_weight":  # a method may have no costs, but must count rows
-                    raise TypeError("its fit takes no sample_weight")
-            X_train, y_train = _safe_indexing(X, train), truth.labels(train)
+            model = seed_unseeded(with_pos_label(method, truth.pos_label), seed)
+            arguments = _fit_arguments(model, row_arguments, train)
+            X_train, X_test = split_table(model, X, split)
             start = perf_counter()
-            model.fit(X_train, y_train, **arguments)
+            model.fit(X_train, truth.labels(train), **arguments)
             seconds = perf_counter() - start
-            scores = truth.score(model, _safe_indexing(X, test), test) | {"fit_time": seconds}
+            predicted = model.predict(X_test, **_cost_arguments(model, truth, test))
+            scores = truth.score(model, X_test, test, predicted) | {"fit_time": seconds}
             error = None
         except Exception as failure:
             scores, error = {}, f"{type(failure).__name__}: {failure}"
     messages = [f"{item.category.__name__}: {item.message}" for item in caught]
     return _Fit(scores, messages + [f"UserWarning: {message}" for message in ours], error)
+
+
+def _fit_arguments(model: Any, row_arguments: Fields, rows: Rows) -> Fields:
+    # A method may have no use for costs, groups or time, but must count rows.
+    if "sample_weight" in row_arguments and not takes_weights(model):
+        raise TypeError("its fit takes no sample_weight")
+    arguments = arguments_for(model, "fit", row_arguments)
+    if arguments and resamples(model):
+        name = next(iter(arguments)).rpartition("__")[2]
+        raise TypeError(f"its sampler changes the rows, which {name} cannot follow")
+    return {name: rows_of(values, rows) for name, values in arguments.items()}
+
+
+def _cost_arguments(model: Any, truth: Truth, rows: Rows) -> Fields:
+    """The true costs of these rows, for a `predict` that takes them and has no cost of its own."""
+    if truth.costs is None or truth.costs.by_row is None:
+        return {}
+    final = model
+    while isinstance(final, Pipeline):
+        final = final.steps[-1][1]
+    # A search has chosen a cost, and that choice is what is being compared.
+    if getattr(final, "cost", None) is not None or hasattr(final, "best_params_"):
+        return {}
+    by_row = dict(zip(OUTCOME_COSTS, truth.costs.by_row.take(rows), strict=True))
+    arguments = arguments_for(model, "predict", by_row)
+    if arguments and (own := getattr(final, "pos_label_", truth.pos_label)) != truth.pos_label:
+        warn(f"predict does not get the costs, as its positive class is {own!r}.")
+        return {}
+    return arguments

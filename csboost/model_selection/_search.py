@@ -10,30 +10,37 @@ import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
 from scipy.stats import rankdata
-from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import Tags, get_tags, indexable
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from csboost._base import set_fitted
 from csboost._data.alignment import warn_if_misaligned
-from csboost._data.targets import check_labels
+from csboost._data.targets import check_labels, check_row_values
 from csboost._store.checks import Stored, check_keys, require
 from csboost._store.pickling import Storable
+from csboost._utils.indexing import rows_of
 from csboost._utils.params import check_flag
+from csboost._utils.typing import Fields
+from csboost._utils.wiring import (
+    arguments_for,
+    arguments_for_scorer,
+    cost_parameter,
+    is_routing_enabled,
+    layers,
+    takes_weights,
+    with_pos_label,
+)
 from csboost.model_selection._candidates import candidate_costs
 from csboost.model_selection._compare import _check_classifier
 from csboost.model_selection._halving import folds_per_stage, mean_scores, stages
 from csboost.model_selection._measures import Truth
-from csboost.model_selection._runner import Split, make_splits
 from csboost.model_selection._scoring import scorer_of
+from csboost.model_selection._splits import N_FOLDS, Split, check_metadata, make_splits
 from csboost.model_selection._trials import Trials
-from csboost.model_selection._wiring import _layers, cost_parameter, fit_keyword, with_pos_label
-
-_N_FOLDS = 5
 
 
 def _best_has(method: str) -> Callable[["CostSearchCV"], bool]:
@@ -64,7 +71,8 @@ class CostSearchCV(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         The parameter to set, as `set_params` names it. None finds `cost`.
     cv : int, splitter or iterable of (train, test), default=None
         None is five stratified folds, or as many as the rarest class has rows. With `groups`,
-        None and an int keep each group whole.
+        None and an int keep each group whole. With `time`, they score the later half of the rows
+        in that many periods, each from the rows before it.
     pos_label : label, default=None
         The positive class on every fold. None is the estimator's own, else the class of least
         weight in the whole of `y`.
@@ -105,7 +113,9 @@ class CostSearchCV(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     'DIE'
     """
 
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+    # Whether they are used is for the estimator and the scorer to say, as in GridSearchCV.
+    __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True, "time": True}
+    __metadata_request__score: ClassVar = {"sample_weight": True}
 
     def __init__(
         self,
@@ -144,6 +154,7 @@ class CostSearchCV(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         sample_weight: ArrayLike | None = None,
         *,
         groups: ArrayLike | None = None,
+        time: ArrayLike | None = None,
         **params: Any,
     ) -> Self:
         """Score the costs on the folds, and refit with the best.
@@ -155,12 +166,13 @@ class CostSearchCV(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            RootHistogram of rows, in the fits and in the scores.
-        groups : array-like of shape (n_samples,), default=None
-            For the splitter.
+            Counts of rows, in the fits and in the scores.
+        groups, time : array-like of shape (n_samples,), default=None
+            The entity that each row belongs to, and when it happened. They shape the folds, and
+            go to the estimator's `fit` if it takes them.
         **params
-            For the estimator's `fit`; with metadata routing, for whichever of it and the scorer
-            asks for them.
+            For the estimator's `fit`; with metadata routing, for whichever of it, the scorer and
+            the splitter asks for them.
 
         Returns
         -------
@@ -170,16 +182,28 @@ class CostSearchCV(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         refit = check_flag("refit", self.refit)
         (rows,) = indexable(X)
         labels = check_labels(y, rows.shape[0] if hasattr(rows, "shape") else len(rows))
-        warn_if_misaligned(X=X, y=y, sample_weight=sample_weight, groups=groups)
-        truth = Truth.read(labels, sample_weight, self._pos_label(), None, None, None)
+        warn_if_misaligned(
+            X=X, y=y, sample_weight=sample_weight, groups=groups, time=time, **params
+        )
+        given = check_metadata(len(labels), groups=groups, time=time)
+        if sample_weight is not None:
+            given["sample_weight"] = check_row_values(sample_weight, len(labels), "sample_weight")
+        to_fit = self._fit_arguments(given, params)
+        if is_routing_enabled():
+            given |= params
+        # Weights that the estimator declines say nothing of which class is the rarest.
+        is_weighted = any(values is given.get("sample_weight") for values in to_fit.values())
+        truth = Truth.read(labels, sample_weight if is_weighted else None, self._pos_label())
         class_weights = np.bincount(truth.codes, truth.weights)
         present = class_weights > 0
-        weights = None if sample_weight is None else truth.weights
-        trials = self._trials(truth.pos_label, present.sum() == 2, weights, params)
+        estimator = with_pos_label(self.estimator, truth.pos_label)
+        scorer = scorer_of(self.scoring, estimator, truth.pos_label, present.sum() == 2)
+        param_name = self.param_name or cost_parameter(estimator)
+        trials = Trials(estimator, param_name, scorer, to_fit, arguments_for_scorer(scorer, given))
         costs = candidate_costs(
             self.costs, truth.classes[present], class_weights[present], trials.only_decides
         )
-        splits = self._splits(rows, labels, truth, groups)
+        splits = self._splits(rows, labels, truth, given)
         found, tried = self._search(trials, rows, truth, splits, costs)
         results = _summary(trials.param_name, costs, found, tried)
         best = int(results["rank_test_score"].argmin())
@@ -205,22 +229,41 @@ class CostSearchCV(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
 
     def predict(self, X: Any, **params: Any) -> NDArray[Any]:
         """The `predict` of `best_estimator_`."""
-        return self._best().predict(X, **params)
+        model = self._best()
+        if is_routing_enabled():
+            self._refuse_unrouted("predict", params)
+            params = arguments_for(model, "predict", params)
+        return model.predict(X, **params)
 
     @available_if(_best_has("predict_proba"))
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """The `predict_proba` of `best_estimator_`."""
         return self._best().predict_proba(X)
 
+    @available_if(_best_has("predict_log_proba"))
+    def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
+        """The `predict_log_proba` of `best_estimator_`."""
+        return self._best().predict_log_proba(X)
+
     @available_if(_best_has("decision_function"))
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """The `decision_function` of `best_estimator_`."""
         return self._best().decision_function(X)
 
-    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The score of `best_estimator_` by `scoring`."""
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return self.scorer_(self._best(), X, y, **weights)
+    def score(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any
+    ) -> float:
+        """The score of `best_estimator_` by `scoring`, which gets `params` by metadata routing."""
+        if params and not is_routing_enabled():
+            raise ValueError(
+                f"{sorted(params)} can reach the scorer only by metadata routing: call "
+                "sklearn.set_config(enable_metadata_routing=True), then scorer.set_score_request."
+            )
+        self._refuse_unrouted("score", params)
+        if sample_weight is not None:
+            params["sample_weight"] = sample_weight
+        scorer = self.scorer_
+        return scorer(self._best(), X, y, **arguments_for_scorer(scorer, params))
 
     @property
     def scorer_(self) -> Callable[..., float]:
@@ -228,17 +271,19 @@ class CostSearchCV(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         return scorer_of(self.scoring, self.estimator, self.pos_label_, len(self.classes_) == 2)
 
     def get_metadata_routing(self) -> MetadataRouter:
-        """Route the arguments of `fit` to the estimator and the scorer."""
+        """Route arguments to the estimator, the scorer and the splitter."""
         router = MetadataRouter(owner=self).add_self_request(self)
-        to_estimator = MethodMapping().add(caller="fit", callee="fit")
-        router.add(
-            estimator=self.estimator,
-            method_mapping=to_estimator.add(caller="predict", callee="predict"),
-        )
-        return router.add(
-            scorer=scorer_of(self.scoring, self.estimator, None, False),
-            method_mapping=MethodMapping().add(caller="fit", callee="score"),
-        )
+        scorer = scorer_of(self.scoring, self.estimator, None, False)
+        for name, child, callees in (
+            ("estimator", self.estimator, {"fit": "fit", "predict": "predict"}),
+            ("scorer", scorer, {"fit": "score", "score": "score"}),
+            ("splitter", self.cv, {"fit": "split"}),
+        ):
+            mapping = MethodMapping()
+            for caller, callee in callees.items():
+                mapping.add(caller=caller, callee=callee)
+            router.add(method_mapping=mapping, **{name: child})
+        return router
 
     def _best(self) -> Any:
         check_is_fitted(self)
@@ -247,45 +292,37 @@ class CostSearchCV(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         return self.best_estimator_
 
     def _pos_label(self) -> Any:
-        given = [self.pos_label, *(getattr(e, "pos_label", None) for e in _layers(self.estimator))]
+        given = [self.pos_label, *(getattr(e, "pos_label", None) for e in layers(self.estimator))]
         return next((label for label in given if label is not None), None)
 
-    def _trials(
-        self,
-        pos_label: Any,
-        is_binary: bool,
-        weights: NDArray[np.float64] | None,
-        params: dict[str, Any],
-    ) -> Trials:
-        if any(name.rpartition("__")[2] == "sample_cost" for name in params):
-            raise ValueError("sample_cost would replace the very cost that is being searched for.")
-        estimator = with_pos_label(self.estimator, pos_label)
-        param_name = self.param_name or cost_parameter(estimator)
-        scorer = scorer_of(self.scoring, estimator, pos_label, is_binary)
-        to_fit, to_score = dict(params), {}
-        if params and get_config()["enable_metadata_routing"]:
-            routed = process_routing(self, "fit", **params)
-            to_fit, to_score = dict(routed.estimator.fit), dict(routed.scorer.score)
-        if weights is not None:
-            keyword = fit_keyword(estimator, "sample_weight")
-            if keyword is None:
-                raise ValueError(f"The fit of {type(estimator).__name__} takes no sample_weight.")
-            to_fit[keyword] = to_score["sample_weight"] = weights
-        return Trials(estimator, param_name, scorer, to_fit, to_score)
+    def _refuse_unrouted(self, method: str, params: Fields) -> None:
+        if params:
+            self.get_metadata_routing().validate_metadata(method=method, params=params)
 
-    def _splits(self, X: Any, y: NDArray[Any], truth: Truth, groups: Any) -> list[Split]:
+    def _fit_arguments(self, given: Fields, params: Fields) -> Fields:
+        if "sample_weight" in given and not takes_weights(self.estimator):
+            raise ValueError(f"The fit of {type(self.estimator).__name__} takes no sample_weight.")
+        if is_routing_enabled():
+            self._refuse_unrouted("fit", params)
+            arguments = arguments_for(self.estimator, "fit", given | params)
+        else:
+            arguments = arguments_for(self.estimator, "fit", given) | params
+        if any(name.rpartition("__")[2] == "sample_cost" for name in arguments):
+            raise ValueError("sample_cost would replace the very cost that is being searched for.")
+        return arguments
+
+    def _splits(self, X: Any, y: NDArray[Any], truth: Truth, given: Fields) -> list[Split]:
         if self.cv is not None and not isinstance(self.cv, Integral):
-            return make_splits(self.cv, X, y, groups, None)
+            return make_splits(self.cv, X, y, given)
         # A row of no weight is a deleted one, and must not move the folds.
         rows = np.flatnonzero(truth.weights)
-        if groups is not None:
-            groups = np.asarray(indexable(y, groups)[1])[rows]
+        kept = {name: rows_of(given[name], rows) for name in given.keys() & {"groups", "time"}}
         cv: Any = self.cv
-        if cv is None:
+        if cv is None and "time" not in kept:
             counts = np.bincount(truth.codes[rows])
-            n_groups = _N_FOLDS if groups is None else len(np.unique(groups))
-            cv = max(min(_N_FOLDS, n_groups, counts[counts > 0].min()), 2)
-        splits = make_splits(cv, rows, truth.codes[rows], groups, None)
+            n_groups = len(np.unique(np.asarray(kept["groups"]))) if kept else N_FOLDS
+            cv = max(min(N_FOLDS, n_groups, counts[counts > 0].min()), 2)
+        splits = make_splits(cv, rows, truth.codes[rows], kept)
         return [(rows[train], rows[test]) for train, test in splits]
 
     def _search(

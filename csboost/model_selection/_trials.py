@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing  # documented as public, despite the underscore
 
 from csboost._adaboost.base import Booster, CostSensitiveBooster
 from csboost._adaboost.local import LocalRows, prepare
@@ -20,9 +19,10 @@ from csboost._costboost.classifier import CostBoostClassifier
 from csboost._data.table import read_table
 from csboost._data.training import read_training_set
 from csboost._learner import Learner, RowWeights
+from csboost._utils.indexing import rows_of
 from csboost._utils.warnings import Advice, collected, warn
-from csboost.model_selection._runner import Split
 from csboost.model_selection._scoring import MeasureScorer
+from csboost.model_selection._splits import Split, split_table
 
 
 @dataclass(frozen=True)
@@ -58,12 +58,12 @@ class Trials:
         """Return the score, the seconds to fit and the seconds to score, for each cost."""
         train, test = split
         started = perf_counter()
-        X_train, X_test, y_train, y_test = (_safe_indexing(a, b) for a in (X, y) for b in split)
+        X_train, X_test = split_table(self.estimator, X, split)
         fit_arguments = _of_rows(self.fit_arguments, train, len(y))
         score_arguments = _of_rows(self.score_arguments, test, len(y))
-        score_of = self._scoring(X_test, y_test, score_arguments)
+        score_of = self._scoring(X_test, y[test], score_arguments)
         results = []
-        with _without_advice(), self._fitter(X_train, y_train, fit_arguments) as fit:
+        with _without_advice(), self._fitter(X_train, y[train], fit_arguments) as fit:
             for cost in costs:
                 model = fit(cost)
                 fitted = perf_counter()
@@ -163,7 +163,7 @@ def _without_advice() -> Iterator[None]:
 def _of_rows(arguments: dict[str, Any], rows: NDArray[np.intp], n_rows: int) -> dict[str, Any]:
     """Cut down the arguments that have a value for each row."""
     return {
-        name: _safe_indexing(value, rows) if _length(value) == n_rows else value
+        name: rows_of(value, rows) if _length(value) == n_rows else value
         for name, value in arguments.items()
     }
 

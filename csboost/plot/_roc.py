@@ -32,6 +32,8 @@ class _ScoresDisplay(Display):
         sample_weight: ArrayLike | None = None,
         fn_cost: ArrayLike | None = None,
         fp_cost: ArrayLike | None = None,
+        tp_cost: ArrayLike | None = None,
+        tn_cost: ArrayLike | None = None,
         cost: Any = None,
         name: str | None = None,
         ax: Any = None,
@@ -44,7 +46,8 @@ class _ScoresDisplay(Display):
         """
         if name is not None and not isinstance(y_score, Mapping):
             y_score = {name: y_score}
-        found = hull_and_curves(y_true, y_score, pos_label, sample_weight, fn_cost, fp_cost)
+        by_row = {"fn_cost": fn_cost, "fp_cost": fp_cost, "tp_cost": tp_cost, "tn_cost": tn_cost}
+        found = hull_and_curves(y_true, y_score, pos_label, sample_weight, **by_row)
         return cls(*found).plot(ax, cost=cost, **line_options)
 
     @classmethod
@@ -141,7 +144,7 @@ class RocHullDisplay(_ScoresDisplay):
             xlabel="False positive rate",
             ylabel=f"True positive rate (positive: {literal(hull.pos_label)})",
             xlim=(-0.01, 1.01),
-            ylim=(-0.01, 1.01),
+            ylim=(-0.01, hull.tpr.max() + 0.01),
             aspect="equal",
         )
 
@@ -175,14 +178,14 @@ class CostCurveDisplay(_ScoresDisplay):
         if len(self.curves) > 1:
             envelope = corners(self.hull.fpr, self.hull.tpr)
             (self.envelope_line_,) = ax.plot(*envelope, label="best of all", **_BEST_OF_ALL)
-        label = "best constant answer"
+        label = "best constant decision"
         if label not in ax.get_legend_handles_labels()[1]:
             ax.plot([0, 0.5, 1], [0, 0.5, 0], label=label, **_CHANCE)
         ax.set(
             xlabel=f"Probability cost (positive: {literal(self.hull.pos_label)})",
             ylabel="Normalised expected cost",
             xlim=(0, 1),
-            ylim=(0, 0.55),
+            ylim=(1 - self.hull.tpr.max(), 0.55),
         )
 
     def _point(self, fpr: float, tpr: float, cost: Any) -> tuple[float, float]:

@@ -88,7 +88,7 @@ class MetaCostClassifier(SurveyClassifier):
             )
         ]
         proba = np.asarray(sum(members.predictions(bags).probabilities())) / n_bags
-        expected = proba @ (costs / costs.max())
+        expected = proba @ (costs / np.abs(costs).max())
         labels = np.where(
             expected[rows, data.y] <= expected.min(axis=1) + _TIE, data.y, expected.argmin(axis=1)
         )

@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
 from sklearn import config_context, metrics
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import BaggingClassifier, VotingClassifier
 from sklearn.exceptions import FitFailedWarning
@@ -69,6 +69,11 @@ def test_measures_match_cross_validate(model):
         "fpr": scorer(lambda y, h: 1 - metrics.recall_score(y, h, pos_label="LIVE")),
         "npv": scorer(metrics.precision_score, pos_label="LIVE"),
         "g_mean": scorer(g_mean_score),
+        "average_precision": scorer(
+            metrics.average_precision_score,
+            response_method=("decision_function", "predict_proba"),
+            pos_label="DIE",
+        ),
         "cost": scorer(misclassification_cost, cost=5),
         "savings": scorer(savings_score, cost=5),
     } | {name: name for name in ("accuracy", "balanced_accuracy", "roc_auc")}
@@ -78,6 +83,25 @@ def test_measures_match_cross_validate(model):
     assert (result.scores["fit_time"] > 0).all()
     assert [len(test) for _, test in result.splits] == [40] * 10
     assert len({np.sum(Y[test] == "DIE") for _, test in result.splits}) == 1
+
+
+@pytest.mark.parametrize("y", [Y, np.where(X[:, 0] > 1, "WELL", Y)], ids=["two", "three"])
+def test_measures_of_probabilities(y):
+    train, test, weights = np.arange(120), np.arange(120, 200), ROW.ravel() % 3
+    methods = {**PAIR, "ridge": RidgeClassifier()}
+    result = compare(methods, X, y, cv=[(train, test)], sample_weight=weights, measure="log_loss")
+    for name, method in PAIR.items():
+        model = clone(method).fit(X[train], y[train], weights[train])
+        proba, scored = model.predict_proba(X[test]), {"sample_weight": weights[test]}
+        assert result.mean()[name] == pytest.approx(metrics.log_loss(y[test], proba, **scored))
+        each = [
+            metrics.brier_score_loss(y[test] == label, column, **scored)
+            for label, column in zip(model.classes_, proba.T, strict=True)
+        ]
+        brier = each[0] if len(each) == 2 else sum(each)
+        assert result.mean("brier_score")[name] == pytest.approx(brier)
+    assert np.isnan(result.mean()["ridge"])
+    assert result.best() == min(PAIR, key=result.mean().get)
 
 
 def test_t_tests():

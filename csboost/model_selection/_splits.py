@@ -1,0 +1,109 @@
+"""Which rows a method is fitted on, and which it is scored on."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.model_selection import (
+    GroupShuffleSplit,
+    StratifiedGroupKFold,
+    StratifiedShuffleSplit,
+    check_cv,
+)
+from sklearn.utils import get_tags
+
+from csboost._base import is_estimator
+from csboost._utils.indexing import rows_of
+from csboost._utils.params import check_integer
+from csboost._utils.typing import Fields
+from csboost._utils.wiring import arguments_for
+
+Rows = NDArray[np.intp]
+Split = tuple[Rows, Rows]
+
+N_FOLDS = 5
+
+
+def make_splits(
+    cv: Any, X: Any, y: NDArray[Any], metadata: Fields, random_state: Any = None
+) -> list[Split]:
+    """Draw the splits once, so that an unseeded splitter gives every method the same."""
+    groups, time = metadata.get("groups"), metadata.get("time")
+    if time is not None and (cv is None or isinstance(cv, Integral)):
+        return _later_splits(N_FOLDS if cv is None else check_integer("cv", cv, 2), y, groups, time)
+    if cv is None:
+        splitter = StratifiedShuffleSplit if groups is None else GroupShuffleSplit
+        cv = splitter(10, test_size=0.2, random_state=random_state)
+    elif isinstance(cv, Integral) and groups is not None:
+        cv = StratifiedGroupKFold(cv)
+    cv = check_cv(cv, y, classifier=True)
+    arguments = arguments_for(cv, "split", metadata)
+    splits = cv.split(X, y, arguments.pop("groups", groups), **arguments)
+    rows = np.arange(len(y))  # indexing it turns masks and lists into row numbers
+    drawn = [(rows[train], rows[test]) for train, test in splits]
+    if not drawn:
+        raise ValueError("cv gave no splits; a generator can be used only once.")
+    return drawn
+
+
+def check_metadata(n_rows: int, **given: Any) -> Fields:
+    """Those of `groups` and `time` that were given, each in its own type."""
+    found = {name: values for name, values in given.items() if values is not None}
+    for name, values in found.items():
+        if (shape := np.shape(values))[:1] != (n_rows,):
+            raise ValueError(
+                f"{name} must hold one value per row, shape ({n_rows},); got shape {shape}."
+            )
+    return found
+
+
+def split_table(estimator: Any, X: Any, split: Split) -> tuple[Any, Any]:
+    """The training and the test rows; of a precomputed kernel, the training rows' columns."""
+    train, test = (rows_of(X, rows) for rows in split)
+    if not (is_estimator(estimator) and get_tags(estimator).input_tags.pairwise):
+        return train, test
+    if len(shape := np.shape(X)) != 2 or shape[0] != shape[1]:
+        raise ValueError(f"A precomputed kernel or distance must be square; X has shape {shape}.")
+    train, test = (part if hasattr(part, "tocsr") else np.asarray(part) for part in (train, test))
+    return train[:, split[0]], test[:, split[0]]
+
+
+def _later_splits(n_folds: int, y: NDArray[Any], groups: Any, time: Any) -> list[Split]:
+    moments = np.asarray(time)
+    if groups is None:
+        drawn = _periods(n_folds, moments)
+    else:
+        drawn = _later_groups(n_folds, moments, np.asarray(groups))
+    splits = [
+        (train, test) for train, test in drawn if len(test) and (y[train] != y[train[:1]]).any()
+    ]
+    if not splits:
+        apart = "" if groups is None else ", and rows of other groups"
+        raise ValueError(
+            "time leaves no split: one needs earlier rows of two classes to fit on, and later rows"
+            f"{apart} to score. Pass a splitter as cv."
+        )
+    return splits
+
+
+def _periods(n_folds: int, moments: NDArray[Any]) -> Iterator[Split]:
+    """Cut the later half of the rows into periods, each to be predicted from all before it.
+
+    Unlike `TimeSeriesSplit`, this takes rows in any order and never parts those of one time.
+    """
+    ranks = np.unique(moments, return_inverse=True)[1]
+    positions = len(ranks) * np.arange(n_folds, 2 * n_folds) // (2 * n_folds)
+    starts = np.unique(np.maximum(np.sort(ranks)[positions], 1))
+    for start, stop in zip(starts, [*starts[1:], len(ranks)], strict=True):
+        yield np.flatnonzero(ranks < start), np.flatnonzero((start <= ranks) & (ranks < stop))
+
+
+def _later_groups(n_folds: int, moments: NDArray[Any], groups: NDArray[Any]) -> Iterator[Split]:
+    """Share out the later half by group, each part to be predicted from other groups' past."""
+    earlier, later = next(_periods(1, moments))
+    codes = np.unique(groups, return_inverse=True)[1]
+    for fold in range(n_folds):
+        held_out = np.isin(codes, np.unique(codes[later])[fold::n_folds])
+        yield earlier[~held_out[earlier]], later[held_out[later]]
