@@ -25,7 +25,7 @@ MAX_COPIES = 10  # times the table's rows: the most that weights are ever unfold
 
 
 class Members:
-    """A source of fitted estimators. RowNumbers are numbered as in `data.y`."""
+    """A source of fitted estimators. Rows are numbered as in `data.y`."""
 
     def __init__(self, estimator: Any, data: TrainingSet, positive: int, random_state: Any) -> None:
         # In a rebalanced sample, a member could take the other class for the rare one.

@@ -1,0 +1,1 @@
+collect_ignore = ["neighbours"]  # a stage of .ci/prove, which installs what they need
