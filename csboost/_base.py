@@ -10,7 +10,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from csboost._core.thread_pool import ThreadPool
-from csboost._data.names import check_columns
+from csboost._data.names import check_columns, fitted_names
+from csboost._data.records import is_records, read_records
 from csboost._data.table import Table, read_table
 from csboost._data.training import TrainingSet, read_training_set
 from csboost._learner import Learner, as_row_weights
@@ -41,8 +42,13 @@ class TableClassifier(Storable, ClassifierMixin, BaseEstimator, metaclass=ABCMet
     def _read(self, X: Any) -> Table:
         """X as given to a predicting method."""
         self._check_fitted()
-        table = read_table(X, allow_sparse=self._allow_sparse)
-        check_columns(self, table)
+        table: Table
+        if is_records(X):
+            table = read_records(X, fitted_names(self))
+        else:
+            table = read_table(X, allow_sparse=self._allow_sparse)
+            check_columns(self, table)
+        table.is_at_prediction = True
         return table
 
 

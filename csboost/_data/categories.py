@@ -1,9 +1,9 @@
-"""The categories of a nominal column: finding them, matching them by value, and doubting them."""
+"""The categories of a nominal column: finding them, and matching them by value."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
+from itertools import repeat
 from numbers import Integral
 from typing import Any
 
@@ -12,18 +12,17 @@ from numpy.typing import NDArray
 
 from csboost._data.clock import category_text
 from csboost._data.column import Column, is_missing
+from csboost._data.misreading import misreading
+from csboost._data.series import compact
+from csboost._data.spelling import Category, interval_of, is_case_sensitive, loosely, parsed
 from csboost._utils.limits import CATEGORIES
 from csboost._utils.warnings import warn
 
-Category = str | bool | int | float
 # A column's distinct values, with None for a missing one, and each row's position among them.
 Distinct = tuple[list[Category | None], NDArray[np.intp]]
 
-_NUMBER = re.compile(r"\s*[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?\s*")
-_INTEGER = re.compile(r"\s*[-+]?\d{1,40}\s*")
-_DRESSED_NUMBER = re.compile(r"\s*[-+]?[$€£¥]?\s?[-+]?\d[\d.,' ]*[%$€£]?\s*")
-_DATE = re.compile(r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T]\d\d?:\d\d.*)?")
-_MANY = 20  # categories, from which a column of codes begins to look like something else
+UNKNOWN = -1
+_SINGLE_RANGE = 3e38
 
 
 def distinct_values(column: Column) -> Distinct:
@@ -38,10 +37,14 @@ def distinct_values(column: Column) -> Distinct:
         index_of = {value: index for index, value in enumerate(dict.fromkeys(cells))}
         distinct = list(index_of)
         inverse = np.fromiter(map(index_of.__getitem__, cells), np.intp, len(cells))
+    elif column.cells.dtype.kind == "b":
+        truths, inverse = compact(column.cells.astype(np.intp), 2)
+        distinct = truths.astype(bool).tolist()
     else:
         numbers, inverse = np.unique(column.cells, return_inverse=True)
         distinct = numbers.tolist()
-    return [_plain(value, column.name) for value in distinct], inverse
+    name = column.name
+    return [(v or None) if type(v) is str else _plain(v, name) for v in distinct], inverse
 
 
 def weigh_categories(
@@ -67,14 +70,8 @@ def choose_categories(
     CATEGORIES.check(len(weights), f"Column {name!r}")
     weights = _as_one_type(weights)
     categories = sorted(weights)
-    doubt = None if is_declared else _misread(categories, weights) or _misspelt(categories)
-    if doubt is None and len(categories) > max(_MANY, 0.9 * n_known):
-        doubt = (
-            f"has {len(categories)} categories in {n_known} rows. If it is an identifier, drop it; "
-            "if it is numeric, convert it."
-        )
-    if doubt:
-        warn(f"Column {name!r} {doubt}")
+    if sign := misreading(categories, weights, n_known, is_declared):
+        warn(f"Column {name!r} {sign}")
     if limit is not None and len(categories) > limit:
         warn(
             f"Column {name!r} has {len(categories)} categories. Binned trees use the {limit} "
@@ -88,56 +85,102 @@ class CodeBook:
     """Finds a category's number by value.
 
     A file reader takes a column of codes for numbers or for text by the rows that it happens to
-    see, so 3 stands for "3" or "03", and they for it. One text never stands for another.
+    see, so 3 stands for "3" or "03", and they for it. A float32 stands for the double that rounds
+    to it. One text never stands for another, unless both name the same interval.
     """
 
     def __init__(self, categories: Sequence[Category]) -> None:
-        self._codes = {category: code for code, category in enumerate(categories)}
+        self.categories = categories
+        self.is_text = bool(categories) and isinstance(categories[0], str)
+        self.exact: dict[Any, float] = dict(zip(categories, range(len(categories)), strict=True))
+        self.exact[None] = np.nan
 
     def codes(self, values: list[Category | None], unseen: float = np.nan) -> NDArray[Any]:
         """NaN for a missing value, and `unseen` for an unknown one."""
-        return np.array([self._code(value, unseen) for value in values], dtype=np.float32)
+        codes = np.fromiter(map(self.exact.get, values, repeat(UNKNOWN)), np.float32, len(values))
+        others = np.flatnonzero(codes == UNKNOWN)
+        if len(others):
+            given: list[Any] = list(map(values.__getitem__, others.tolist()))
+            if not self.is_text or set(map(type, given)) != {str} or self._by_interval:
+                codes[others] = list(map(self.inexact, given))
+            codes[codes == UNKNOWN] = unseen
+        return codes
 
-    def _code(self, value: Category | None, unseen: float) -> float:
-        if value is None:
-            return np.nan
-        if value in self._codes:
-            return self._codes[value]
+    def inexact(self, value: Category) -> float:
+        """The code of a value that is not in `exact`, or UNKNOWN."""
         if isinstance(value, str):
-            return self._codes.get(_parsed(value), unseen)
-        return self._codes_of_numbers.get(value, unseen)
+            if self.is_text:
+                return self._by_interval.get(interval_of(value), UNKNOWN)
+            if isinstance(value := parsed(value), str):
+                return UNKNOWN
+        code = self._by_number.get(value, UNKNOWN)
+        if code == UNKNOWN and (single := _as_single(value)) in self._by_single:
+            number = self._by_single[single]
+            return self._by_number[number] if single in (value, number) else UNKNOWN
+        return code
+
+    def near(self, value: Category) -> Category | None:
+        """A category that an unknown value may be another spelling of."""
+        return self._by_spelling.get(loosely(value))
 
     @cached_property
-    def _codes_of_numbers(self) -> dict[Category, int]:
-        texts = _texts_by_number(self._codes)
-        return {number: self._codes[text] for number, text in texts.items()}
+    def is_case_sensitive(self) -> bool:
+        return is_case_sensitive(self.categories)
+
+    @cached_property
+    def has_numbers(self) -> bool:
+        """Whether any category is a number or a boolean, or spells one."""
+        return any(not isinstance(key, str) for key in self._by_spelling)
+
+    @cached_property
+    def _by_spelling(self) -> dict[Category, Category]:
+        return dict(zip(map(loosely, self.categories), self.categories, strict=True))
+
+    @cached_property
+    def _by_number(self) -> dict[Category, float]:
+        if not self.is_text:
+            return self.exact
+        texts = _texts_by_number(self.categories)
+        return {number: self.exact[text] for number, text in texts.items()}
+
+    @cached_property
+    def _by_single(self) -> dict[Any, Any]:
+        return _by_key(self._by_number, _as_single)
+
+    @cached_property
+    def _by_interval(self) -> dict[Any, float]:
+        texts = (one for one in self.categories if isinstance(one, str) and one[:1] in "([")
+        return {key: self.exact[text] for key, text in _by_key(texts, interval_of).items()}
 
 
-def is_number(text: str) -> bool:
-    return _NUMBER.fullmatch(text) is not None
+def _by_key(values: Iterable[Any], key_of: Callable[[Any], Hashable]) -> dict[Any, Any]:
+    """Those values that have a key, and share it with no other."""
+    keys = {value: key for value in values if (key := key_of(value)) is not None}
+    counts = Counter(keys.values())
+    return {key: value for value, key in keys.items() if counts[key] == 1}
 
 
-def _parsed(text: str) -> Category:
-    """What a file reader might make of a cell."""
-    if is_number(text):
-        return int(text) if _INTEGER.fullmatch(text) else float(text)
-    return {"true": True, "false": False}.get(text.lower(), text)
+def _as_single(number: Any) -> float | None:
+    """A fraction as a float32. Whole numbers are codes, whose neighbours are other codes."""
+    if type(number) is not float or number.is_integer() or not abs(number) < _SINGLE_RANGE:
+        return None
+    return float(np.float32(number))
 
 
 def _texts_by_number(categories: Iterable[Category]) -> dict[Category, str]:
     """For each number or boolean, the text that spells it: the only one, or the plain one."""
-    parsed = {text: _parsed(text) for text in categories if isinstance(text, str)}
-    spellings = Counter(parsed.values())
+    values = {text: parsed(text) for text in categories if isinstance(text, str)}
+    spellings = Counter(values.values())
     return {
         value: text
-        for text, value in parsed.items()
+        for text, value in values.items()
         if not isinstance(value, str) and (spellings[value] == 1 or text == str(value))
     }
 
 
 def _as_one_type(weights: dict[Category, float]) -> dict[Category, float]:
     """Beside text, numbers become text: a file read in chunks yields both 250 and "250"."""
-    if len({isinstance(value, str) for value in weights}) < 2:
+    if str not in (kinds := set(map(type, weights))) or len(kinds) == 1:
         return weights
     texts = _texts_by_number(weights)
     merged: dict[Category, float] = {}
@@ -154,45 +197,9 @@ def _plain(value: Any, name: Any) -> Category | None:
         return str.__str__(value)  # not str(), which names a member of an enumeration
     if isinstance(value, bool | np.bool_):
         return bool(value)
-    if isinstance(value, Integral):
+    if isinstance(value, int | Integral):
         return int(value)
     if np.isinf(number := float(value)):
         raise ValueError(f"X contains infinity, in column {name!r}; use NaN for a missing value.")
     # A missing value turns a column of integers into floats.
     return int(number) if number.is_integer() else number
-
-
-def _misread(categories: list[Category], weights: dict[Category, float]) -> str | None:
-    """The sign, if there is one, that a file reader has taken numbers or dates for text."""
-    texts = [value for value in categories if isinstance(value, str)]
-    words = [text for text in texts if not is_number(text)]
-    n_numbers = len(categories) - len(words)
-    word_share = sum(weights[word] for word in words) / (sum(weights.values()) or 1)
-    remedy = "If it is meant as categories, name it in categorical_features."
-    if words and n_numbers >= 2 and (word_share <= 0.2 or n_numbers >= 4 * len(words)):
-        return (
-            f"holds numbers except for cells such as {words[0]!r}, so it is being treated as "
-            f"categories. If it is numeric, mend those cells or make them missing. {remedy}"
-        )
-    if len(dates := list(filter(_DATE.fullmatch, words))) > max(2, 0.8 * len(categories)):
-        return (
-            f"holds dates as text, such as {dates[0]!r}, so it is being treated as categories. "
-            f"Convert it to numbers, such as days since an event. {remedy}"
-        )
-    numbers = [text for text in texts if is_number(text) or _DRESSED_NUMBER.fullmatch(text)]
-    if len(numbers) > max(_MANY, 0.8 * len(categories)):
-        return (
-            f"holds numbers as text, such as {numbers[-1]!r}, so it is being treated as "
-            f"{len(categories)} categories. If it is numeric, convert it; if it is an identifier, "
-            f"drop it. {remedy}"
-        )
-    return None
-
-
-def _misspelt(categories: list[Category]) -> str | None:
-    spelling: dict[str, str] = {}
-    for text in (value for value in categories if isinstance(value, str)):
-        first = spelling.setdefault(text.strip().casefold(), text)
-        if first != text and len(text) > 1:
-            return f"holds both {first!r} and {text!r}, which count as different categories."
-    return None

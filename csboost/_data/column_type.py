@@ -6,11 +6,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._data.categories import Category, CodeBook, choose_categories, is_number
+from csboost._data.categories import Category, CodeBook, choose_categories
 from csboost._data.clock import TimeType, object_seconds, time_text, wall_clock, zone_of
 from csboost._data.column import Column, with_missing
 from csboost._data.kinds import ColumnKind
 from csboost._data.precision import at_precision
+from csboost._data.spelling import is_number
 from csboost._data.summary import ColumnSummary
 
 NEARLY_ALL = 0.95  # of the rows

@@ -36,6 +36,13 @@ def keep(values: NDArray[Any], column: Column, table: Table) -> Any:
     return Entries((kept if rows is None else rows[kept]).astype(np.int32), values[kept])
 
 
+def unused(table: Table, n_rows: int) -> Any:
+    """As `keep`, for a column that no model looks at: all missing, or in a sparse table all 0."""
+    if table.is_sparse:
+        return Entries(np.empty(0, np.int32), np.empty(0, np.float32))
+    return np.broadcast_to(np.float32(np.nan), n_rows)
+
+
 def stack(columns: list[Any], n_rows: int) -> Matrix:
     if isinstance(columns[0], Entries):
         rows, values = zip(*columns, strict=True)

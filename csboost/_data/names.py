@@ -1,14 +1,14 @@
 """The names of a table's columns: remembering them, checking them, and finding them by name."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
 
 from csboost._data.table import Table
+from csboost._utils.text import one_line
+from csboost._utils.warnings import warn
 
 
 def declared_nominal(categorical_features: Any, names: list[Any]) -> set[int]:
@@ -33,28 +33,65 @@ def declared_nominal(categorical_features: Any, names: list[Any]) -> set[int]:
 
 def input_attributes(table: Table) -> dict[str, Any]:
     """`n_features_in_` and, where the columns have text names, `feature_names_in_`."""
-    holder = BaseEstimator()
-    validate_data(holder, table.native, skip_check_array=True)
-    # scikit-learn does not check other names, such as the numbers that a pivot leaves.
-    unchecked = table.frame is not None and not hasattr(holder, "feature_names_in_")
-    return {**vars(holder), "_column_labels": _labels(table.names) if unchecked else None}
+    attributes: dict[str, Any] = {"n_features_in_": table.shape[1], "_column_labels": None}
+    if _has_text_names(table):
+        attributes["feature_names_in_"] = np.array(_labels(table.names), object)
+    elif table.has_names:
+        # scikit-learn does not check other names, such as the numbers that a pivot leaves.
+        attributes["_column_labels"] = _labels(table.names)
+    return attributes
+
+
+def fitted_names(estimator: Any) -> Sequence[str] | None:
+    """A list of the names in fit; a tuple if they were not text, and None if there were none."""
+    names = getattr(estimator, "feature_names_in_", None)
+    return getattr(estimator, "_column_labels", None) if names is None else names.tolist()
 
 
 def check_columns(estimator: Any, table: Table) -> None:
-    """Refuse a table whose columns are not those that the estimator was fitted on."""
-    names = getattr(estimator, "feature_names_in_", None)
-    if names is None and table.frame is None and table.shape[1] == estimator.n_features_in_:
+    """Refuse a table whose columns are not those of fit, in scikit-learn's words.
+
+    Its own check knows different kinds of frame in each version, and prints names unescaped.
+    """
+    fitted, owner = fitted_names(estimator), type(estimator).__name__
+    if fitted is not None and table.has_names and fitted in (table.names, _labels(table.names)):
         return
-    if names is not None and names.tolist() == table.names:
-        return
-    if table.frame is not None and (labels := getattr(estimator, "_column_labels", None)):
-        _check_labels(_labels(table.names), labels)
-    try:
-        validate_data(estimator, table.native, reset=False, skip_check_array=True)
-    except ValueError as error:
-        if names is None or set(names) != set(table.names):
-            raise
-        raise ValueError(f"{error}{_moves(table.names, names)}") from None
+    if isinstance(fitted, tuple) and table.has_names:
+        _check_labels(_labels(table.names), fitted)
+    if isinstance(fitted, list):
+        if _has_text_names(table):
+            raise ValueError(describe_mismatch(table.names, fitted))
+        warn(f"X does not have valid feature names, but {owner} was fitted with feature names")
+    elif _has_text_names(table):
+        warn(f"X has feature names, but {owner} was fitted without feature names")
+    if table.shape[1] != estimator.n_features_in_:
+        raise ValueError(
+            f"X has {table.shape[1]} features, but {owner} is expecting "
+            f"{estimator.n_features_in_} features as input."
+        )
+
+
+def describe_mismatch(found: Sequence[str], fitted: Sequence[str]) -> str:
+    unseen, missing = sorted({*found} - {*fitted}), sorted({*fitted} - {*found})
+    message = "The feature names should match those that were passed during fit.\n"
+    if unseen:
+        message += f"Feature names unseen at fit time:\n{_listed(unseen)}"
+    if missing:
+        message += f"Feature names seen at fit time, yet now missing:\n{_listed(missing)}"
+    if not unseen and not missing:
+        message += "Feature names must be in the same order as they were in fit.\n"
+        message += _moves(found, fitted)
+    return message
+
+
+def _has_text_names(table: Table) -> bool:
+    is_text = {isinstance(name, str) for name in table.names} if table.has_names else set()
+    if len(is_text) > 1:
+        raise TypeError(
+            "Some of the names of X's columns are strings and others are not; convert them all to "
+            "strings, as with X.columns = X.columns.astype(str)."
+        )
+    return True in is_text
 
 
 def _position(item: Any, names: list[Any]) -> int:
@@ -88,6 +125,10 @@ def _check_labels(found: tuple[str, ...], fitted: tuple[str, ...]) -> None:
         )
 
 
-def _moves(found: Iterable[Any], fitted: Iterable[Any]) -> str:
-    moved = [(a, b) for a, b in zip(found, fitted, strict=True) if a != b]
-    return "".join(f"- {a} is where {b} was\n" for a, b in moved[:5])
+def _moves(found: Iterable[str], fitted: Iterable[str]) -> str:
+    return _listed([f"{a} is where {b} was" for a, b in zip(found, fitted, strict=False) if a != b])
+
+
+def _listed(items: list[str]) -> str:
+    lines = [*map(one_line, items[:5]), "..."] if len(items) > 5 else map(one_line, items)
+    return "".join(f"- {line}\n" for line in lines)

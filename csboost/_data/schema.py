@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, hstack
 
-from csboost._data.categories import CodeBook, distinct_values
+from csboost._data.categories import UNKNOWN, CodeBook, distinct_values
 from csboost._data.column_type import NEARLY_ALL, ColumnType
 from csboost._data.kinds import ColumnKind
-from csboost._data.matrix import as_floats, count_missing, keep, numeric_rows, stack
+from csboost._data.matrix import as_floats, count_missing, keep, numeric_rows, stack, unused
+from csboost._data.mismatch import LARGE_BATCH, check_categories, warn_if_missing
 from csboost._data.names import declared_nominal
 from csboost._data.precision import at_precision, float_bits
+from csboost._data.rows import RowEncoder
 from csboost._data.summary import ColumnSummary, may_be_rounded, warn_if_rounded
 from csboost._data.table import Rows, Table
 from csboost._utils.typing import Fields, Floats, Matrix
@@ -67,9 +69,12 @@ class Schema:
 
     @cached_property
     def books(self) -> dict[int, CodeBook]:
-        """Of the columns that are encoded as codes."""
-        coded = (j for j, is_numeric in enumerate(self.is_numeric) if not is_numeric)
-        return {j: CodeBook(self.columns[j].categories) for j in coded}
+        """Of the categorical columns."""
+        return {j: CodeBook(one.categories) for j, one in enumerate(self.columns) if one.categories}
+
+    @cached_property
+    def _row_encoder(self) -> RowEncoder:
+        return RowEncoder(self.columns, self.books)
 
     @cached_property
     def _plain(self) -> tuple[int, list[int]]:
@@ -82,12 +87,23 @@ class Schema:
     def encode(self, table: Table, rows: Rows = None, *, unseen: float = np.nan) -> Matrix:
         """A `csc_array` if the table is sparse. `unseen` is the code for an unknown category."""
         n_rows = table.shape[0] if rows is None else len(rows)
+        if table.is_numeric_array and (table.is_sparse or not self._plain[1]):
+            return self._encode_array(table, rows, unseen)
+        if rows is None and n_rows < LARGE_BATCH and not table.is_sparse:
+            cells = table.plain_rows()
+            if cells and (matrix := self._row_encoder.encode(cells, unseen)) is not None:
+                return matrix
+        each = range(table.shape[1])
+        return stack([self._encode_column(table, j, rows, unseen) for j in each], n_rows)
+
+    def _encode_array(self, table: Table, rows: Rows, unseen: float) -> Matrix:
         bits, others = self._plain
-        if not table.is_numeric_array or (others and not table.is_sparse):
-            each = range(table.shape[1])
-            return stack([self._encode_column(table, j, rows, unseen) for j in each], n_rows)
         array = numeric_rows(table, rows)
-        count_missing(array)
+        n_rows, n_missing = array.shape[0], count_missing(array)
+        if table.is_at_prediction and n_rows >= LARGE_BATCH:
+            for j in sorted({*np.flatnonzero(n_missing > n_rows / 2).tolist()} - {*others}):
+                if self.columns[j].is_full:
+                    warn_if_missing(j, n_missing[j], n_rows)
         if not table.is_sparse:
             return as_floats(at_precision(array, bits))
         data = as_floats(at_precision(array.data, bits))
@@ -96,11 +112,21 @@ class Schema:
         return _replaced(matrix, others, columns)
 
     def _encode_column(self, table: Table, j: int, rows: Rows, unseen: float) -> Any:
+        own, n_rows = self.columns[j], table.shape[0] if rows is None else len(rows)
+        if own.kind is ColumnKind.EMPTY:
+            return unused(table, n_rows)
         column = table.stored_column(j, rows, as_nominal=j in self.books)
         if j not in self.books:
-            return keep(self.columns[j].quantities(column), column, table)
-        distinct, inverse = distinct_values(column)
-        return keep(self.books[j].codes(distinct, unseen)[inverse], column, table)
+            values = own.quantities(column)
+            if table.is_at_prediction and own.is_full and values.dtype.kind == "f":
+                warn_if_missing(column.name, column.count(np.isnan(values)), n_rows)
+            return keep(values, column, table)
+        distinct, inverse = found = distinct_values(column)
+        codes = self.books[j].codes(distinct, UNKNOWN)
+        if table.is_at_prediction:
+            check_categories(column, found, codes, self.books[j], own.is_full)
+        codes[codes == UNKNOWN] = unseen
+        return keep(codes[inverse], column, table)
 
 
 def learn_schema(
@@ -119,8 +145,9 @@ def learn_schema(
         if not column.is_nominal:
             summary = ColumnSummary.of_numbers(table, j, rows, column)
             kind = ColumnType.of(summary, column.name, None, False)
-            values = kind.quantities(column) if summary.n_known else column.values
-            return kind, keep(values, column, table)
+            if not summary.n_known:
+                return kind, unused(table, len(weights))
+            return kind, keep(kind.quantities(column), column, table)
         distinct, inverse = found = distinct_values(column)
         summary = ColumnSummary.of_categories(table, j, column, found, weights, total)
         kind = ColumnType.of(summary, column.name, max_categories, j in declared)

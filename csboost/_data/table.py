@@ -1,7 +1,9 @@
 """Reads the user's X, whatever holds it, as a table of columns."""
 
+import re
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -17,6 +19,8 @@ from csboost._data.series import Cells, ordered_levels, read_pandas, read_series
 from csboost._utils.limits import COLUMNS
 
 __all__ = ["Table", "as_float", "is_missing", "read_table", "take_rows", "with_missing"]
+
+_LOSSY_TYPES = re.compile(r"Float32|Float16|'ns'|\bTime\b")  # polars' own, as Python objects
 
 Rows = NDArray[np.intp] | None  # None for all
 # The rows that a sparse column lists, their values, and the value of all other rows.
@@ -61,6 +65,10 @@ class Table(ABC):
         """Those of an ordered categorical column, from the least."""
         return None
 
+    def plain_rows(self) -> Sequence[Sequence[Any]] | None:
+        """The cells as Python objects; None if that is slow, or would lose their precision."""
+        return None
+
     def take(self, rows: NDArray[np.intp]) -> Any:
         return self.native[rows] if self.frame is None else self.frame[rows].to_native()
 
@@ -78,7 +86,7 @@ class ArrayTable(Table):
             raise ValueError(
                 f"Expected 2D array or data frame, but X is {array.ndim}D. Reshape your data: "
                 "one row is X.iloc[[i]] or X[i : i + 1], one column is X[[name]] or "
-                "x.reshape(-1, 1), and for fit, dicts or records go in a DataFrame."
+                "x.reshape(-1, 1), and in fit, dicts or records go in a DataFrame."
             )
         self.native, self.shape = array, checked_shape(array.shape)
         self.is_numeric_array = array.dtype.kind in "fiu" and array.dtype.itemsize <= 8
@@ -86,6 +94,9 @@ class ArrayTable(Table):
     @cached_property
     def names(self) -> list[Any]:  # type: ignore[override]
         return list(range(self.shape[1]))
+
+    def plain_rows(self) -> Sequence[Sequence[Any]] | None:
+        return self.native.tolist() if self.native.dtype.kind in "OU" else None
 
     def _cells(self, position: int, as_nominal: bool) -> Cells:
         return Cells(self.native[:, position])
@@ -127,6 +138,12 @@ class FrameTable(Table):
     def levels(self, position: int) -> list[Any] | None:
         return ordered_levels(self.frame.get_column(self.names[position]))
 
+    def plain_rows(self) -> Sequence[Sequence[Any]] | None:
+        if not self.frame.implementation.is_polars():
+            return None
+        is_lossy = _LOSSY_TYPES.search(str(self.native.dtypes))
+        return None if is_lossy else self.native.rows()
+
     def _cells(self, position: int, as_nominal: bool) -> Cells:
         name = self.names[position]
         return read_series(self.frame.get_column(name), name, as_nominal)
@@ -141,8 +158,8 @@ class PandasTable(FrameTable):
         if not frame.columns.is_unique:
             name, count = Counter(map(repr, self.names)).most_common(1)[0]
             raise ValueError(f"Expected unique column names, but X has {name} {count} times.")
-        self.dtypes = frame.dtypes.tolist()
-        self.is_sparse = nw.dependencies.get_pandas().SparseDtype in set(map(type, self.dtypes))
+        self._dtypes = frame.dtypes.tolist()
+        self.is_sparse = nw.dependencies.get_pandas().SparseDtype in set(map(type, self._dtypes))
 
     @cached_property
     def _frame(self) -> nw.DataFrame[Any]:  # type: ignore[override]
@@ -154,6 +171,10 @@ class PandasTable(FrameTable):
 
     def levels(self, position: int) -> list[Any] | None:
         return ordered_levels(nw.from_native(self._series[position], series_only=True))
+
+    def plain_rows(self) -> Sequence[Sequence[Any]] | None:
+        is_lossy = any(dtype.kind == "f" and dtype.itemsize < 8 for dtype in self._dtypes)
+        return None if is_lossy else self.native.to_numpy(object).tolist()
 
     def take(self, rows: NDArray[np.intp]) -> Any:
         return self.native.iloc[rows]

@@ -11,7 +11,9 @@ from csboost._data.names import input_attributes
 from csboost._data.table import Table, read_table
 from csboost._data.targets import check_labels, check_row_values, encode_labels
 from csboost._utils.limits import CLASSES, ROWS
+from csboost._utils.warnings import warn
 
+_MANY_CLASSES = 20
 _LEAST_SHARE = 1e-300  # of the total weight, so that no row's share of it underflows
 
 
@@ -61,6 +63,11 @@ def read_training_set(
         np.maximum(weights, _LEAST_SHARE * weights.sum(), out=weights)
     classes, codes = encode_labels(labels)
     check_classes(classes, some_deleted=rows is not None)
+    if len(classes) > max(_MANY_CLASSES, len(codes) / 4):
+        warn(
+            f"y has {len(classes):,} classes in {len(codes):,} rows. If it is an amount or an "
+            "identifier, and not a class label, group its values or use a regressor."
+        )
     if sample_weight is None:
         class_weights = np.bincount(codes).astype(np.float64)
     else:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.dummy import DummyClassifier
+from sklearn.frozen import FrozenEstimator
 
 from csboost._store import is_public
 from csboost._store.state import parameters_of
@@ -71,8 +72,10 @@ class Checker:
     def check(self, kind: Any, attributes: Fields, state: Fields) -> None:
         """`attributes` includes the parameters. Estimators among them are checked already."""
         for name in {"estimator", "final_estimator"} & parameters_of(kind).keys():
-            is_default = attributes[name] is parameters_of(kind)[name]
-            require(is_default or is_public(type(attributes[name])), f"{name} is not an estimator")
+            held = attributes[name]
+            is_default = held is parameters_of(kind)[name]
+            held = held.estimator if type(held) is FrozenEstimator else held
+            require(is_default or is_public(type(held)), f"{name} is not an estimator")
         names = attributes.keys() - parameters_of(kind).keys()
         fitted = {name: attributes[name] for name in names if name != name.strip("_")}
         for name in names - fitted.keys():
