@@ -110,7 +110,8 @@ class CodeBook:
         """The code of a value that is not in `exact`, or UNKNOWN."""
         if isinstance(value, str):
             if self.is_text:
-                return self._by_interval.get(interval_of(value), UNKNOWN)
+                intervals = self._by_interval
+                return intervals.get(interval_of(value), UNKNOWN) if intervals else UNKNOWN
             if isinstance(value := parsed(value), str):
                 return UNKNOWN
         code = self._by_number.get(value, UNKNOWN)

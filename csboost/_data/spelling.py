@@ -50,7 +50,8 @@ def loosely(value: Category) -> Category:
     text = (value if value.isalnum() else _SEPARATOR.sub("", value)).casefold()
     if text.isdecimal() and len(text) < 40:
         return int(text)
-    return _TRUTHS.get(text, text) if text[:1].isalpha() else parsed(text)
+    # Not "1e5", which may be hexadecimal.
+    return parsed(text) if "." in text or text[:1] in "+-" else _TRUTHS.get(text, text)
 
 
 def is_case_sensitive(categories: Sequence[Category]) -> bool:

@@ -173,8 +173,7 @@ class PandasTable(FrameTable):
         return ordered_levels(nw.from_native(self._series[position], series_only=True))
 
     def plain_rows(self) -> Sequence[Sequence[Any]] | None:
-        is_lossy = any(dtype.kind == "f" and dtype.itemsize < 8 for dtype in self._dtypes)
-        return None if is_lossy else self.native.to_numpy(object).tolist()
+        return None if any(map(_is_lossy, self._dtypes)) else self.native.to_numpy(object).tolist()
 
     def take(self, rows: NDArray[np.intp]) -> Any:
         return self.native.iloc[rows]
@@ -248,6 +247,24 @@ def _holds_text(X: Any) -> bool:
     return any(issubclass(kind, str | bytes | np.timedelta64 | np.datetime64) for kind in kinds)
 
 
+def _is_lossy(dtype: Any) -> bool:
+    """Whether, as objects, a pandas column would lose the size of its floats or round integers."""
+    if dtype.kind != "O":
+        return dtype.kind == "f" and dtype.itemsize < 8
+    if dtype.name == "category":
+        return dtype.categories.dtype.kind != "O"
+    return dtype.name.startswith("dictionary")
+
+
+def _without_views(table: Any) -> Any:
+    """Arrow cannot take rows of the text views that polars gives it."""
+    plain = {"string_view": "large_string", "binary_view": "large_binary"}
+    for j, field in enumerate(table.schema):
+        if kind := plain.get(str(field.type)):
+            table = table.set_column(j, field.name, table.column(j).cast(kind))
+    return table
+
+
 def _table_of(X: Any) -> Table:
     if isinstance(X, np.ndarray | list | tuple):
         return ArrayTable(as_array(X))
@@ -258,6 +275,8 @@ def _table_of(X: Any) -> Table:
     pyarrow = nw.dependencies.get_pyarrow()
     if pyarrow is not None and isinstance(X, pyarrow.RecordBatch):
         X = pyarrow.Table.from_batches([X])
+    if pyarrow is not None and isinstance(X, pyarrow.Table):
+        X = _without_views(X)
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame; collect it first.")

@@ -5,27 +5,28 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, ValueInfoProto, numpy_helper
 
-from csboost._data.categories import Category
-from csboost._data.schema import ColumnKind, Schema
+from csboost._data.categories import CodeBook
+from csboost._data.names import fitted_names
+from csboost._data.schema import Schema
+from csboost.export._feed import MATRIX, input_types
 from csboost.export._graph import Graph, Tensor, check_text, declare, integers
 
-_MATRIX = "X"
 _UNSEEN, _MISSING = -1, -2
 
 
 def declare_inputs(model: Any, schema: Schema) -> list[ValueInfoProto]:
-    names = getattr(model, "feature_names_in_", model._column_labels)
-    for name, column in zip(_or_positions(names, schema), schema.columns, strict=True):
-        _check_categories(name, column.categories)
+    names = fitted_names(model)
+    for j, book in schema.books.items():
+        _check_categories(j if names is None else names[j], book)
+    types = input_types(schema, names is None)
     if names is None:
-        return [declare(_MATRIX, _matrix_type(schema), len(schema.columns))]
+        return [declare(MATRIX, types[0], len(types))]
     check_text(names, "the name of a column")
     if "" in names or len(set(names)) < len(names):
         raise ValueError(
             "ONNX needs a name of its own for each input, but a column's name is empty or is "
             "written like another's. Rename it and fit again."
         )
-    types = (object if _is_text(one.categories) else np.float64 for one in schema.columns)
     return [declare(str(name), dtype, 1) for name, dtype in zip(names, types, strict=True)]
 
 
@@ -34,16 +35,19 @@ def encode(
 ) -> Tensor:
     """As `Schema.encode`."""
     columns = [one.name for one in inputs]
-    size = len(schema.columns)
-    if len(columns) < size:
-        if not schema.n_categories.any():
-            return columns[0]
+    size, sizes = len(schema.columns), {column.bits for column in schema.columns}
+    is_matrix = len(columns) < size
+    if is_matrix:
+        if not schema.books and len(sizes) == 1:
+            return _rounded(graph, columns[0], *sizes)
         columns = graph.op_with_outputs(size, "Split", columns[0], axis=1, num_outputs=size)
-    is_text = inputs[0].type.tensor_type.elem_type == TensorProto.STRING
-    for j, (_, found, *_) in enumerate(schema.columns):
-        # A column that held nothing is never tested, but in a matrix of text it is text too.
-        if found or (is_text and len(inputs) < size):
-            columns[j] = _codes(graph, columns[j], found or ("?",), unseen)
+    is_text = is_matrix and inputs[0].type.tensor_type.elem_type == TensorProto.STRING
+    for j, column in enumerate(schema.columns):
+        # A column that held nothing is never split on, but in a matrix of text it is text too.
+        if j in schema.books or is_text:
+            columns[j] = _codes(graph, columns[j], schema.books.get(j, CodeBook("?")), unseen)
+        else:
+            columns[j] = _rounded(graph, columns[j], column.bits)
     return graph.op("Concat", *columns, axis=1)
 
 
@@ -55,9 +59,17 @@ def refuse_infinity(graph: Graph, X: Tensor) -> Tensor:
     return graph.op("Gather", integers(0), graph.op("Shape", infinite, start=1), name=name)
 
 
-def _codes(graph: Graph, column: Tensor, categories: tuple[Category, ...], unseen: float) -> Tensor:
-    is_text = _is_text(categories)
-    codes = {category: code for code, category in enumerate(categories)}
+def _rounded(graph: Graph, numbers: Tensor, bits: int) -> Tensor:
+    """As `at_precision`, for doubles."""
+    if bits not in (16, 32):
+        return numbers
+    rounded = graph.cast(graph.cast(numbers, np.float32 if bits == 32 else np.float16), np.float64)
+    return graph.op("Where", graph.op("Equal", graph.op("Abs", rounded), np.inf), numbers, rounded)
+
+
+def _codes(graph: Graph, column: Tensor, book: CodeBook, unseen: float) -> Tensor:
+    is_text = book.is_text
+    codes = {category: code for code, category in enumerate(book.categories)}
     if is_text:
         codes[""] = _MISSING
     # Through integers, which is the mapping that runtimes have for both kinds of key.
@@ -77,26 +89,9 @@ def _codes(graph: Graph, column: Tensor, categories: tuple[Category, ...], unsee
     return graph.op("Where", is_missing, np.nan, found)
 
 
-def _is_text(categories: tuple[Category, ...]) -> bool:
-    return bool(categories and isinstance(categories[0], str))
-
-
-def _or_positions(names: Any, schema: Schema) -> Any:
-    return range(len(schema.columns)) if names is None else names
-
-
-def _matrix_type(schema: Schema) -> type:
-    kinds = {_is_text(one.categories) for one in schema.columns if one.kind is not ColumnKind.EMPTY}
-    if len(kinds) > 1:
-        raise ValueError(
-            "This model was fitted on an array of both text and numbers, which no one ONNX tensor "
-            "can hold. Fit it on a DataFrame, and each column becomes an input of its own type."
-        )
-    return object if True in kinds else np.float64
-
-
-def _check_categories(name: Any, categories: tuple[Any, ...]) -> None:
-    if _is_text(categories):
+def _check_categories(name: Any, book: CodeBook) -> None:
+    categories: Any = book.categories
+    if book.is_text:
         check_text(categories, f"a category of column {name!r}")
     # From 2**53 on, a neighbour that was never seen would arrive as the same double.
     elif large := [value for value in categories if abs(value) >= 2**53]:

@@ -97,7 +97,8 @@ def test_codes_match_whatever_type_the_reader_gave_them(frame, fitted, given, n)
 
 def test_one_text_never_stands_for_another():
     model = C45Classifier().fit(column(["1.1", "01", "001"] * 4), [0, 1, 2] * 4)
-    assert_array_equal(model.predict_proba(column(["1.10", "1", 1], object)), 1 / 3)
+    with pytest.warns(UserWarning, match="'1.10', which fit had as '1.1'"):
+        assert_array_equal(model.predict_proba(column(["1.10", "1", 1], object)), 1 / 3)
 
 
 def test_codes_that_are_numbers_in_some_chunks_of_a_file_and_text_in_others():

@@ -1,0 +1,65 @@
+"""The names and types of an exported graph's inputs, and a table as those inputs."""
+
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+
+from csboost._base import tree_model_of
+from csboost._data.categories import UNKNOWN, CodeBook
+from csboost._data.names import fitted_names
+from csboost._data.schema import ColumnKind, Schema
+from csboost._utils.wrappers import unwrap
+
+MATRIX = "X"  # the one input of a model that was fitted on an array
+
+
+def input_types(schema: Schema, is_matrix: bool) -> list[type]:
+    """For each column, `object` for text and otherwise float64."""
+    is_text = [j in schema.books and schema.books[j].is_text for j in range(len(schema.columns))]
+    if is_matrix:
+        used = zip(is_text, schema.columns, strict=True)
+        kinds = {own for own, column in used if column.kind is not ColumnKind.EMPTY}
+        if len(kinds) > 1:
+            raise ValueError(
+                "This model was fitted on an array of both text and numbers, which no one ONNX "
+                "tensor can hold. Fit it on a DataFrame, and each column becomes an input of its "
+                "own type."
+            )
+        is_text = [True in kinds] * len(is_text)
+    return [object if own else np.float64 for own in is_text]
+
+
+def feed(wrapped: Any, X: Any) -> dict[str, NDArray[Any]]:
+    model, transformers = unwrap(wrapped)
+    if (trees := tree_model_of(model)) is None:
+        raise TypeError(
+            f"onnx_inputs takes the models that to_onnx does; got {type(model).__name__}."
+        )
+    for step in transformers:
+        X = step.transform(X)
+    schema, names = trees.schema, fitted_names(model)
+    # Through the model's own encoding, so that each cell is read just as `predict` reads it.
+    encoded: Any = schema.encode(model._read(X), unseen=UNKNOWN)
+    cells = encoded.toarray() if issparse(encoded) else encoded
+    columns = []
+    for j, dtype in enumerate(input_types(schema, names is None)):
+        if j in schema.books:
+            columns.append(_categories(cells[:, j], schema.books[j], dtype))
+        elif dtype is object:
+            columns.append(np.full(len(cells), "", object))
+        else:
+            columns.append(cells[:, j].astype(np.float64))
+    if names is None:
+        return {MATRIX: np.column_stack(columns)}
+    return {str(name): one.reshape(-1, 1) for name, one in zip(names, columns, strict=True)}
+
+
+def _categories(codes: NDArray[Any], book: CodeBook, dtype: type) -> NDArray[Any]:
+    """As they were written in fit. One value that fit did not have stands for all such."""
+    candidates = (f"unseen {n}" if book.is_text else -n for n in count(1))
+    unseen = next(value for value in candidates if value not in book.exact)
+    values = np.array([*book.categories, "" if book.is_text else np.nan, unseen], dtype)
+    return values[np.nan_to_num(codes, nan=len(book.categories)).astype(np.intp)]

@@ -1,0 +1,91 @@
+"""A dict, or a list of them, at prediction."""
+
+import collections
+import datetime as dt
+import enum
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from estimators import every_classifier, scores_of
+from numpy.testing import assert_array_equal
+from sklearn.tree import DecisionTreeClassifier
+from tables import mixed, numeric
+
+from csboost import AdaC2Classifier, C45Classifier
+from csboost._data.records import read_records
+from csboost._data.schema import learn_schema
+from csboost._data.table import read_table
+from csboost.survey import CostingClassifier
+
+
+@every_classifier("gaps", "text")
+def test_records_are_matched_by_name(make):
+    columns, y = mixed()
+    X = pd.DataFrame(columns)
+    model = make().fit(X, y)
+    records = X[X.columns[::-1]].to_dict("records")
+    assert_array_equal(scores_of(model, records), scores_of(model, X))
+    assert_array_equal(scores_of(model, records[:9]), scores_of(model, X[:9]))
+    assert_array_equal(model.predict(records[3]), model.predict(X[3:4]))
+
+
+@pytest.mark.parametrize("kind", [AdaC2Classifier, CostingClassifier])
+@pytest.mark.parametrize("names", ["abc", [2021, 2022, 2023]])
+def test_another_librarys_estimator_gets_a_frame(kind, names):
+    X, y = numeric()
+    X = pd.DataFrame(X, columns=list(names))
+    model = kind(DecisionTreeClassifier(max_depth=2)).fit(X, y)
+    assert_array_equal(scores_of(model, X.to_dict("records")), scores_of(model, X))
+
+
+def test_what_is_refused_names_the_cause():
+    model = C45Classifier().fit(pd.DataFrame({"age": [1, 2], "ward": ["a", "b"]}), [0, 1])
+    row, forgiving = {"age": 1, "ward": "a"}, collections.defaultdict(int, age=1, wart="a")
+    for X, error, message in [
+        ({"age": 1}, ValueError, "(?s)The record.*None for a missing.*missing:\n- ward"),
+        ([row, row | {"id": 5}], ValueError, "(?s)Record 1.*unseen at fit time:\n- id"),
+        (forgiving, ValueError, "- wart"),
+        ([row, [1, "a"]], TypeError, "Record 1 of X is a list"),
+        (row | {"age": "old"}, ValueError, "'age'.*'old'"),
+        (row | {"age": np.inf}, ValueError, "infinity, in column 'age'"),
+        (row | {"ward": -np.inf}, ValueError, "infinity, in column 'ward'"),
+        (row | {"age": 10**400}, ValueError, "'age' holds a number too large"),
+        (row | {"age": [1]}, TypeError, r"'age' holds \[1\]"),
+    ]:
+        with pytest.raises(error, match=message):
+            model.predict(X)
+    assert "ward" not in forgiving
+    with pytest.raises(ValueError, match="fitted without column names"):
+        model.fit([[1], [2]], [0, 1]).predict(row)
+
+
+Ward = enum.StrEnum("Ward", "a")
+NOON = dt.datetime(2024, 7, 1, 12, tzinfo=dt.UTC)
+# A column in fit, and cells at prediction.
+CASES = [
+    ([0.5, 2.0], [1, True, 0.1, np.float32(0.1), np.int8(3), Decimal("0.1"), 2**62 + 1]),
+    (np.float32([0.5, 2.0]), [0.1, 1e300, np.float32(0.1), 2**24 + 1]),
+    (["a", "07", "True", "0.1"], ["a", "new", b"a", Ward.a, 7, 7.0, True, 8, np.float32(0.1)]),
+    (pd.Categorical([1, 2, 0.1]), [1, "2.0", np.int64(2), 3, np.float32(0.1), Decimal(2)]),
+    ([True, False], [True, 0, "TRUE", np.False_]),
+    (pd.to_datetime([NOON] * 2).tz_convert("Asia/Tokyo"), [NOON, "2024-01-01T00:00:00.5Z"]),
+    ([NOON.date()] * 2, [np.datetime64("2020-01"), pd.Timestamp(10**18 + 999), "2024-01-01"]),
+    ([dt.time(1)] * 2, [dt.time(2, 30), "13:30"]),
+    ([None, None], ["text", 1, NOON]),
+]
+
+
+@pytest.mark.parametrize(("fitted", "cells"), CASES)
+def test_one_row_is_encoded_as_it_is_in_a_large_batch(fitted, cells):
+    table = read_table(pd.DataFrame({"x": fitted}))
+    schema, _ = learn_schema(table, None, np.ones(len(fitted)), ["x"] * isinstance(fitted[0], str))
+    for cell in [*cells, None, np.nan, pd.NA, pd.NaT, ""]:
+        expected = schema.encode(read_records([{"x": cell}] * 300, ["x"]), unseen=-1)[:1]
+        tables = [read_records({"x": cell}, ["x"]), read_table(pd.DataFrame({"x": [cell]}))]
+        if type(cell) in (int, float, str, bool, np.float32, dt.datetime):
+            tables.append(read_table(pl.DataFrame({"x": [cell]})))
+        for one in tables:
+            assert_array_equal(schema.encode(one, unseen=-1), expected, repr(cell))
