@@ -15,6 +15,7 @@ from csboost._utils.typing import Floats
 
 DAY = 86_400
 _TIME_TYPES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
+_MAY_BE_MISSING = (str, float, np.floating, dt.datetime)
 _EPOCH = dt.datetime(1970, 1, 1)
 _UTC_EPOCH = _EPOCH.replace(tzinfo=dt.UTC)
 _FIRST, _LAST = -62_135_000_000, 253_402_000_000  # within the years that Python has
@@ -79,7 +80,7 @@ def object_seconds(cells: Iterable[Any], name: Any) -> tuple[Floats, TimeType | 
 
 
 def cell_seconds(cell: Any, name: Any) -> tuple[float, TimeType | None]:
-    if cell is None or cell != cell or (isinstance(cell, str) and not cell):
+    if cell is None or (isinstance(cell, _MAY_BE_MISSING) and (cell != cell or cell == "")):
         return np.nan, None
     if isinstance(cell, str):
         cell = _parsed(cell, name)
@@ -104,7 +105,7 @@ def cell_seconds(cell: Any, name: Any) -> tuple[float, TimeType | None]:
         return _span(dt.datetime.combine(_EPOCH, cell) - _EPOCH), TimeType(ColumnKind.TIME)
     if isinstance(cell, np.datetime64 | np.timedelta64):
         values, time = array_seconds(np.array([cell]), name)
-        return float(values[0]), time
+        return float(values[0]), None if np.isnat(cell) else time
     raise ValueError(f"Column {name!r} holds {cell!r:.60} among dates, times or durations.")
 
 

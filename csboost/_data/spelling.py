@@ -47,11 +47,14 @@ def loosely(value: Category) -> Category:
             value = value.encode("latin-1").decode()  # it was UTF-8, read as Latin-1
         letters = unicodedata.normalize("NFKD", value)
         value = "".join(char for char in letters if not unicodedata.combining(char))
-    text = (value if value.isalnum() else _SEPARATOR.sub("", value)).casefold()
-    if text.isdecimal() and len(text) < 40:
-        return int(text)
+    if not value.isalnum():
+        value = _SEPARATOR.sub("", value)
+        if is_number(value):
+            return parsed(value)
     # Not "1e5", which may be hexadecimal.
-    return parsed(text) if "." in text or text[:1] in "+-" else _TRUTHS.get(text, text)
+    if value.isdecimal() and len(value) < 40:
+        return int(value)
+    return _TRUTHS.get(text := value.casefold(), text)
 
 
 def is_case_sensitive(categories: Sequence[Category]) -> bool:

@@ -16,6 +16,7 @@ from scipy.sparse import csc_array, issparse
 
 from csboost._data.column import Column, as_float, is_missing, make_column, with_missing
 from csboost._data.series import Cells, ordered_levels, read_pandas, read_series
+from csboost._utils.frames import with_plain_types
 from csboost._utils.limits import COLUMNS
 
 __all__ = ["Table", "as_float", "is_missing", "read_table", "take_rows", "with_missing"]
@@ -176,7 +177,7 @@ class PandasTable(FrameTable):
         return None if any(map(_is_lossy, self._dtypes)) else self.native.to_numpy(object).tolist()
 
     def take(self, rows: NDArray[np.intp]) -> Any:
-        return self.native.iloc[rows]
+        return with_plain_types(self.native).iloc[rows]
 
     def _cells(self, position: int, as_nominal: bool) -> Cells:
         return read_pandas(self._series[position], self.names[position], as_nominal)
@@ -256,15 +257,6 @@ def _is_lossy(dtype: Any) -> bool:
     return dtype.name.startswith("dictionary")
 
 
-def _without_views(table: Any) -> Any:
-    """Arrow cannot take rows of the text views that polars gives it."""
-    plain = {"string_view": "large_string", "binary_view": "large_binary"}
-    for j, field in enumerate(table.schema):
-        if kind := plain.get(str(field.type)):
-            table = table.set_column(j, field.name, table.column(j).cast(kind))
-    return table
-
-
 def _table_of(X: Any) -> Table:
     if isinstance(X, np.ndarray | list | tuple):
         return ArrayTable(as_array(X))
@@ -272,12 +264,7 @@ def _table_of(X: Any) -> Table:
         return PandasTable(X)
     if issparse(X):
         return SparseTable(X)
-    pyarrow = nw.dependencies.get_pyarrow()
-    if pyarrow is not None and isinstance(X, pyarrow.RecordBatch):
-        X = pyarrow.Table.from_batches([X])
-    if pyarrow is not None and isinstance(X, pyarrow.Table):
-        X = _without_views(X)
-    frame = nw.from_native(X, pass_through=True)
+    frame = nw.from_native(with_plain_types(X), pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame; collect it first.")
     return FrameTable(frame) if isinstance(frame, nw.DataFrame) else ArrayTable(as_array(X))

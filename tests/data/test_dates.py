@@ -11,6 +11,9 @@ import pyarrow as pa
 import pytest
 from estimators import every_classifier, scores_of
 from numpy.testing import assert_array_equal
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.tree import DecisionTreeClassifier
 from tables import FRAMES
 
 import csboost
@@ -208,3 +211,14 @@ def test_every_classifier_learns_from_dates_and_keeps_their_meaning(make, tmp_pa
     csboost.save(model, tmp_path / "model.json")
     for copy in (model, csboost.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(model))):
         assert_array_equal(scores_of(copy, other), scores_of(model, X))
+
+
+@pytest.mark.parametrize("kind", [csboost.SMOTEBoostClassifier, csboost.DataBoostIMClassifier])
+def test_another_librarys_estimator_gets_dates_among_synthetic_rows(kind):
+    days = np.random.default_rng(0).integers(0, 100, 200)
+    X = pd.DataFrame({"seen": pd.Timestamp("2024") + pd.to_timedelta(days, "D")})
+    month = FunctionTransformer(lambda frame: frame["seen"].dt.month.to_frame())
+    base = make_pipeline(month, DecisionTreeClassifier())
+    predicted = kind(base, n_estimators=2, random_state=0).fit(X, days > 80).predict(X)
+    assert predicted[days > 90].all()
+    assert not predicted[days < 60].any()

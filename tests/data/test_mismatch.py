@@ -247,9 +247,7 @@ def test_one_long_cell_does_not_widen_the_others():
 
 def test_long_runs_in_a_cell_are_read_in_one_pass():
     """A pattern that backtracks would take many minutes on these."""
-    cells = [f"1{run * 200_000}x" for run in (" ", "1", ".", "a")] + [
-        "1" + " 111" * 50_000 + "x"
-    ]
+    cells = [f"1{run * 200_000}x" for run in (" ", "1", ".", "a")] + ["1" + " 111" * 50_000 + "x"]
     X = column(["a", "b", *cells], 70)
     model = C45Classifier().fit(X, X["x"] == "a")
     assert not model.predict(column([f"({cell}!" for cell in cells] + ["b"] * 9, 70)).any()

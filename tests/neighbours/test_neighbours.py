@@ -115,7 +115,9 @@ def test_optuna():
 
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0))
     study.optimize(
-        lambda trial: savings(trial.suggest_float("cost", 1.2, 2), trial.suggest_int("depth", 2, 4)),
+        lambda trial: savings(
+            trial.suggest_float("cost", 1.2, 2), trial.suggest_int("depth", 2, 4)
+        ),
         n_trials=8,
         n_jobs=2,
     )
