@@ -1,1 +1,49 @@
+"""Which tests are slow, and which the installed libraries cannot run."""
+
+import re
+from importlib.util import find_spec
+
+import pytest
+import sklearn
+
 collect_ignore = ["neighbours"]  # a stage of .ci/prove, which installs what they need
+
+SKLEARN = tuple(map(int, sklearn.__version__.split(".")[:2]))
+# Patterns of test ids, each with the first scikit-learn that can run them, and why.
+NEEDS_SKLEARN = {
+    r"(RareBoost|RealBoost|Policy).*weight_equivalence|checks\[(Shrink|BiasedMinimax)": (
+        (1, 7),
+        "its check of weights gives the two fits of a two-class estimator different labels",
+    ),
+    r"test_scorers_and_a_search_that_holds_one": ((1, 8), "it unpickles newer scorers"),
+}
+HAS_IMBLEARN = find_spec("imblearn") is not None
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for pattern, (version, why) in NEEDS_SKLEARN.items():
+            if version > SKLEARN and re.search(pattern, item.nodeid):
+                item.add_marker(pytest.mark.skip(reason=f"needs a newer scikit-learn: {why}"))
+
+
+# imbalanced-learn lags behind scikit-learn, so the newest scikit-learn is tested without it.
+def _skip_if_it_needed_imblearn(report, path):
+    lacking = r"No module named 'imblearn'|needs imbalanced-learn"
+    if (
+        report.failed
+        and not HAS_IMBLEARN
+        and re.search(rf"Error: .*({lacking})", report.longreprtext)
+    ):
+        report.outcome, report.longrepr = "skipped", (str(path), 0, "needs imbalanced-learn")
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _skip_if_it_needed_imblearn((yield), collector.path)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _skip_if_it_needed_imblearn((yield), item.path)

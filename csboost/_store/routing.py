@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from sklearn import config_context
+from sklearn.base import BaseEstimator
 
+from csboost._store.checks import require
 from csboost._utils.typing import Fields
 
 _METHODS = (
@@ -24,6 +25,18 @@ def take_requests(attributes: Fields) -> Fields:
 
 
 def set_requests(model: Any, requests: Fields) -> None:
+    """For a model that has no record yet.
+
+    Not by `set_fit_request`, which in scikit-learn 1.8 copies the model, and so calls this again.
+    """
+    if not requests:
+        return
+    record = BaseEstimator.get_metadata_routing(model)
     for method, asked in requests.items():
-        with config_context(enable_metadata_routing=True):
-            getattr(model, f"set_{method}_request")(**asked)
+        require(method in _METHODS, "it has requests for an unknown method")
+        known = getattr(record, method)
+        for name, request in asked.items():
+            require(name in known.requests, f"its {method} has a request for an unknown argument")
+            if request != known.requests[name]:
+                known.add_request(param=name, alias=request)
+    model._metadata_request = record

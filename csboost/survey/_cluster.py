@@ -111,10 +111,8 @@ def _read(X: Any, y: Any) -> tuple[TrainingSet, Any]:
         data = read_training_set(X, y, None)
         return data, learn_embedding(data)[1]
     points = check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X")
-    stand_in = np.broadcast_to(0.0, X.shape) if hasattr(X, "nnz") else X
-    return read_training_set(stand_in, y, None), StandardScaler(with_mean=False).fit_transform(
-        points
-    )
+    data = read_training_set(X, y, None, allow_sparse=True)
+    return data, StandardScaler(with_mean=False).fit_transform(points)
 
 
 def _cluster(points: Any, k: int, seed: int) -> RowNumbers:

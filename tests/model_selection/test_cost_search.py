@@ -46,6 +46,14 @@ def small(**arguments):
     return AdaC2Classifier(n_estimators=3, **arguments)
 
 
+def weighted_grid(estimator, cv, X, y, **params):
+    """By routing, since without it GridSearchCV weights the scores only from scikit-learn 1.7."""
+    with sklearn.config_context(enable_metadata_routing=True):
+        scorer = make_scorer(f1_score).set_score_request(sample_weight=True)
+        estimator = sklearn.clone(estimator).set_fit_request(sample_weight=True)
+        return GridSearchCV(estimator, {"cost": FEW}, scoring=scorer, cv=cv).fit(X, y, **params)
+
+
 def assert_same_scores(search, grid):
     for key, values in grid.cv_results_.items():
         assert len(search.cv_results_[key]) == len(values)
@@ -87,8 +95,7 @@ def test_shared_work_changes_no_weighted_score(estimator):
     X, y = numbers()
     weights, cv = np.random.default_rng(0).integers(0, 4, len(y)), KFold(2)
     search = CostSearchCV(estimator, costs=FEW, cv=cv).fit(X, y, sample_weight=weights)
-    grid = GridSearchCV(estimator, {"cost": FEW}, scoring=F, cv=cv)
-    assert_same_scores(search, grid.fit(X, y, sample_weight=weights))
+    assert_same_scores(search, weighted_grid(estimator, cv, X, y, sample_weight=weights))
 
 
 @pytest.mark.parametrize("scoring", ["g_mean", "roc_auc", "neg_log_loss", None])
@@ -176,8 +183,9 @@ def test_a_pipeline_with_weights_and_groups():
     groups, weights = np.arange(len(y)) // 5, 1 + np.arange(len(y)) % 3
     pipeline = make_pipeline(StandardScaler(), small())
     search = CostSearchCV(pipeline, costs=FEW, cv=3).fit(X, y, weights, groups=groups)
-    bare = GridSearchCV(small(), {"cost": FEW}, scoring=F, cv=StratifiedGroupKFold(3))
-    bare.fit(X, y, sample_weight=weights, groups=groups)
+    bare = weighted_grid(
+        small(), StratifiedGroupKFold(3), X, y, sample_weight=weights, groups=groups
+    )
     assert search.best_params_ == {"adac2classifier__cost": bare.best_params_["cost"]}
     assert_allclose(search.cv_results_["mean_test_score"], bare.cv_results_["mean_test_score"])
 

@@ -1,32 +1,34 @@
 """csboost beside the libraries that its users have. `.ci/prove` installs them and runs this."""
 
 import os
+import warnings
 
-os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
-
-import mlflow.pyfunc
-import mlflow.sklearn
 import numpy as np
-import optuna
 import pandas as pd
 import pytest
-import shap
-import skops.io
-from mlflow.models import infer_signature
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.metrics import make_scorer, roc_auc_score
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
-from skrub import TableVectorizer
 
 import csboost
 from csboost import AdaC2Classifier, C45Classifier, CostBoostClassifier, CostSearchCV
 from csboost.inspection import explain
 from csboost.metrics import savings_score
 
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+with warnings.catch_warnings(action="ignore"):
+    import mlflow.pyfunc
+    import mlflow.sklearn
+    import optuna
+    import shap
+    import skops.io
+    from mlflow.models import infer_signature
+    from skrub import TableVectorizer
+
 # Their deprecations are their own, but a warning of ours on these sound data is a fault.
-pytestmark = pytest.mark.filterwarnings("default", "error::UserWarning:test_neighbours")
+pytestmark = pytest.mark.filterwarnings("default", f"error::UserWarning:{__name__}")
 
 RNG = np.random.default_rng(0)
 N = 600
@@ -55,33 +57,24 @@ def model(request):
     return clone(request.param).fit(X, Y)
 
 
-def test_shaps_model_agnostic_explainer(model):
-    # shap hands back an array of objects, so the frame's names and types must be put back.
-    def proba(rows):
-        return model.predict_proba(pd.DataFrame(rows, columns=X.columns).astype(X.dtypes))[:, 0]
-
-    explainer = shap.KernelExplainer(proba, X[:30])
+def test_shaps_kernel_explainer(model):
+    explainer = shap.KernelExplainer(model.predict_proba, X[:30])
     values = explainer.shap_values(X[30:50], silent=True)
-    total = values.sum(axis=1) + explainer.expected_value
-    assert_allclose(total, model.predict_proba(X[30:50])[:, 0], atol=1e-9)
-    assert X.columns[np.abs(values).mean(axis=0).argmax()] in ("shop", "amount")
+    assert_allclose(values.sum(axis=1) + explainer.expected_value, model.predict_proba(X[30:50]))
+    assert X.columns[np.abs(values).sum(axis=(0, 2)).argmax()] in ("shop", "amount")
 
 
-def test_shap_given_the_method_itself(model):
-    explainer = shap.KernelExplainer(model.predict_proba, X[:30], keep_index=False)
-    values = explainer.shap_values(X[30:35], silent=True)
-    assert_allclose(values.sum(axis=1) + explainer.expected_value, model.predict_proba(X[30:35]))
-
-
-def test_shap_explainer(model):
-    found = shap.Explainer(model.predict_proba, X[:30])(X[30:35])
-    assert_allclose(found.values.sum(axis=1) + found.base_values, model.predict_proba(X[30:35]))
+def test_shaps_default_explainer(model):
+    numbers = X[["amount", "visits"]]  # its masker subtracts cells, and so takes no text
+    fitted = clone(model).fit(numbers, Y)
+    found = shap.Explainer(fitted.predict_proba, numbers[:30])(numbers[30:35])
+    total = found.values.sum(axis=1) + found.base_values
+    assert_allclose(total, fitted.predict_proba(numbers[30:35]))
 
 
 def test_skops(model):
     content = skops.io.dumps(model)
     untrusted = skops.io.get_untrusted_types(data=content)
-    print(untrusted)
     loaded = skops.io.loads(content, trusted=untrusted)
     assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
     assert_array_equal(clone(loaded).fit(X, Y).predict(X), model.predict(X))

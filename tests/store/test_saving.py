@@ -170,7 +170,8 @@ def test_metadata_requests_are_kept(path):
 def test_a_pickle_holds_metadata_requests_as_plain_data():
     with config_context(enable_metadata_routing=True):
         model = unfitted("AdaC2").set_fit_request(sample_weight="rows", sample_cost=False)
-    pickled = pickle.dumps(model)
+    with config_context(enable_metadata_routing=True):
+        pickled = pickle.dumps(copy.deepcopy(model.set_score_request(sample_weight=True)))
     assert b"sklearn" not in pickled
     requests = clone(pickle.loads(pickled)).get_metadata_routing().fit.requests
     assert requests == {"sample_weight": "rows", "sample_cost": False}

@@ -4,7 +4,6 @@ import subprocess
 import sys
 
 import pytest
-from imblearn.utils import estimator_checks as sampler_checks
 from sklearn.utils import estimator_checks
 
 from csboost import survey
@@ -55,6 +54,7 @@ def test_selector_output(check):
 
 
 def test_imbalanced_learn_checks():
+    sampler_checks = pytest.importorskip("imblearn.utils.estimator_checks")
     checks = list(
         sampler_checks.estimator_checks_generator(survey.ClusterOverSampler(random_state=0))
     )

@@ -5,7 +5,6 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from imblearn.pipeline import make_pipeline
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
 from scipy.spatial.distance import cdist
@@ -197,6 +196,7 @@ def test_cluster_sampler_with_few_distinct_rows():
 @pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.table])
 @pytest.mark.parametrize("step", [SignedFeatureSelector(), ClusterOverSampler(random_state=0)])
 def test_raw_tables_pass_through_a_pipeline(convert, step):
+    make_pipeline = pytest.importorskip("imblearn.pipeline").make_pipeline
     X, y = load_hepatitis(return_X_y=True, as_frame=True)
     cells = X.astype(object).to_numpy()
     expected = make_pipeline(step, C45Classifier()).fit(cells, y).predict_proba(cells)
