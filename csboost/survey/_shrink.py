@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from csboost._data.precision import at_precision
 from csboost._data.schema import Schema, learn_schema
 from csboost._data.table import Table
 from csboost._data.training import TrainingSet
@@ -63,7 +64,11 @@ class ShrinkClassifier(MarginClassifier):
             if self._schema.n_categories[j]:
                 inside = np.isin(values, kept)
             else:
-                inside = (kept[0] <= values) & (values <= kept[1])
+                low, given = kept[:1], table.column(j).cells.dtype
+                if given in (np.float16, np.float32):  # the end is rounded as the values were
+                    with np.errstate(over="ignore"):
+                        low = at_precision(low.astype(given), self._schema.columns[j].bits)
+                inside = (low[0] <= values) & (values <= kept[1])
             score += self.feature_weights_[j] * np.where(inside, 1, -1) * ~np.isnan(values)
         return score
 

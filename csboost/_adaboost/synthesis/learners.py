@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from csboost._adaboost.foreign import ForeignLearner, class_numbers, class_shares
 from csboost._c45.classifier import C45Classifier, TreeFactory
 from csboost._core.thread_pool import ThreadPool
+from csboost._data.kinds import ColumnKind
 from csboost._data.schema import Schema, learn_schema
 from csboost._data.table import read_table, take_rows
 from csboost._data.training import TrainingSet
@@ -96,18 +97,20 @@ class Foreign(Base):
         return class_shares(self._last, self._table.native, self._data.classes)
 
     def _with(self, new: Matrix) -> Any:
-        """The old rows and the new. A nominal cell is copied from an old row, so keeps its type."""
+        """The old rows and the new. A category or date is copied from an old row, with its type."""
         native, frame = self._table.native, self._table.frame
         columns = []
         values: Any
-        for j, is_numeric in enumerate(self.schema.is_numeric):
-            if is_numeric:
+        for j, column in enumerate(self.schema.columns):
+            if column.kind is ColumnKind.NUMERIC:
                 values = np.append(self.X[:, j], new[:, j])
                 if frame is not None:
                     values = nw.new_series("", values, backend=frame.implementation).fill_nan(None)
             else:
                 codes, first = np.unique(self.X[:, j], return_index=True)
-                rows = np.append(np.arange(len(self.X)), first[np.searchsorted(codes, new[:, j])])
+                # A new date may lie between old ones, and takes the next. NaN sorts last.
+                at = np.searchsorted(codes, np.minimum(new[:, j], np.fmax.reduce(codes)))
+                rows = np.append(np.arange(len(self.X)), first[at])
                 if frame is None:
                     values = native[rows, j]
                 else:
