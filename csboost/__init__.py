@@ -18,11 +18,13 @@ from csboost._adaboost.synthesis.boosters import DataBoostIMClassifier, SMOTEBoo
 from csboost._c45.classifier import C45Classifier
 from csboost._costboost.classifier import CostBoostClassifier
 from csboost._hpwr.classifier import HPWRClassifier
+from csboost._store.expressions import column
 from csboost._store.files import load, save
 from csboost._store.moved import serve_old_names as _serve_old_names
 from csboost._version import __version__
 
 if _typing.TYPE_CHECKING:
+    from csboost._policy.classifier import PolicyClassifier
     from csboost.model_selection import CostSearchCV
 
 __all__ = [
@@ -38,10 +40,12 @@ __all__ = [
     "CostSearchCV",
     "DataBoostIMClassifier",
     "HPWRClassifier",
+    "PolicyClassifier",
     "RareBoostClassifier",
     "RealBoostClassifier",
     "SMOTEBoostClassifier",
     "__version__",
+    "column",
     "load",
     "save",
 ]
@@ -59,16 +63,18 @@ _SUBPACKAGES = (
     "reference",
     "survey",
 )
+# These bring in scikit-learn's model selection and pipelines.
+_ON_FIRST_USE = {
+    "CostSearchCV": "csboost.model_selection",
+    "PolicyClassifier": "csboost._policy.classifier",
+}
 
 
 def __getattr__(name: str) -> _typing.Any:
     if name in _SUBPACKAGES:
         return _importlib.import_module(f"{__name__}.{name}")
-    # On first use, since it brings in scikit-learn's model selection and pipelines.
-    if name == "CostSearchCV":
-        from csboost.model_selection import CostSearchCV
-
-        return CostSearchCV
+    if name in _ON_FIRST_USE:
+        return getattr(_importlib.import_module(_ON_FIRST_USE[name]), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -25,12 +25,11 @@ def expected_gains(probability: Floats, costs: OutcomeCosts) -> Floats:
     return probability * (costs.fn - costs.tp) - (1 - probability) * (costs.fp - costs.tn)
 
 
-def break_even(costs: OutcomeCosts) -> Floats:
-    """The log odds of the positive class above which flagging each row pays.
+def break_even(benefit: Floats, harm: Floats) -> Floats:
+    """The log odds above which it pays to gain `benefit` if positive, and lose `harm` if not.
 
-    Infinite where one decision is never the dearer, and NaN where flagging pays below a point.
+    Infinite where one decision is never the dearer, and NaN where it pays below a point.
     """
-    benefit, harm = costs.fn - costs.tp, costs.fp - costs.tn
     with np.errstate(divide="ignore", invalid="ignore"):
         log_odds = np.log(np.maximum(harm, 0)) - np.log(np.maximum(benefit, 0))
     log_odds[(benefit <= 0) & (harm >= 0)] = np.inf

@@ -27,8 +27,18 @@ from .hpwr import (
 )
 from .measures import Confusion, auc, confusion, roc_points
 from .nodes import Node, Split
+from .policy import (
+    capacity_threshold,
+    effective_size,
+    expected_gain,
+    false_alarm_threshold,
+    fill_capacity,
+    recall_threshold,
+    umbrella_rank,
+)
 from .pruning import added_error, collapse, prune
 from .realboost import realboost_leaf_values, realboost_update
+from .shapley import shapley_values
 from .tree import fit_tree, grow, predict, predict_proba
 from .updates import (
     adaboost_update,
@@ -64,15 +74,20 @@ __all__ = [
     "as_counts",
     "auc",
     "boost",
+    "capacity_threshold",
     "collapse",
     "confusion",
     "cost_loss",
     "csb1_update",
     "csb2_update",
+    "effective_size",
     "entropy_cuts",
     "error_bound",
     "exact_alpha",
+    "expected_gain",
     "exponential_loss",
+    "false_alarm_threshold",
+    "fill_capacity",
     "find_rules",
     "fit_tree",
     "grow",
@@ -86,7 +101,10 @@ __all__ = [
     "rareboost_update",
     "realboost_leaf_values",
     "realboost_update",
+    "recall_threshold",
     "roc_points",
+    "shapley_values",
+    "umbrella_rank",
     "weight_of_evidence",
     "z_bound",
 ]

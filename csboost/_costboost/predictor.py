@@ -124,7 +124,7 @@ class CostBoostPredictor(TreeClassifier):
             )
         scores = self._model.scores(encoded, count_threads(self.n_jobs))
         model = recalibrated(self._model, scores, codes, weights)
-        vars(self).update(_model=model, _class_weights=class_weights)
+        self._model, self._class_weights = model, class_weights
         return self
 
     @property

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from csboost._data.table import as_float
-from csboost._data.targets import check_row_numbers, check_row_values
+from csboost._data.targets import check_row_numbers
 from csboost._utils.typing import Floats
 from csboost._utils.warnings import warn
 
@@ -38,7 +38,7 @@ class OutcomeCosts(NamedTuple):
         )
 
     def take(self, rows: Any) -> Self:
-        return self._make(values[rows] for values in self)
+        return type(self)(*(values[rows] for values in self))
 
     def wrong(self, is_positive: Any) -> Floats:
         """What a mistake costs in each row."""
@@ -169,21 +169,6 @@ def cost_matrix(
     return matrix
 
 
-def row_costs(
-    is_positive: NDArray[np.bool_], fn_cost: ArrayLike | None, fp_cost: ArrayLike | None
-) -> NDArray[np.float64]:
-    """Return what a mistake on each row costs."""
-    n_rows = len(is_positive)
-    checked = []
-    for name, given in (("fn_cost", fn_cost), ("fp_cost", fp_cost)):
-        values = 1.0 if given is None else given
-        values = np.full(n_rows, values) if np.isscalar(values) else values
-        checked.append(check_row_values(values, n_rows, name, allow_all_zero=True))
-    if not np.any(checked):
-        raise ValueError("fn_cost and fp_cost are zero in every row.")
-    return np.where(is_positive, *checked)
-
-
 def has_row_costs(cost: Any, *outcome_costs: Any) -> bool:
     """Tell whether costs are given by outcome, which excludes giving them by class."""
     by_row = any(given is not None for given in outcome_costs)
@@ -194,7 +179,7 @@ def has_row_costs(cost: Any, *outcome_costs: Any) -> bool:
 
 def _in_class_order(matrix: Any, known: list[Any]) -> Any:
     """Read a data frame by its labels, on each axis that has the classes for labels."""
-    positions = list(range(len(known)))
+    positions: list[Any] = list(range(len(known)))
     if nw.dependencies.is_pandas_dataframe(matrix):
         axes = [list(labels) for labels in matrix.axes]
         classes, default = [known, known], [positions, positions]

@@ -17,6 +17,7 @@ PUBLIC_MODULES = {
     "CostSearchCV": "csboost",
     "DataBoostIMClassifier": "csboost",
     "HPWRClassifier": "csboost",
+    "PolicyClassifier": "csboost",
     "RareBoostClassifier": "csboost",
     "RealBoostClassifier": "csboost",
     "SMOTEBoostClassifier": "csboost",
@@ -48,3 +49,8 @@ def blank(name: str) -> Any:
     if name not in PUBLIC_MODULES:
         raise ValueError(f"This pickle holds a {name}, from a newer csboost. Upgrade csboost.")
     return object.__new__(class_named(name))
+
+
+def column_sum(terms: Any, constant: float) -> Any:
+    """A sum of `csboost.column`. Pickles call this too, so it keeps its name and its module."""
+    return import_module("csboost._store.expressions").from_data(terms, constant)

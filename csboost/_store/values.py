@@ -16,7 +16,9 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.frozen import FrozenEstimator
 
+from csboost._store.expressions import ColumnSum, from_data
 from csboost._store.state import parameters_of
 
 _NUMBERS = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)")
@@ -42,6 +44,11 @@ _SPLITTERS = (
 # Tag -> the type, its JSON and the way back.
 _ATOMS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
     "$bytes": (bytes, bytes.hex, bytes.fromhex),
+    "$columns": (
+        ColumnSum,
+        lambda x: {"terms": list(map(list, x.terms)), "constant": x.constant},
+        lambda x: from_data(**x),
+    ),
     "$date": (date, date.isoformat, date.fromisoformat),
     "$datetime": (datetime, datetime.isoformat, datetime.fromisoformat),
     "$decimal": (Decimal, str, lambda text: Decimal(str(text))),
@@ -108,6 +115,8 @@ class Encoder:
         if nw.dependencies.is_pandas_dataframe(value):
             labels = [axis.tolist() for axis in value.axes]
             return {"$frame": self.encode([value.to_numpy(), *labels])}
+        if kind is FrozenEstimator:
+            return {"$frozen": self.encode(value.estimator)}
         if hasattr(kind, "__array__"):
             return {"$array": self._array(np.asarray(value))}
         if kind.__name__ in _SPLITTERS and kind is _splitter(kind.__name__):
@@ -177,6 +186,8 @@ class Decoder:
             if (_as_array(data).shape, bool) != (_as_array(mask).shape, mask.dtype):
                 raise ValueError("an array's mask does not fit it")
             return np.ma.MaskedArray(data, mask=mask)
+        if tag == "$frozen":
+            return FrozenEstimator(self.decode(content))
         if tag == "$random_state":
             return _random_state(*self._list(content))
         if tag == "$frame":

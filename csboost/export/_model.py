@@ -12,9 +12,10 @@ from onnx.checker import MAXIMUM_PROTOBUF
 
 from csboost._base import TreeClassifier
 from csboost._model import Link, TreeModel
+from csboost._policy.classifier import PolicyClassifier
 from csboost._utils.wrappers import unwrap
 from csboost._version import __version__
-from csboost.export import _decisions
+from csboost.export import _decisions, _policy
 from csboost.export._graph import Graph, Tensor, check_text, declare
 from csboost.export._inputs import declare_inputs, encode
 from csboost.export._scores import scores, too_large
@@ -30,13 +31,17 @@ _DECISIONS: dict[Link, _Decision] = {
 
 def convert(wrapped: Any) -> ModelProto:
     model, transformers = unwrap(wrapped)
+    policy = model if isinstance(model, PolicyClassifier) else None
+    if policy is not None and not transformers:
+        _refuse_own_methods(policy)
+        model, transformers = unwrap(policy.estimator_)
     if transformers:
         raise TypeError(
             f"to_onnx cannot export the pipeline's {type(transformers[0]).__name__}. Export its "
             "last step, and give that the transformed rows."
         )
     try:
-        exported = _assemble(model)
+        exported = _assemble(model, policy)
         size = exported.ByteSize()
     except ProtobufError as error:  # it copies and measures a message by writing it out
         raise too_large() from error
@@ -45,15 +50,23 @@ def convert(wrapped: Any) -> ModelProto:
     return exported
 
 
-def _assemble(model: Any) -> ModelProto:
+def _assemble(model: Any, policy: PolicyClassifier | None) -> ModelProto:
     trees = _trees_of(model)
     decide, schema = _DECISIONS[trees.link], trees.schema
     classes = _labels(model.classes_)
-    inputs = declare_inputs(model, schema)
+    inputs = features = declare_inputs(model, schema)
+    if policy is not None:
+        is_matrix = getattr(model, "feature_names_in_", model._column_labels) is None
+        own = _policy.PolicyInputs(policy, features, is_matrix)
+        inputs = own.declared
     taken = {one.name for one in inputs}
     graph = Graph(taken)
-    X = encode(graph, inputs, schema, trees.unseen)
+    if policy is not None:
+        features = own.of_estimator(graph, features)
+    X = encode(graph, features, schema, trees.unseen)
     numbers, proba = decide(graph, scores(graph, X, trees), model)
+    if policy is not None:
+        numbers = _policy.decide(graph, proba, policy, own)
     outputs = [
         declare(_unlike("label", taken), classes.dtype),
         declare(_unlike("probabilities", taken), np.float64, len(classes)),
@@ -62,7 +75,9 @@ def _assemble(model: Any) -> ModelProto:
         graph.nodes.append(helper.make_node("Identity", [value], [output.name]))
     opsets = [helper.make_opsetid(*opset) for opset in graph.opsets.items()]
     exported = helper.make_model(
-        helper.make_graph(graph.nodes, type(model).__name__, inputs, outputs, graph.constants),
+        helper.make_graph(
+            graph.nodes, type(policy or model).__name__, inputs, outputs, graph.constants
+        ),
         ir_version=helper.find_min_ir_version_for(opsets),
         opset_imports=opsets,
         producer_name="csboost",
@@ -79,15 +94,21 @@ def _trees_of(model: Any) -> TreeModel:
             f"to_onnx cannot export {name}. It takes a C45Classifier, a booster of them or a "
             "CostBoostClassifier, whose trees it can write exactly."
         )
-    for method in ("predict", "predict_proba"):
-        if not getattr(model, method).__module__.startswith("csboost."):
-            raise TypeError(f"to_onnx cannot export {name}, which has a {method} of its own.")
+    _refuse_own_methods(model)
     if model._model is None:
         raise TypeError(
             f"to_onnx cannot export a booster of {type(model.estimators_[0]).__name__}; its base "
             "estimator must be a C45Classifier."
         )
     return model._model_in_use()
+
+
+def _refuse_own_methods(model: Any) -> None:
+    for method in ("predict", "predict_proba"):
+        if not getattr(model, method).__module__.startswith("csboost."):
+            raise TypeError(
+                f"to_onnx cannot export {type(model).__name__}, which has a {method} of its own."
+            )
 
 
 def _labels(classes: NDArray[Any]) -> NDArray[Any]:

@@ -1,24 +1,27 @@
 """Divides a tree model's scores among the user's columns."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from csboost._core.contributions import add_contributions
 from csboost._core.predict import most_likely
+from csboost._core.shapley import add_shapley_values
 from csboost._core.thread_pool import ThreadPool
-from csboost._model import TreeModel, dense_blocks
+from csboost._model import Submodel, TreeModel, dense_blocks
 from csboost._tree.ensemble import Ensemble
 from csboost._utils.typing import Floats, Matrix
 
 _CELLS_AT_A_TIME = 1 << 23
 
-# From what an ensemble's trees see of some rows, to [row, feature, output] and the baselines.
-Method = Callable[[Ensemble, Matrix, ThreadPool], tuple[Floats, Floats]]
+# From what a submodel's trees see of some rows, to [row, feature, output] and the baselines.
+Method = Callable[[Submodel, Matrix, ThreadPool], tuple[Floats, Floats]]
 
 
-def along_paths(ensemble: Ensemble, X: Matrix, pool: ThreadPool) -> tuple[Floats, Floats]:
+def along_paths(submodel: Submodel, X: Matrix, pool: ThreadPool) -> tuple[Floats, Floats]:
     """Credit each split on a row's path with the change that it makes to the mean score."""
+    ensemble = submodel.ensemble
     width = ensemble.tables[0].shape[1]
     contributions, baseline = np.zeros((*X.shape, width)), np.zeros(width)
     has_missing = ensemble.by_vote and bool(np.isnan(X).any())
@@ -30,8 +33,28 @@ def along_paths(ensemble: Ensemble, X: Matrix, pool: ThreadPool) -> tuple[Floats
     return contributions, baseline
 
 
+def shapley(submodel: Submodel, X: Matrix, pool: ThreadPool) -> tuple[Floats, Floats]:
+    """Features that are made from the same columns are one player, whose value the first gets."""
+    ensemble, features = submodel.ensemble, submodel.features
+    firsts: dict[Any, int] = {}
+    sources = range(X.shape[1]) if features is None else map(frozenset, features.sources)
+    players = np.array([firsts.setdefault(one, j) for j, one in enumerate(sources)], np.int32)
+    width = ensemble.tables[0].shape[1]
+    values, baseline = np.zeros((width, *X.shape[::-1])), np.zeros(width)
+    for tree, table in zip(ensemble.trees, ensemble.tables, strict=True):
+        router, weights = tree.router(), tree.class_weights.sum(axis=1)
+        for k in range(width):
+            baseline[k] += add_shapley_values(
+                router, weights, table[:, k], players, X, values[k], pool
+            )
+    return values.T, baseline
+
+
+METHODS: dict[str, Method] = {"path": along_paths, "shapley": shapley}
+
+
 def contributions_of(
-    model: TreeModel, X: Matrix, pool: ThreadPool, method: Method = along_paths
+    model: TreeModel, X: Matrix, pool: ThreadPool, method: Method
 ) -> tuple[Floats, Floats]:
     """Return [row, column, output] for an encoded table, and the baseline of each output."""
     n_rows, n_columns = X.shape
@@ -42,7 +65,7 @@ def contributions_of(
         n_inputs = n_columns + (0 if features is None else len(features.sources))
         start = 0
         for block in dense_blocks(X, _CELLS_AT_A_TIME // (n_inputs * width) + 1):
-            parts, baseline[outputs] = method(submodel.ensemble, submodel.inputs(block, pool), pool)
+            parts, baseline[outputs] = method(submodel, submodel.inputs(block, pool), pool)
             if features is not None:
                 parts = features.to_columns(parts.swapaxes(1, 2), n_columns).swapaxes(1, 2)
             contributions[start : start + len(block), :, outputs] = parts

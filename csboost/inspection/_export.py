@@ -119,9 +119,10 @@ def _walk(
             continue
         yield _Step(parent, depth, condition, names[feature], prediction, summary)
         children = range(first_child[node], first_child[node] + tree.n_children[node])
-        categories = model._model.schema.columns[feature].categories
+        column = model._model.schema.columns[feature]
+        categories = column.categories
         if not categories:
-            cut = number_text(tree.threshold[node])
+            cut = (column.text if column.kind.is_temporal else number_text)(tree.threshold[node])
             conditions = [f"<= {cut}", f"> {cut}"]
         else:
             conditions = [f"= {one_line(categories[tree.branch[child]])}" for child in children]

@@ -4,6 +4,11 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+
+from csboost._data.categories import distinct_values
+from csboost._data.clock import time_text, wall_clock
+from csboost._data.column import Column
 
 _WRITTEN_DIGITS = 12
 
@@ -18,11 +23,27 @@ def column_names(model: Any, transformers: list[Any], given: Iterable[Any] | Non
         return list(map(str, names))
     if hasattr(model, "feature_names_in_"):
         return model.feature_names_in_.tolist()
+    labels = getattr(model, "_column_labels", None)
+    if labels is not None and labels != tuple(map(str, range(size))):
+        return list(labels)
     found = None
     for step in transformers:
         has_names = hasattr(step, "get_feature_names_out")
         found = step.get_feature_names_out(found) if has_names else None
     return [f"x{j}" for j in range(size)] if found is None else list(map(str, found))
+
+
+def cell_texts(column: Column) -> tuple[list[str | None], NDArray[np.intp]]:
+    """The distinct values as the user would write them, or None, and each row's among them."""
+    if column.time is None:
+        distinct, inverse = distinct_values(column)
+        return [
+            number_text(v) if isinstance(v, float) else v if v is None else str(v) for v in distinct
+        ], inverse
+    kind, zone = column.time
+    seconds, inverse = np.unique(column.values, return_inverse=True)
+    shown, suffix = (seconds, "") if zone is None else (wall_clock(seconds, zone), f" {zone}")
+    return [None if np.isnan(s) else time_text(s, kind) + suffix for s in shown.tolist()], inverse
 
 
 def number_text(value: float) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from csboost._data.costs import Costs, has_row_costs
 from csboost._utils.typing import Fields
@@ -102,15 +102,6 @@ def total_costs(outcomes: Outcomes, costs: Costs) -> tuple[float, float]:
     """Return the total cost of the predictions, and that of the best constant decision."""
     spent = outcomes.weights @ costs.incurred(outcomes.true, outcomes.predicted)
     return float(spent), float(costs.of_constants(outcomes.true, outcomes.weights).min())
-
-
-def totals(
-    outcomes: Outcomes, matrix: NDArray[np.float64], row_cost: NDArray[np.float64] | float
-) -> tuple[float, float]:
-    """Return the total cost of the predictions, and that of the best constant decision."""
-    stakes = outcomes.weights * row_cost
-    spent = stakes @ matrix[outcomes.true, outcomes.predicted]
-    return float(spent), float((outcomes.per_class(stakes) @ matrix).min())
 
 
 def _read_costs(

@@ -9,10 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import UndefinedMetricWarning
 
 from csboost._data.alignment import warn_if_misaligned
-from csboost._data.targets import check_labels, check_row_values, encode_labels, positive_index
-
-# With the rarest class above this share of the two rarest, folds may disagree on which it is.
-_CLOSE_SHARE = 0.45
+from csboost._data.targets import (
+    check_labels,
+    check_row_values,
+    encode_labels,
+    is_close_call,
+    is_label,
+    positive_index,
+)
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,7 @@ def read_outcomes(
         if len(set(given)) < len(given) or not set(known) <= set(given):
             raise ValueError(f"labels must list each class once, {known} among them; got {given}.")
         known = given
-    elif len(known) == 1 and np.isscalar(pos_label) and isinstance(pos_label, str) == is_text:
+    elif len(known) == 1 and is_label(pos_label) and isinstance(pos_label, str) == is_text:
         known = sorted({*known, pos_label})  # a fold may have no positive row at all
     index = {label: code for code, label in enumerate(known)}
     true_codes, predicted_codes = (np.array([index[label] for label in part]) for part in seen)
@@ -94,13 +98,12 @@ def choose_positive(classes: NDArray[Any], class_weights: NDArray[Any], pos_labe
     positive = positive_index(classes, class_weights, pos_label)
     if pos_label is None:
         label = classes.tolist()[positive]
-        totals = np.sort(class_weights[class_weights > 0])
-        if len(totals) < 2:
+        if np.count_nonzero(class_weights) < 2:
             raise ValueError(
                 f"y_true holds only the class {label!r}, so the positive class cannot be "
                 "inferred; pass pos_label."
             )
-        if totals[0] > _CLOSE_SHARE * (totals[0] + totals[1]):
+        if is_close_call(class_weights):
             warnings.warn(
                 f"No class is clearly the rarest in y_true. {label!r} is taken as positive, but "
                 "another sample of these data may give another; pass pos_label.",

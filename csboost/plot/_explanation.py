@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit
 
+from csboost._data.costs import OUTCOME_COSTS
 from csboost._utils.params import check_integer
 from csboost.inspection._explain import LOG_ODDS, Explanation, explain
 from csboost.plot._canvas import Display, literal
@@ -41,11 +42,13 @@ class ExplanationDisplay(Display):
     def from_estimator(
         cls, estimator: Any, X: Any, *, label: Any = None, ax: Any = None, **options: Any
     ) -> Self:
-        """Explain X, and draw one row of it. The options are those of `plot`.
+        """Explain X, and draw one row of it.
 
-        `label=None` is the positive of two classes (a tree's rarer), else the row's best class.
+        The options are those of `plot`, and the `method` and costs of `explain`. `label=None` is
+        the positive of two classes (a tree's rarer), else the row's best class.
         """
-        explanation = explain(estimator, X)
+        for_explain = options.keys() & {"method", "cost", *OUTCOME_COSTS}
+        explanation = explain(estimator, X, **{name: options.pop(name) for name in for_explain})
         if label is None and len(explanation.classes) == 2:
             label = explanation._pos_label
         return cls(explanation if label is None else explanation.toward(label)).plot(ax, **options)
@@ -72,17 +75,18 @@ class ExplanationDisplay(Display):
         self.bars_ = ax.barh(range(len(parts)), parts, 0.65, starts, color=colors)
         texts, backing = [f"{part:+.2g}" for part in parts], {"color": "white", "pad": 0.5}
         ax.bar_label(self.bars_, texts, padding=3, fontsize="small", bbox=backing)
+        threshold = explanation.threshold
         marks = {
             "baseline": (baseline, {"color": "grey", "linestyle": ":"}),
-            "threshold": (explanation.threshold, {"color": "C2"}),
+            "threshold": (threshold[row] if np.ndim(threshold) else threshold, {"color": "C2"}),
             "score": (score, {"color": "black", "linestyle": "--"}),
         }
         is_log_odds = explanation.scale == LOG_ODDS and len(explanation.classes) == 2
         lines = []
         for name, (x, style) in marks.items():
-            if x is not None:
+            if x is not None and np.isfinite(x):
                 text = f"{name} {x:.3g}" + (
-                    f"\n(risk {100 * expit(x):.3g}%)" if is_log_odds else ""
+                    f"\n(probability {100 * expit(x):.3g}%)" if is_log_odds else ""
                 )
                 lines.append(ax.axvline(x, linewidth=1, zorder=0, label=text, **style))
         ax.set_yticks(range(len(parts)), [literal(text, 44) for text, _ in reasons])

@@ -87,6 +87,7 @@ EVERY_PUBLIC = [
     *CLASSIFIERS,
     entry(csboost.AdaC3Classifier(csboost.C45Classifier()), "tree"),
     entry(csboost.RealBoostClassifier(BINNED), "binned"),
+    entry(csboost.PolicyClassifier(csboost.CostBoostClassifier(n_estimators=5), fn_cost=3)),
     entry(survey.ClusterOverSampler()),
     entry(survey.SignedFeatureSelector()),
 ]

@@ -49,6 +49,10 @@ SAVED = {
     "CostBoost": csboost.CostBoostClassifier(cost=3, n_estimators=2),
     "CostBoost-3": csboost.CostBoostClassifier(1 - np.eye(3), n_estimators=2),
     "CostSearchCV": CostSearchCV(booster("AdaC2"), costs=[1.1, 1.5], cv=2),
+    "Policy": csboost.PolicyClassifier(
+        csboost.CostBoostClassifier(n_estimators=2), fn_cost=3, capacity=30
+    ),
+    "Policy-promise-3": csboost.PolicyClassifier(TREE, min_recall=0.6, holdout=0.5),
     "BiasedMinimax": survey.BiasedMinimaxClassifier(),
     "Costing": survey.CostingClassifier(TREE, n_estimators=2),
     "Costing-HPWR": survey.CostingClassifier(RULES, n_estimators=2, cost=1.5),

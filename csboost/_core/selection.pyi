@@ -1,0 +1,10 @@
+import numpy as np
+from numpy.typing import NDArray
+
+def fill_capacity(
+    order: NDArray[np.intp],
+    efforts: NDArray[np.float64],
+    periods: NDArray[np.intp],
+    n_periods: int,
+    capacity: float,
+) -> NDArray[np.bool_]: ...
