@@ -14,7 +14,7 @@ from csboost._data.clock import category_text
 from csboost._data.column import Column, is_missing
 from csboost._data.misreading import misreading
 from csboost._data.series import compact
-from csboost._data.spelling import Category, interval_of, is_case_sensitive, loosely, parsed
+from csboost._data.spelling import Category, is_case_sensitive, loosely, meaning_of, parsed
 from csboost._utils.limits import CATEGORIES
 from csboost._utils.warnings import warn
 
@@ -86,7 +86,7 @@ class CodeBook:
 
     A file reader takes a column of codes for numbers or for text by the rows that it happens to
     see, so 3 stands for "3" or "03", and they for it. A float32 stands for the double that rounds
-    to it. One text never stands for another, unless both name the same interval.
+    to it. One text never stands for another, unless both have the same `meaning_of`.
     """
 
     def __init__(self, categories: Sequence[Category]) -> None:
@@ -101,7 +101,7 @@ class CodeBook:
         others = np.flatnonzero(codes == UNKNOWN)
         if len(others):
             given: list[Any] = list(map(values.__getitem__, others.tolist()))
-            if not self.is_text or set(map(type, given)) != {str} or self._by_interval:
+            if not self.is_text or set(map(type, given)) != {str} or self._by_meaning:
                 codes[others] = list(map(self.inexact, given))
             codes[codes == UNKNOWN] = unseen
         return codes
@@ -110,8 +110,8 @@ class CodeBook:
         """The code of a value that is not in `exact`, or UNKNOWN."""
         if isinstance(value, str):
             if self.is_text:
-                intervals = self._by_interval
-                return intervals.get(interval_of(value), UNKNOWN) if intervals else UNKNOWN
+                meanings = self._by_meaning
+                return meanings.get(meaning_of(value), UNKNOWN) if meanings else UNKNOWN
             if isinstance(value := parsed(value), str):
                 return UNKNOWN
         code = self._by_number.get(value, UNKNOWN)
@@ -149,9 +149,9 @@ class CodeBook:
         return _by_key(self._by_number, _as_single)
 
     @cached_property
-    def _by_interval(self) -> dict[Any, float]:
-        texts = (one for one in self.categories if isinstance(one, str) and one[:1] in "([")
-        return {key: self.exact[text] for key, text in _by_key(texts, interval_of).items()}
+    def _by_meaning(self) -> dict[Any, float]:
+        texts = [one for one in map(str, self.categories) if one[:1] in "([" or not one.isascii()]
+        return {key: self.exact[text] for key, text in _by_key(texts, meaning_of).items()}
 
 
 def _by_key(values: Iterable[Any], key_of: Callable[[Any], Hashable]) -> dict[Any, Any]:

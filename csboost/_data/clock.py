@@ -190,8 +190,9 @@ def _span(span: dt.timedelta) -> float:
 def _parsed(text: str, name: Any) -> dt.datetime | dt.time:
     """Only ISO 8601 is read, as 01/02/2024 has two meanings."""
     text = text.strip()
+    iso = text.replace("/", "-", 2) if text[4:5] == "/" else text
     try:
-        return (dt.time if text[2:3] == ":" else dt.datetime).fromisoformat(text)
+        return (dt.time if text[2:3] == ":" else dt.datetime).fromisoformat(iso)
     except ValueError:
         raise ValueError(
             f"Column {name!r} is for dates, times or durations, but holds the text {text!r:.60}. "

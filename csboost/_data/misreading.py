@@ -1,8 +1,9 @@
 """The signs, in fit, that a column of categories is something else or is not clean."""
 
 import re
+import unicodedata
 
-from csboost._data.spelling import Category, is_case_sensitive, is_number
+from csboost._data.spelling import Category, is_case_sensitive, is_number, meaning_of
 
 _DRESSED_NUMBER = re.compile(
     r"[-+(]?[$€£¥]?\s?[-+]?(\d+|\d{1,3}([.,'\s]\d{3})+)([.,]\d+)?\s?[%$€£]?\)?"
@@ -18,7 +19,7 @@ def misreading(
 ) -> str | None:
     """What to warn of, to follow the column's name."""
     texts = [value for value in categories if isinstance(value, str)]
-    if texts and not is_declared and (sign := _misread(texts, weights) or _misspelt(texts)):
+    if texts and not is_declared and (sign := _misread(texts, weights) or misspelling(texts)):
         return sign
     if len(categories) > max(_MANY, 0.9 * n_known):
         return (
@@ -57,16 +58,15 @@ def _misread(texts: list[str], weights: dict[Category, float]) -> str | None:
     return None
 
 
-def _misspelt(texts: list[str]) -> str | None:
-    keys = list(map(str.strip, texts))
+def misspelling(texts: list[str]) -> str | None:
+    """Two of these that differ only in case, outer spaces or the form of a character."""
+    keys = [unicodedata.normalize("NFKC", text).strip() for text in texts]
     if not is_case_sensitive(texts):
         keys = list(map(str.casefold, keys))
     if len(set(keys)) < len(keys):
         spellings: dict[str, str] = {}
         for key, text in zip(keys, texts, strict=True):
             if (first := spellings.setdefault(key, text)) != text:
-                return (
-                    f"holds both {first!r:.60} and {text!r:.60}, which count as different "
-                    "categories."
-                )
+                show = ascii if meaning_of(first) == meaning_of(text) else repr
+                return f"holds both {show(first):.60} and {show(text):.60}, as different values."
     return None

@@ -32,7 +32,7 @@ class Records(Table):
         return nw.from_dict(dict(zip(self.names, columns, strict=True)), backend=backend)
 
     @cached_property
-    def native(self) -> Any:  # type: ignore[override]
+    def native(self) -> Any:
         return self.frame.to_native()
 
     def plain_rows(self) -> Sequence[Sequence[Any]]:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 
 Category = str | bool | int | float
@@ -13,7 +13,7 @@ _INTEGER = re.compile(r"[-+]?\d{1,40}")
 _EDGE = rf"([-+]?(?:{_UNSIGNED}|inf))"
 _INTERVAL = re.compile(rf"([(\[]){_EDGE}, ?{_EDGE}([)\]])")
 # Not the signs in "A-", "-1" or "1.5", which have a meaning.
-_SEPARATOR = re.compile(r"^b(?=['\"])|[\s_'\"\u200b\ufeff]|(?<=[^\W\d])[-./](?=\w)")
+_SEPARATOR = re.compile(r"^b(?=['\"])|[\s\0_'\"\u200b\ufeff]|(?<=[^\W\d])[-./](?=\w)")
 _MIXED_CASE = re.compile(r"[a-z]\d*[A-Z]")
 _LETTERS, _DIGITS = re.compile(r"[^\W\d]+(?: [^\W\d]+)*"), re.compile(r"\d+")
 _TRUTHS = dict.fromkeys(["true", "t", "yes", "y"], 1) | dict.fromkeys(["false", "f", "no", "n"], 0)
@@ -32,10 +32,14 @@ def parsed(text: str) -> Category:
     return {"true": True, "false": False}.get(text.lower(), text)
 
 
-def interval_of(text: str) -> tuple[str, float, float, str] | None:
-    """The brackets and edges of a name that `pandas.cut` or polars' `cut` gives."""
-    found = _INTERVAL.fullmatch(text)
-    return (found[1], float(found[2]), float(found[3]), found[4]) if found else None
+def meaning_of(text: str) -> Hashable:
+    """The same for two ways to write one thing; None if the text has only one.
+
+    Those are the edges of an interval of `pandas.cut`, and an accent that is joined or apart.
+    """
+    if found := _INTERVAL.fullmatch(text):
+        return found[1], float(found[2]), float(found[3]), found[4]
+    return None if text.isascii() else unicodedata.normalize("NFC", text)
 
 
 def loosely(value: Category) -> Category:

@@ -61,5 +61,7 @@ def _categories(codes: NDArray[Any], book: CodeBook, dtype: type) -> NDArray[Any
     """As they were written in fit. One value that fit did not have stands for all such."""
     candidates = (f"unseen {n}" if book.is_text else -n for n in count(1))
     unseen = next(value for value in candidates if value not in book.exact)
-    values = np.array([*book.categories, "" if book.is_text else np.nan, unseen], dtype)
+    values: NDArray[Any] = np.array(
+        [*book.categories, "" if book.is_text else np.nan, unseen], dtype
+    )
     return values[np.nan_to_num(codes, nan=len(book.categories)).astype(np.intp)]

@@ -113,7 +113,7 @@ def test_an_instant_is_read_by_the_clock_of_the_zone_in_fit():
 
 def test_iso_text_is_read_where_fit_had_dates():
     schema, X = learn(frame_of(MOMENTS))
-    text = ["2024-03-31T00:59:59.123", "1969-07-20 20:17", ""]
+    text = ["2024-03-31T00:59:59.123", "1969/07/20 20:17", ""]
     assert_array_equal(schema.encode(read_table(frame_of(text))), X)
 
 

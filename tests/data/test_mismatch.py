@@ -51,9 +51,12 @@ def test_every_classifier_warns_once_at_the_users_line(make):
 @pytest.mark.parametrize(
     ("known", "given", "near"),
     [
-        *((COLOURS, one, "red") for one in ("RED", "red ", "\u00a0red", '"red"', "b'red'")),
+        *(
+            (COLOURS, one, "red")
+            for one in ("RED", "red ", "\u00a0red", '"red"', "b'red'", "red\0")
+        ),
         *((COLOURS, one, "dark blue") for one in ("dark_blue", "Dark-Blue", "dark  blue")),
-        *((COLOURS, one, "café") for one in ("cafe", "cafe\u0301", "cafÃ©")),
+        *((COLOURS, one, "café") for one in ("cafe", "cafÃ©")),
         (["02134", "10001"], "2134", "02134"),
         (["2134", "10001"], "2134.0", "2134"),
         (["SKU-12", "SKU-13"], "sku12", "SKU-12"),
@@ -258,3 +261,8 @@ def test_an_amount_given_as_y_draws_a_warning():
     with pytest.warns(UserWarning, match="y has 120 classes in 200 rows"):
         C45Classifier().fit(X, np.arange(200) % 120)
     C45Classifier().fit(X, np.arange(200) // 5)
+
+
+def test_two_spellings_of_a_label_draw_a_warning():
+    with pytest.warns(UserWarning, match="y holds both 'OK ' and 'ok'"):
+        C45Classifier().fit([[1], [2], [3]], ["ok", "fraud", "OK "])

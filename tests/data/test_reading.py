@@ -82,6 +82,7 @@ def test_a_column_with_a_gap_reads_like_a_plain_one(name, n):
         ([1, 2], ["1", "2.0"]),
         (["01", "02"], [1, 2]),
         (["a", "b"], [b"a", b"b"]),
+        (["\u00e9", "e\u0300"], ["e\u0301", "\u00e8"]),
         ([False, True], ["FALSE", "true"]),
         ([False, True], [0.0, 1.0]),
         (["False", "True"], [False, True]),
@@ -140,6 +141,7 @@ def test_big_integers_warn_if_floats_confuse_them_and_are_exact_as_categories(n)
         ([f"2020-01-0{k}" for k in range(1, 7)], "dates as text"),
         ([f"{k}/1/2020 9:30" for k in range(1, 7)], "dates as text"),
         (["male", "Male ", "female"], "both 'Male ' and 'male'"),
+        (["a", "\u00e9", "e\u0301"], r"both 'e\\u0301' and '\\xe9'"),
     ],
     ids=lambda value: value if isinstance(value, str) else value[-1],
 )
