@@ -14,6 +14,8 @@ from csboost._core.c45.histograms import BinnedRows
 from csboost._core.c45.nodes import GrowingTree
 from csboost._core.c45.prune import Pruner, collapse
 from csboost._core.c45.splits import Splitter
+from csboost._core.c45.upper import UpperGrower
+from csboost._core.c45.value_bins import bin_sorted
 from csboost._core.thread_pool import ThreadPool, starting_threads
 from csboost._learner import RootHistogram, RowWeights
 from csboost._tree.binning import edges_of, find_bin_upper_bounds, in_values
@@ -80,6 +82,7 @@ class SortedTable(Grower):
         self,
         X: Matrix,
         y: NDArray[np.int32],
+        n_categories: NDArray[np.int32],
         settings: Settings,
         splitter: Splitter,
         pool: ThreadPool,
@@ -87,7 +90,9 @@ class SortedTable(Grower):
         super().__init__(settings, splitter, pool)
         self.X = X
         lists, lengths = _presort(X, pool.size)
-        self._grower = ExactGrower(X, y, lists, lengths, splitter, pool)
+        bins = bin_sorted(lists, lengths, n_categories) if splitter.n_classes == 2 else None
+        upper = None if bins is None else UpperGrower(X, bins, splitter, pool)
+        self._grower = ExactGrower(X, y, lists, lengths, splitter, pool, upper)
         if settings.raises:
             self._pruner.use_rows(X, y, (lengths < len(X)).view(np.uint8))
 
@@ -96,12 +101,12 @@ class SortedTable(Grower):
 
 
 class Histograms(Protocol):
-    """One BinnedRows, or something that adds up the answers of many."""
+    """One BinnedRows, or something that adds up the histograms of many."""
 
     def reweigh(self, weights: Any, units: NDArray[np.float64]) -> NDArray[np.int64]: ...
 
     def histograms(
-        self, tests: tuple[Any, ...], wanted: NDArray[np.int32], parents: NDArray[np.int32]
+        self, splits: tuple[Any, ...], wanted: NDArray[np.int32], parents: NDArray[np.int32]
     ) -> NDArray[np.int64]: ...
 
 
@@ -161,7 +166,7 @@ def prepare(
     """`weights` are the user's; they place the bins, and their total is that of every tree."""
     splitter = settings.splitter(n_categories, n_classes, weights.sum())
     if settings.max_bins is None:
-        return SortedTable(X, y, settings, splitter, pool)
+        return SortedTable(X, y, n_categories, settings, splitter, pool)
     bin_upper_bounds = find_bin_upper_bounds(X, weights, n_categories, settings.max_bins)
     return BinnedTable(X, y, bin_upper_bounds, settings, splitter, pool)
 

@@ -49,19 +49,16 @@ cdef class Router:
 
 cdef inline int32_t child_of(const Paths* paths, int32_t node, double value) noexcept nogil:
     """Where a known value leads: the node itself, for a category whose leaf is empty."""
-    cdef int32_t middle, low = paths.splits[node].first_child
-    cdef int32_t high = low + paths.n_children[node] - 1
+    cdef int32_t half, low = paths.splits[node].first_child, n = paths.n_children[node]
     if not isnan(paths.splits[node].threshold):
         return low + (value > paths.splits[node].threshold)
     # With a child for every category, the category's number is the child's.
-    if 0 <= value <= high - low and paths.branch[low + <int32_t>value] == value:
+    if paths.branch[low + n - 1] == n - 1 and 0 <= value < n:
         return low + <int32_t>value
-    while low < high:
-        middle = low + (high - low) // 2
-        if paths.branch[middle] < value:
-            low = middle + 1
-        else:
-            high = middle
+    while n > 1:
+        half = n // 2
+        low += half & -<int32_t>(paths.branch[low + half] <= value)
+        n -= half
     return low if paths.branch[low] == value else node
 
 

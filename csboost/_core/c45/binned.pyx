@@ -193,7 +193,7 @@ cdef class BinnedGrower:
             if candidates[feature].valid:
                 n_groups = self.accumulate(slot, <int32_t>feature, below, bins)
                 candidates[feature] = self.splitter.assess(
-                    <int32_t>feature, below, n_groups, weight, &useless
+                    <int32_t>feature, below, n_groups, weight, &useless, NULL
                 )
 
     cdef int split(self, Node* node, Py_ssize_t slot, Py_ssize_t after) except -1:

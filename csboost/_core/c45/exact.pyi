@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from ..thread_pool import ThreadPool
 from .nodes import GrowingTree
 from .splits import Splitter
+from .upper import UpperGrower
 
 @final
 class ExactGrower:
@@ -17,5 +18,6 @@ class ExactGrower:
         lengths: NDArray[np.int32],
         splitter: Splitter,
         pool: ThreadPool,
+        upper: UpperGrower | None = None,
     ) -> Self: ...
     def grow(self, weights: NDArray[np.float64], scale: float, seed: int) -> GrowingTree: ...

@@ -1,17 +1,20 @@
 """Growing a tree on columns that were sorted once.
 
 The threads share a large node column by column. Small nodes are put aside, and each is then grown
-to the end by one thread.
+to the end by one thread. With two classes, upper.pyx first grows as much of the top as it can.
 """
 
 cimport cython
+from libc.math cimport isnan
 from libc.stdint cimport int32_t, uint32_t
 from libc.stdlib cimport calloc, free, malloc, qsort
 from libc.string cimport memcpy
 
 from ..common cimport Matrix, as_matrix, cell, total_of
-from .nodes cimport Node, GrowingTree, add_child
+from .nodes cimport FINISHED, ON_LISTS, GrowingTree, Node, add_child, next_top_down
 from .samples cimport (
+    Cursor,
+    Destination,
     Halves,
     Sample,
     Shares,
@@ -19,11 +22,13 @@ from .samples cimport (
     halve_list,
     halve_rows,
     new_sample,
+    scatter_list,
     share_list,
     share_rows,
     weigh_children,
 )
 from .splits cimport Candidate, Splitter, threshold_limit
+from .upper cimport UpperGrower
 from ..thread_pool cimport Job, ThreadPool
 
 cdef enum:
@@ -40,8 +45,8 @@ cdef struct Workspace:
     Candidate* candidates
     double useless
     double* below
-    uint32_t* places
-    uint32_t* last_value
+    Destination* destinations
+    Cursor* cursors
     Halves halves
     Shares shares
 
@@ -79,8 +84,12 @@ cdef void halve_and_assess_job(void* space, Py_ssize_t feature, int worker) noex
 cdef void share_job(void* context, Py_ssize_t feature, int worker) noexcept nogil:
     cdef Workspace* space = <Workspace*>context
     share_list(
-        &space.shares, <int32_t>feature, (<ExactGrower>space.grower).spaces[worker].last_value
+        &space.shares, <int32_t>feature, (<ExactGrower>space.grower).spaces[worker].cursors
     )
+
+
+cdef void scatter_job(void* grower, Py_ssize_t feature, int worker) noexcept nogil:
+    (<ExactGrower>grower).scatter(<int32_t>feature, worker)
 
 
 cdef void subtree_job(void* grower, Py_ssize_t index, int worker) noexcept nogil:
@@ -101,9 +110,14 @@ cdef class ExactGrower:
     cdef ThreadPool pool
     cdef Workspace* spaces
     cdef int n_spaces
+    cdef UpperGrower upper
     cdef Sample** subtrees
+    cdef Py_ssize_t n_subtrees
 
-    def __cinit__(self, X, y, lists, lengths, Splitter splitter not None, ThreadPool pool not None):
+    def __cinit__(
+        self, X, y, lists, lengths, Splitter splitter not None, ThreadPool pool not None, upper=None
+    ):
+        self.upper = upper
         self.table = X
         self.X = as_matrix(X)
         self.y = y
@@ -123,9 +137,9 @@ cdef class ExactGrower:
             space.worker = worker
             space.candidates = <Candidate*>malloc(splitter.n_features * sizeof(Candidate))
             space.below = <double*>malloc(self.X.n_rows * splitter.n_classes * sizeof(double))
-            space.places = <uint32_t*>malloc(self.X.n_rows * sizeof(uint32_t))
-            space.last_value = <uint32_t*>malloc(self.X.n_rows * sizeof(uint32_t))
-            if not (space.candidates and space.below and space.places and space.last_value):
+            space.destinations = <Destination*>malloc(self.X.n_rows * sizeof(Destination))
+            space.cursors = <Cursor*>malloc((self.X.n_rows + 1) * sizeof(Cursor))
+            if not (space.candidates and space.below and space.destinations and space.cursors):
                 raise MemoryError()
 
     def __dealloc__(self):
@@ -133,8 +147,8 @@ cdef class ExactGrower:
         for worker in range(self.n_spaces):
             free(self.spaces[worker].candidates)
             free(self.spaces[worker].below)
-            free(self.spaces[worker].places)
-            free(self.spaces[worker].last_value)
+            free(self.spaces[worker].destinations)
+            free(self.spaces[worker].cursors)
         free(self.spaces)
 
     def grow(self, const double[::1] weights, double scale, seed):
@@ -142,12 +156,17 @@ cdef class ExactGrower:
         cdef GrowingTree tree = GrowingTree(self.splitter.n_classes, seed)
         self.weights = weights
         with nogil:
-            self.plant(tree.root, scale)
+            self.spaces.leads = True
+            if self.upper is None:
+                self.start_at_root(tree.root, scale)
+            else:
+                self.upper.grow(tree.root, &self.y[0], &weights[0], scale)
+                self.start_below(tree.root)
             self.grow_large_nodes()
         self.pool.check()
         return tree
 
-    cdef void plant(self, Node* root, double scale) noexcept nogil:
+    cdef void start_at_root(self, Node* root, double scale) noexcept nogil:
         cdef Workspace* space = self.spaces
         cdef int32_t n_features = self.splitter.n_features
         cdef Sample* sample = new_sample(root, self.X.n_rows, n_features, &self.lists[0, 0])
@@ -167,7 +186,6 @@ cdef class ExactGrower:
             sample.branches[i] = weight == 0
             n_zero += weight == 0
         root.weight = total_of(root.class_weights, self.splitter.n_classes)
-        space.leads = True
         if not self.splitter.may_split(root):
             free(sample)
         elif n_zero:
@@ -176,6 +194,54 @@ cdef class ExactGrower:
         else:
             push(&space.stack, sample)
 
+    cdef void start_below(self, Node* root) noexcept nogil:
+        """Stack the nodes that the upper grower has left. One pass over a list serves them all."""
+        cdef Workspace* space = self.spaces
+        cdef Node* node = root
+        cdef Sample* sample
+        cdef Py_ssize_t i, k, n = 0
+        while node:
+            n += node.stage == ON_LISTS
+            if not isnan(node.threshold):
+                self.place_threshold(node, node.threshold)
+            node = next_top_down(node, root)
+        self.subtrees, self.n_subtrees = <Sample**>calloc(n + 1, sizeof(Sample*)), n
+        if not self.subtrees:
+            self.pool.out_of_memory()
+            return
+        for i in range(self.X.n_rows):
+            space.destinations[i] = Destination(<uint32_t>n, 0)
+        node = root
+        for k in range(n):
+            while node.stage != ON_LISTS:
+                node = next_top_down(node, root)
+            sample = new_sample(node, node.n_items + 1, self.splitter.n_features, NULL)
+            if not sample:
+                self.pool.out_of_memory()
+                break
+            self.subtrees[k], sample.n = sample, node.n_items
+            for i in range(sample.n):
+                sample.rows[i] = node.items[i].row
+                sample.weights[i] = node.items[i].weight * (1 - 2 * node.items[i].label)
+                space.destinations[sample.rows[i]] = Destination(<uint32_t>k, <uint32_t>(2 * i))
+            push(&space.stack, sample)
+            node.stage = FINISHED
+            node = next_top_down(node, root)
+        if n:
+            self.pool.run(scatter_job, <void*>self, self.splitter.n_features)
+        free(self.subtrees)
+
+    cdef void scatter(self, int32_t feature, int worker) noexcept nogil:
+        scatter_list(
+            &self.lists[feature, 0],
+            self.lengths[feature],
+            self.spaces.destinations,
+            self.subtrees,
+            self.n_subtrees,
+            feature,
+            self.spaces[worker].cursors,
+        )
+
     cdef void grow_large_nodes(self) noexcept nogil:
         cdef Workspace* space = self.spaces
         cdef Py_ssize_t small = max(
@@ -183,6 +249,8 @@ cdef class ExactGrower:
         )
         cdef Sample* aside = NULL
         cdef Py_ssize_t n_aside = 0, rows_aside = 0
+        # Waiting nodes hold memory, but those below the upper grower's have theirs already.
+        cdef Py_ssize_t fraction = 4 if self.upper is None else 1
         while space.stack:
             if space.stack.n > small:
                 self.step(space)
@@ -190,7 +258,7 @@ cdef class ExactGrower:
                 push(&aside, pop(&space.stack))
                 n_aside += 1
                 rows_aside += aside.capacity
-            if n_aside and (not space.stack or 4 * rows_aside > self.X.n_rows):
+            if n_aside and (not space.stack or rows_aside > self.X.n_rows // fraction):
                 self.grow_subtrees(aside, n_aside)
                 aside, n_aside, rows_aside = NULL, 0, 0
 
@@ -261,7 +329,7 @@ cdef class ExactGrower:
             if n_groups < 2:
                 sample.lengths[feature] = 0  # constant here, and so in every node below
             space.candidates[feature] = self.splitter.assess(
-                feature, below, n_groups, sample.node.weight, &self.spaces[worker].useless
+                feature, below, n_groups, sample.node.weight, &self.spaces[worker].useless, NULL
             )
 
     cdef bint find_split(self, Workspace* space, Job assess) noexcept nogil:
@@ -289,7 +357,7 @@ cdef class ExactGrower:
         cdef bint nominal = self.splitter.n_categories[node.feature] > 0
         cdef Py_ssize_t rank, start = 0, group = -1, n_known = sample.lengths[node.feature]
         cdef int32_t branch, position = -1
-        cdef double value
+        cdef double value, below
         if n_known < sample.n:
             for rank in range(sample.n):
                 sample.branches[rank] = -1
@@ -303,15 +371,15 @@ cdef class ExactGrower:
                 if position >= 0:
                     node.children[position].n_items = <int32_t>(rank - start)
                     if not nominal:
-                        self.place_threshold(node, sample.rows[entries[rank - 1] >> 1], value)
+                        below = cell(&self.X, sample.rows[entries[rank - 1] >> 1], node.feature)
+                        self.place_threshold(node, threshold_limit(below, value))
                 position, start = position + 1, rank
             sample.branches[entries[rank] >> 1] = position
         node.children[position].n_items = <int32_t>(n_known - start)
         return True
 
-    cdef void place_threshold(self, Node* node, int32_t row_below, double above) noexcept nogil:
+    cdef void place_threshold(self, Node* node, double limit) noexcept nogil:
         """Rule 7."""
-        cdef double limit = threshold_limit(cell(&self.X, row_below, node.feature), above)
         cdef const uint32_t* entries = &self.lists[node.feature, 0]
         cdef Py_ssize_t middle, low = 0, high = self.lengths[node.feature] - 1
         while low < high:
@@ -353,7 +421,7 @@ cdef class ExactGrower:
             self.pool.out_of_memory()
         elif left or right:
             space.halves.parent = parent
-            space.halves.places = space.places
+            space.halves.places = <uint32_t*>space.destinations
             halve_rows(&space.halves)
             space.sample = sides[larger]
             if sides[larger]:  # each of its lists is read while it is still in the cache
@@ -392,7 +460,7 @@ cdef class ExactGrower:
         if failed:
             self.pool.out_of_memory()
         elif room < 2 * parent.n:
-            space.shares = Shares(parent, children, first, n, space.places, 0)
+            space.shares = Shares(parent, children, first, n, space.destinations, 0)
             share_rows(&space.shares)
             self.each_column(space, share_job)
         parent.children_served += n

@@ -7,6 +7,12 @@ cdef struct Item:
     int32_t label
     double weight
 
+cdef enum Stage:
+    FINISHED
+    ON_BINS, ON_LISTS  # how exact growth is to go on from the node
+    # What was done before pruning's own walk arrives: the children have their items; or all of it.
+    DISTRIBUTED, PRUNED
+
 cdef struct Node:
     Node* parent
     Node** children  # ordered by branch; a category that no row brought here has no child
@@ -22,9 +28,10 @@ cdef struct Node:
     double* class_weights
     double share  # of its parent's rows with a missing value (rule 8)
     double charge  # summed over the leaves below
+    Stage stage
     int32_t n_items
-    # The rest belongs to pruning.
     Item* items
+    # The rest belongs to pruning.
     Item* own_items
     int32_t n_missing
     int32_t n_when_pruned
@@ -45,16 +52,31 @@ cdef void sort_children(Node* node) noexcept nogil
 
 cdef inline Node* child_for(const Node* node, double value) noexcept nogil:
     """Where a known value leads; NULL for a category that has no child."""
-    cdef int32_t middle, low = 0, high = node.n_children - 1
+    cdef int32_t half, low = 0, n = node.n_children
     if not isnan(node.threshold):
         return node.children[value > node.threshold]
-    while low < high:
-        middle = (low + high) // 2
-        if node.children[middle].branch < value:
-            low = middle + 1
-        else:
-            high = middle
+    while n > 1:
+        half = n // 2
+        low += half & -<int32_t>(node.children[low + half].branch <= value)
+        n -= half
     return node.children[low] if node.children[low].branch == value else NULL
+
+
+cdef inline void add_items(const Node* node, int32_t n_classes, double* sums) noexcept nogil:
+    """Add the weights of the node's items to their classes' sums."""
+    cdef const Item* items = node.items
+    cdef double second, first = 0, seconds = 0
+    cdef int32_t i
+    if n_classes > 2:
+        for i in range(node.n_items):
+            sums[items[i].label] += items[i].weight
+        return
+    for i in range(node.n_items):
+        second = items[i].label * items[i].weight
+        first += items[i].weight - second
+        seconds += second
+    sums[0] += first
+    sums[1] += seconds
 
 
 # Trees can be thousands of levels deep, so every walk follows pointers and none recurses.

@@ -3,6 +3,7 @@
 from statistics import NormalDist
 
 cimport cython
+from cpython.ref cimport PyObject
 from libc.math cimport INFINITY, fabs, isnan, pow, sqrt
 from libc.stdint cimport int32_t, uint8_t
 from libc.stdlib cimport free, malloc, qsort
@@ -10,10 +11,14 @@ from libc.string cimport memcpy, memset
 
 from ..common cimport EPS, Matrix, as_matrix, cell, error_of, total_of
 from .nodes cimport (
+    DISTRIBUTED,
+    FINISHED,
+    PRUNED,
+    GrowingTree,
     Item,
     Node,
-    GrowingTree,
     add_child,
+    add_items,
     child_for,
     first_leaf,
     make_leaf,
@@ -30,6 +35,9 @@ cdef extern from "platform.h" nogil:
 
 cdef enum:
     AHEAD = 24  # items between asking for a value and using it
+    FEW_CATEGORIES = 64
+    SHARED_ROWS = 2048  # fewer are pruned before a second thread could help
+    MAX_SUBTREES = 1024  # that are handed to the threads at a time
 
 
 cdef inline double charge_below(const Node* node) noexcept nogil:
@@ -38,6 +46,10 @@ cdef inline double charge_below(const Node* node) noexcept nogil:
     for i in range(node.n_children):
         charge += node.children[i].charge
     return charge
+
+
+cdef int by_row(const void* a, const void* b) noexcept nogil:
+    return (<const Item*>a).row - (<const Item*>b).row
 
 
 def collapse(GrowingTree tree not None):
@@ -54,6 +66,9 @@ def collapse(GrowingTree tree not None):
         while node:
             if node.charge >= error_of(node.class_weights, tree.n_classes) - 1e-3:
                 make_leaf(node)
+                if node.stage == DISTRIBUTED:  # back to the order in which its items were summed
+                    qsort(node.items, node.n_items, sizeof(Item), by_row)
+                    node.stage = FINISHED
             node = next_top_down(node, tree.root)
 
 
@@ -73,6 +88,16 @@ cdef int ascending(const void* a, const void* b) noexcept nogil:
     return (<const int32_t*>a)[0] - (<const int32_t*>b)[0]
 
 
+cdef int largest_first(const void* a, const void* b) noexcept nogil:
+    return (<Node**>b)[0].n_items - (<Node**>a)[0].n_items
+
+
+cdef void subtree_job(void* pruner, Py_ssize_t index, int worker) noexcept nogil:
+    cdef Node* top = (<Pruner>pruner).subtrees[index]
+    (<Pruner>(<Pruner>pruner).by_worker[worker]).prune_with_raising(top)
+    top.stage = PRUNED
+
+
 @cython.final
 cdef class Pruner:
     """Prunes any number of trees. Subtree raising needs the rows: see `use_rows`."""
@@ -84,6 +109,10 @@ cdef class Pruner:
     cdef Matrix X
     cdef const int32_t[::1] y
     cdef const uint8_t[::1] has_missing
+    cdef int worker
+    cdef list helpers  # a pruner, with scratch memory of its own, for each further thread
+    cdef PyObject** by_worker
+    cdef Node* subtrees[MAX_SUBTREES]
     cdef Item* rows  # the root's items
     cdef Item* trial  # the items sent through a subtree that may be raised
     cdef Item* spare
@@ -98,9 +127,25 @@ cdef class Pruner:
 
     def __dealloc__(self):
         free(self.rows)
+        free(self.by_worker)
 
     def use_rows(self, X, y, has_missing):
         """Turn subtree raising on. `has_missing` says which columns have missing values."""
+        cdef Pruner pruner
+        cdef int worker
+        free(self.by_worker)
+        self.by_worker = <PyObject**>malloc(self.pool.size * sizeof(PyObject*))
+        if not self.by_worker:
+            raise MemoryError()
+        self.helpers = [
+            Pruner(self.confidence, self.n_classes, self.pool) for _ in range(1, self.pool.size)
+        ]
+        for worker, pruner in enumerate([self, *self.helpers]):
+            pruner.prepare(worker, X, y, has_missing)
+            self.by_worker[worker] = <PyObject*>pruner
+
+    cdef int prepare(self, int worker, X, y, has_missing) except -1:
+        self.worker = worker
         self.table = X
         self.X = as_matrix(X)
         self.y = y
@@ -114,6 +159,7 @@ cdef class Pruner:
         self.spare = self.trial + n
         self.sums = <double*>(self.spare + n)
         self.positions = <int32_t*>(self.sums + self.n_classes)
+        return 0
 
     cpdef double added_error(self, double n, double e) noexcept nogil:
         """Rule 10: how far the upper confidence limit of a leaf's error lies above e."""
@@ -133,10 +179,13 @@ cdef class Pruner:
         cdef int32_t i, n = 0
         with nogil:
             if self.rows:
-                for i in range(self.X.n_rows):
-                    self.rows[n] = Item(i, self.y[i], weights[i] * scale)
-                    n += weights[i] > 0
-                tree.root.items, tree.root.n_items = self.rows, n
+                if tree.root.stage != DISTRIBUTED:
+                    for i in range(self.X.n_rows):
+                        self.rows[n] = Item(i, self.y[i], weights[i] * scale)
+                        n += weights[i] > 0
+                    tree.root.items, tree.root.n_items = self.rows, n
+                if self.pool.size > 1 and tree.root.n_items >= SHARED_ROWS:
+                    self.prune_small_subtrees(tree.root)
                 self.prune_with_raising(tree.root)
             else:
                 while node:
@@ -160,13 +209,43 @@ cdef class Pruner:
         node.charge = tree
         return branch - (tree + 0.1) < EPS
 
+    cdef void prune_small_subtrees(self, Node* root) noexcept nogil:
+        """Take the rows down through the large nodes, and let the threads prune what lies below.
+
+        A subtree touches only its own stretch of the items, so the result is that of one thread.
+        """
+        cdef Node* node = root
+        cdef Py_ssize_t n = 0, large = root.n_items // (4 * self.pool.size)
+        while node and not self.pool.cancelled(0, 16 * <Py_ssize_t>node.n_items):
+            if node == root or node.n_items > large and not node.parent.n_missing:
+                if node.n_children and node.stage != DISTRIBUTED:
+                    self.reweigh(node)
+                    if not self.distribute(node):
+                        return
+                    node.stage = DISTRIBUTED
+                node = next_top_down(node, root)
+            else:
+                self.subtrees[n] = node
+                n += node.n_children > 0
+                node = next_after_subtree(node, root)
+            if n == MAX_SUBTREES or not node:
+                qsort(self.subtrees, n, sizeof(Node*), largest_first)
+                self.pool.run(subtree_job, <void*>self, n)
+                n = 0
+
     cdef void prune_with_raising(self, Node* root) noexcept nogil:
         cdef Node* node = root
         cdef Node* heaviest
         cdef bint arriving = True
         cdef int32_t i
-        while not self.pool.cancelled(0, 16 * <Py_ssize_t>node.n_items):
-            if arriving:
+        while not self.pool.cancelled(self.worker, 16 * <Py_ssize_t>node.n_items):
+            if node.stage == DISTRIBUTED:
+                node.stage = FINISHED
+                node = node.children[0]
+                continue
+            if node.stage == PRUNED:
+                node.stage = FINISHED
+            elif arriving:
                 if not self.receive(node):
                     return
                 if self.reweigh(node):
@@ -202,28 +281,13 @@ cdef class Pruner:
     cdef bint reweigh(self, Node* node) noexcept nogil:
         """Take the class weights from the items. False if pruning has seen these items before."""
         memset(self.sums, 0, self.n_classes * sizeof(double))
-        self.add_items(node)
+        add_items(node, self.n_classes, self.sums)
         cdef double weight = total_of(self.sums, self.n_classes)
         if node.n_items == node.n_when_pruned and fabs(weight - node.weight) <= 1e-13 * weight:
             return False
         memcpy(node.class_weights, self.sums, self.n_classes * sizeof(double))
         node.weight = weight
         return True
-
-    cdef inline void add_items(self, const Node* node) noexcept nogil:
-        cdef const Item* items = node.items
-        cdef double second, first = 0, seconds = 0
-        cdef int32_t i
-        if self.n_classes > 2:
-            for i in range(node.n_items):
-                self.sums[items[i].label] += items[i].weight
-            return
-        for i in range(node.n_items):
-            second = items[i].label * items[i].weight
-            first += items[i].weight - second
-            seconds += second
-        self.sums[0] += first
-        self.sums[1] += seconds
 
     cdef double charge_if_raised(self, Node* node, Node* top) noexcept nogil:
         """The charge of the subtree `top` if it got all the rows of its parent, `node`."""
@@ -245,7 +309,7 @@ cdef class Pruner:
         top.items = self.trial
         node = top
         while node:
-            if self.pool.cancelled(0, 16 * <Py_ssize_t>node.n_items):
+            if self.pool.cancelled(self.worker, 16 * <Py_ssize_t>node.n_items):
                 return INFINITY
             if node != top and not self.receive(node):
                 return INFINITY
@@ -259,7 +323,7 @@ cdef class Pruner:
                     memcpy(self.sums, node.class_weights, self.n_classes * sizeof(double))
                 else:
                     memset(self.sums, 0, self.n_classes * sizeof(double))
-                self.add_items(node)
+                add_items(node, self.n_classes, self.sums)
                 charge += self.leaf_charge(self.sums)
             elif only_others:
                 charge += node.charge
@@ -287,6 +351,8 @@ cdef class Pruner:
             return True
         if not isnan(node.threshold) and not self.has_missing[node.feature]:
             self.halve(node)
+            return True
+        if isnan(node.threshold) and self.partition(node):
             return True
         for i in range(node.n_children):
             node.children[i].n_items = 0
@@ -333,23 +399,51 @@ cdef class Pruner:
         cdef Item item
         cdef Py_ssize_t i, high, n_high = 0, n = node.n_items, feature = node.feature
         cdef const char* column = X.data + feature * X.column_stride
-        cdef double part, low_weight = 0, high_weight = 0, threshold = node.threshold
+        cdef double threshold = node.threshold
         for i in range(n):
             cs_prefetch(column + items[min(i + AHEAD, n - 1)].row * X.row_stride)
             item = items[i]
             high = cell(&X, item.row, feature) > threshold
             items[i - n_high] = spare[n_high] = item
             n_high += high
-            part = high * item.weight
-            low_weight += item.weight - part
-            high_weight += part
         memcpy(items + n - n_high, spare, n_high * sizeof(Item))
         cdef Node* left = node.children[0]
         cdef Node* right = node.children[1]
-        left.items, left.n_items, left.share = items, <int32_t>(n - n_high), low_weight
-        right.items, right.n_items, right.share = items + n - n_high, <int32_t>n_high, high_weight
+        left.items, left.n_items = items, <int32_t>(n - n_high)
+        right.items, right.n_items = items + n - n_high, <int32_t>n_high
         node.n_missing = 0
-        weights_to_shares(node)
+
+    cdef bint partition(self, Node* node) noexcept nogil:
+        """`distribute` for the first few categories. False if some row has no child to go to."""
+        cdef int32_t[FEW_CATEGORIES + 1] counts
+        cdef Item* ends[FEW_CATEGORIES]
+        cdef Matrix X = self.X
+        cdef Item* items = node.items
+        cdef Item* spare = self.spare
+        cdef int32_t* categories = self.positions
+        cdef Py_ssize_t i, n_placed = 0, n = node.n_items, feature = node.feature
+        cdef double value
+        cdef Node* child
+        if node.children[node.n_children - 1].branch >= FEW_CATEGORIES:
+            return False
+        memset(counts, 0, sizeof(counts))
+        for i in range(n):
+            value = cell(&X, items[i].row, feature)
+            categories[i] = <int32_t>(value if value < FEW_CATEGORIES else FEW_CATEGORIES)
+            counts[categories[i]] += 1
+            spare[i] = items[i]
+        for i in range(node.n_children):
+            child = node.children[i]
+            ends[child.branch] = child.items = items + n_placed
+            child.n_items = counts[child.branch]
+            n_placed += child.n_items
+        if n_placed < n:
+            return False
+        for i in range(n):
+            ends[categories[i]][0] = spare[i]
+            ends[categories[i]] += 1
+        node.n_missing = 0
+        return True
 
     cdef bint add_categories(self, Node* node, int32_t* categories, int32_t n) noexcept nogil:
         cdef int32_t i

@@ -23,13 +23,25 @@ cdef struct Halves:
     Sample* sides[2]  # NULL to drop that side's rows
     uint32_t* places  # twice a row's index in its child, plus its side
 
+# Where a row goes when lists are scattered: to which of the targets, and twice its index there.
+cdef struct Destination:
+    uint32_t target
+    uint32_t place
+
+# The end of one target's list, while a list is scattered.
+cdef struct Cursor:
+    uint32_t* at
+    uint32_t last_value
+    uint32_t step  # 0 for a target that drops its rows
+
 # A move to any number of children, all of which get the rows with a missing value.
 cdef struct Shares:
     const Sample* parent
     Sample** children  # NULL to drop that child's rows
     int32_t first  # the position of children[0]
     int32_t n_children
-    uint32_t* places  # a row's index in its child, or among the rows with a missing value
+    # A row with a missing value has its index among such rows, doubled.
+    Destination* destinations
     Py_ssize_t n_missing
 
 cdef Sample* new_sample(
@@ -44,4 +56,13 @@ cdef void weigh_children(
 cdef void halve_rows(Halves* move) noexcept nogil
 cdef void halve_list(const Halves* move, int32_t feature) noexcept nogil
 cdef void share_rows(Shares* move) noexcept nogil
-cdef void share_list(const Shares* move, int32_t feature, uint32_t* last_value) noexcept nogil
+cdef void share_list(const Shares* move, int32_t feature, Cursor* cursors) noexcept nogil
+cdef void scatter_list(
+    const uint32_t* entries,
+    Py_ssize_t n,
+    const Destination* destinations,
+    Sample** targets,
+    Py_ssize_t n_targets,
+    int32_t feature,
+    Cursor* cursors,
+) noexcept nogil

@@ -175,12 +175,14 @@ cdef void share_rows(Shares* move) noexcept nogil:
     for i in range(parent.n):
         k = parent.branches[i] - move.first
         if 0 <= k < move.n_children and move.children[k]:
-            move.places[i] = <uint32_t>move.children[k].n
+            move.destinations[i] = Destination(<uint32_t>k, <uint32_t>(2 * move.children[k].n))
             append_row(move.children[k], parent.rows[i], parent.weights[i])
+        else:
+            move.destinations[i] = Destination(move.n_children, 0)
     move.n_missing = 0
     for i in range(parent.n):
         if parent.branches[i] < 0:
-            move.places[i] = <uint32_t>move.n_missing
+            move.destinations[i].place = <uint32_t>(2 * move.n_missing)
             move.n_missing += 1
             for k in range(move.n_children):
                 child = move.children[k]
@@ -188,35 +190,79 @@ cdef void share_rows(Shares* move) noexcept nogil:
                     append_row(child, parent.rows[i], parent.weights[i] * child.node.share)
 
 
-cdef inline void append_entry(
-    Sample* child, int32_t feature, Py_ssize_t place, uint32_t value, uint32_t* last_value
+cdef inline void append_entry(Cursor* cursor, uint32_t place, uint32_t value) noexcept nogil:
+    cdef uint32_t* at = cursor.at
+    cdef uint32_t entry = place + (value != cursor.last_value)
+    cursor.at, cursor.last_value = at + cursor.step, value
+    at[0] = entry
+
+
+cdef inline void start_lists(
+    Sample** targets, Py_ssize_t n, int32_t feature, Cursor* cursors, uint32_t* nowhere
 ) noexcept nogil:
-    cdef Py_ssize_t at = feature * child.capacity + child.lengths[feature]
-    child.lists[at] = <uint32_t>(2 * place + (value != last_value[0]))
-    child.lengths[feature] += 1
-    last_value[0] = value
+    """There is one cursor more than targets, for rows that go to none."""
+    cdef Py_ssize_t k
+    for k in range(n + 1):
+        if k < n and targets[k]:
+            cursors[k] = Cursor(targets[k].lists + feature * targets[k].capacity, 0, 1)
+        else:
+            cursors[k] = Cursor(nowhere, 0, 0)
 
 
-cdef void share_list(const Shares* move, int32_t feature, uint32_t* last_value) noexcept nogil:
-    """`last_value` is scratch, one for each child."""
+cdef inline void end_lists(
+    Sample** targets, Py_ssize_t n, int32_t feature, const Cursor* cursors
+) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(n):
+        if targets[k]:
+            targets[k].lengths[feature] = <int32_t>(
+                cursors[k].at - targets[k].lists - feature * targets[k].capacity
+            )
+
+
+cdef void scatter_list(
+    const uint32_t* entries,
+    Py_ssize_t n,
+    const Destination* destinations,
+    Sample** targets,
+    Py_ssize_t n_targets,
+    int32_t feature,
+    Cursor* cursors,
+) noexcept nogil:
+    """Pass a list down to samples that share no row. Target `n_targets` drops its rows."""
+    cdef Py_ssize_t rank
+    cdef uint32_t nowhere, value = 0
+    cdef Destination to
+    start_lists(targets, n_targets, feature, cursors, &nowhere)
+    for rank in range(n):
+        value += entries[rank] & 1
+        to = destinations[entries[rank] >> 1]
+        append_entry(cursors + to.target, to.place, value)
+    end_lists(targets, n_targets, feature, cursors)
+
+
+cdef void share_list(const Shares* move, int32_t feature, Cursor* cursors) noexcept nogil:
     cdef const uint32_t* entries = move.parent.lists + feature * move.parent.capacity
+    cdef Py_ssize_t rank, i, k, n = move.parent.lengths[feature]
     cdef Sample* child
-    cdef Py_ssize_t rank, i, k, place
-    cdef uint32_t value = 0
-    for k in range(move.n_children):
-        last_value[k] = 0
-        if move.children[k]:
-            move.children[k].lengths[feature] = 0
-    for rank in range(move.parent.lengths[feature]):
+    cdef uint32_t nowhere, value = 0
+    cdef Destination to
+    if not move.n_missing:
+        scatter_list(
+            entries, n, move.destinations, move.children, move.n_children, feature, cursors
+        )
+        return
+    start_lists(move.children, move.n_children, feature, cursors, &nowhere)
+    for rank in range(n):
         value += entries[rank] & 1
         i = entries[rank] >> 1
-        if move.parent.branches[i] < 0:
-            for k in range(move.n_children):
-                child = move.children[k]
-                if takes_missing(child):
-                    place = child.n - move.n_missing + move.places[i]
-                    append_entry(child, feature, place, value, last_value + k)
-        else:
-            k = move.parent.branches[i] - move.first
-            if 0 <= k < move.n_children and move.children[k]:
-                append_entry(move.children[k], feature, move.places[i], value, last_value + k)
+        to = move.destinations[i]
+        if move.parent.branches[i] >= 0:
+            append_entry(cursors + to.target, to.place, value)
+            continue
+        for k in range(move.n_children):
+            child = move.children[k]
+            if takes_missing(child):
+                i = child.n - move.n_missing
+                append_entry(cursors + k, <uint32_t>(2 * i + to.place), value)
+    end_lists(move.children, move.n_children, feature, cursors)

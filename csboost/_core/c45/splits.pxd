@@ -1,5 +1,6 @@
 from libc.stdint cimport int32_t, uint8_t
 
+from .cuts cimport Coarse
 from .nodes cimport Node
 
 # What splitting a node on one column would give.
@@ -7,7 +8,7 @@ cdef struct Candidate:
     bint valid
     double gain
     double ratio
-    Py_ssize_t after  # numeric columns: the last group of values on the left
+    Py_ssize_t after  # numeric columns: the last distinct value on the left
 
 
 cdef class Splitter:
@@ -28,6 +29,7 @@ cdef class Splitter:
         Py_ssize_t n_groups,
         double weight,
         double* useless,
+        const Coarse* coarse,
     ) noexcept nogil
     cdef int32_t choose(self, const Candidate* candidates) noexcept nogil
 

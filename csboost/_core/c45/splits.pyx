@@ -10,8 +10,33 @@ from ..common cimport EPS, error_of, total_of, x_log_x, scramble
 from .cuts cimport Cut, Groups, best_cut
 
 
-cdef inline double left_of(const Groups* groups, Py_ssize_t after) noexcept nogil:
-    return total_of(groups.below + after * groups.n_classes, groups.n_classes)
+cdef inline Py_ssize_t first_where(
+    const Groups* groups, const double* below, Py_ssize_t n, double side, bint on_right
+) noexcept nogil:
+    """The first of n cuts whose left weighs `side`, or whose right does not; else the last."""
+    cdef Py_ssize_t half, low = 0
+    cdef double left
+    while n > 1:
+        half = n // 2
+        left = total_of(below + (low + half - 1) * groups.n_classes, groups.n_classes)
+        # By arithmetic, as a branch would be mispredicted.
+        low += half & -<Py_ssize_t>(
+            side - (groups.known - left) < EPS if on_right else not side - left < EPS
+        )
+        n -= half
+    return low
+
+
+cdef inline Py_ssize_t first_cut(const Groups* groups, double side, bint on_right) noexcept nogil:
+    """As `first_where`, among all the values."""
+    cdef const Coarse* coarse = groups.coarse
+    cdef Py_ssize_t start, group = first_where(groups, groups.below, groups.n, side, on_right)
+    if not coarse:
+        return group
+    start = coarse.ends[group - 1] + 1
+    return start + first_where(
+        groups, coarse.open(coarse, group), coarse.ends[group] + 1 - start, side, on_right
+    )
 
 
 cdef inline double ratio_of(const Groups* groups, double gain, double branches) noexcept nogil:
@@ -43,7 +68,6 @@ cdef Candidate assess_numeric(
     const Groups* groups, double min_weight, bint charged, double useless
 ) noexcept nogil:
     """Rule 4."""
-    cdef Py_ssize_t middle, first, last, low, high
     cdef double side = 0.1 * groups.known / groups.n_classes
     if side - min_weight < EPS:
         side = min_weight
@@ -52,21 +76,7 @@ cdef Candidate assess_numeric(
     if 2 * side - groups.known > EPS:
         return Candidate(False, 0, 0, 0)
 
-    low, high = 0, groups.n - 1
-    while low < high:
-        middle = (low + high) // 2
-        if side - left_of(groups, middle) < EPS:
-            high = middle
-        else:
-            low = middle + 1
-    first, high = low, groups.n - 1
-    while low < high:
-        middle = (low + high) // 2
-        if side - (groups.known - left_of(groups, middle)) < EPS:
-            low = middle + 1
-        else:
-            high = middle
-    last = low - 1
+    cdef Py_ssize_t first = first_cut(groups, side, False), last = first_cut(groups, side, True) - 1
     if last < first:
         return Candidate(False, 0, 0, 0)
 
@@ -75,8 +85,7 @@ cdef Candidate assess_numeric(
     cdef double gain = cut.gain - charge
     if cut.after < 0 or gain < EPS:
         return Candidate(False, 0, 0, 0)
-    cdef double left = left_of(groups, cut.after)
-    cdef double branches = x_log_x(left) + x_log_x(groups.known - left)
+    cdef double branches = x_log_x(cut.left) + x_log_x(groups.known - cut.left)
     return Candidate(True, gain, ratio_of(groups, gain, branches), cut.after)
 
 
@@ -142,15 +151,17 @@ cdef class Splitter:
         Py_ssize_t n_groups,
         double weight,
         double* useless,
+        const Coarse* coarse,
     ) noexcept nogil:
         """`useless` is a gain that cannot win, given the node's columns so far; at first 0."""
-        if n_groups < 2:
+        if (coarse.ends[n_groups - 1] + 1 if coarse else n_groups) < 2:
             return Candidate(False, 0, 0, 0)
         cdef const double* totals = below + (n_groups - 1) * self.n_classes
         cdef Groups groups
         cdef int32_t k
         groups.below = below
         groups.n = n_groups
+        groups.coarse = coarse
         groups.n_classes = self.n_classes
         groups.weight = weight
         groups.known = total_of(totals, self.n_classes)
