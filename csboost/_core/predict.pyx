@@ -56,14 +56,14 @@ cdef void finish(
 ) noexcept nogil:
     """Turn the nodes that rows reached into `classes` or, if that is NULL, into scores."""
     cdef const Paths* paths = &(<Router>member.router).paths
-    cdef const int32_t* leaders = member.classes
+    cdef const int32_t* node_classes = member.classes
     cdef const double* values = member.values
     cdef const double* value_row
     cdef double* sums = <double*>(stack + call.max_nodes)
     cdef Py_ssize_t i, k, width = call.n_outputs
     if classes:
         for i in range(n):
-            classes[i] = leaders[nodes[i]]
+            classes[i] = node_classes[nodes[i]]
         for i in range(0 if complete else n):
             if paths.splits[nodes[i]].feature >= 0:
                 blend(call, paths, start + i, nodes[i], member.proba, call.n_classes, sums, stack)

@@ -8,7 +8,7 @@ cdef class ThreadPool:
     cdef readonly int size
     cdef list threads
     cdef object error
-    cdef PyThread_type_lock* alarms
+    cdef PyThread_type_lock* wake_locks
     cdef long* asleep
     cdef Job job
     cdef void* context

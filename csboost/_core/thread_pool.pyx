@@ -55,24 +55,24 @@ cdef class ThreadPool:
         if size < 1:
             raise ValueError("A pool needs at least one thread.")
         self.threads = []
-        self.alarms = <PyThread_type_lock*>calloc(size, sizeof(PyThread_type_lock))
+        self.wake_locks = <PyThread_type_lock*>calloc(size, sizeof(PyThread_type_lock))
         self.asleep = <long*>calloc(size, sizeof(long))
         self.unclaimed = <long*>calloc(size, APART * sizeof(long))
-        if not self.alarms or not self.asleep or not self.unclaimed:
+        if not self.wake_locks or not self.asleep or not self.unclaimed:
             raise MemoryError()
         self.size = size
         for worker in range(1, size):
-            self.alarms[worker] = PyThread_allocate_lock()
-            if not self.alarms[worker]:
+            self.wake_locks[worker] = PyThread_allocate_lock()
+            if not self.wake_locks[worker]:
                 raise MemoryError()
-            PyThread_acquire_lock(self.alarms[worker], WAIT_LOCK)
+            PyThread_acquire_lock(self.wake_locks[worker], WAIT_LOCK)
 
     def __dealloc__(self):
         cdef int worker
         for worker in range(1, self.size):
-            if self.alarms[worker]:
-                PyThread_free_lock(self.alarms[worker])
-        free(self.alarms)
+            if self.wake_locks[worker]:
+                PyThread_free_lock(self.wake_locks[worker])
+        free(self.wake_locks)
         free(self.asleep)
         free(self.unclaimed)
 
@@ -110,7 +110,7 @@ cdef class ThreadPool:
                         # Whoever clears the flag owns the wake-up, so none is lost or doubled.
                         if cs_swap(&self.asleep[worker], 0):
                             continue
-                    PyThread_acquire_lock(self.alarms[worker], WAIT_LOCK)
+                    PyThread_acquire_lock(self.wake_locks[worker], WAIT_LOCK)
 
     cdef void run(self, Job job, void* context, Py_ssize_t n_pieces) noexcept nogil:
         """Do every piece of a job. The caller never waits for a thread that has not joined in."""
@@ -141,7 +141,7 @@ cdef class ThreadPool:
     cdef bint work(self, int worker) noexcept nogil:
         """Do this thread's pieces, then any that others have left.
 
-        Pieces are dealt round, so that a thread meets the same ones job after job, in its cache.
+        Pieces go to threads in turn, so that a thread meets the same ones each job, in its cache.
         """
         cdef bint worked = False
         cdef Py_ssize_t turn, owner
@@ -163,7 +163,7 @@ cdef class ThreadPool:
         cdef int worker
         for worker in range(1, self.size):
             if cs_load(&self.asleep[worker]) and cs_swap(&self.asleep[worker], 0):
-                PyThread_release_lock(self.alarms[worker])
+                PyThread_release_lock(self.wake_locks[worker])
 
     cdef bint cancelled(self, int worker, Py_ssize_t work) noexcept nogil:
         """Report about `work` cells visited, and learn whether to give up."""

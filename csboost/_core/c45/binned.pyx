@@ -158,7 +158,7 @@ cdef class BinnedGrower:
         cdef Py_ssize_t k, group, n = 0, n_classes = self.splitter.n_classes
         cdef const int64_t* sums = &self.sums[slot, 0, feature, 0]
         cdef const int64_t* other = sums + self.splitter.n_features * N_BINS
-        cdef int64_t running = 0, second = 0, held
+        cdef int64_t running = 0, second = 0, occupied
         cdef double unit = self.units[0], second_unit = self.units[1]
         cdef int bin
         if n_classes == 2:
@@ -170,11 +170,11 @@ cdef class BinnedGrower:
                 n += (sums[bin] | other[bin]) != 0
             return n
         for bin in range(MISSING_BIN):
-            held = 0
+            occupied = 0
             for k in range(n_classes):
-                held |= self.sums[slot, k, feature, bin]
+                occupied |= self.sums[slot, k, feature, bin]
             bins[n] = bin
-            n += held != 0
+            n += occupied != 0
         for k in range(n_classes):
             running = 0
             for group in range(n):

@@ -293,7 +293,7 @@ cdef class ExactGrower:
         cdef Py_ssize_t width = self.splitter.n_features * <Py_ssize_t>self.splitter.n_classes
         space.sample = sample
         if self.pool.cancelled(space.worker, sample.n * width) or (
-            sample.children_served < 0 and not self.find_split(space, assess_job)
+            sample.children_done < 0 and not self.find_split(space, assess_job)
         ):
             free(sample)
             return
@@ -348,7 +348,7 @@ cdef class ExactGrower:
             self.pool.out_of_memory()
             return False
         weigh_children(sample, &self.y[0], self.splitter.n_classes, space.below)
-        sample.children_served = 0
+        sample.children_done = 0
         return True
 
     cdef bint assign_branches(self, Sample* sample, Py_ssize_t after) noexcept nogil:
@@ -416,7 +416,7 @@ cdef class ExactGrower:
                 failed |= sides[side] == NULL
         if sides[larger] == parent:
             parent.node = nodes[larger]
-            parent.children_served = -1
+            parent.children_done = -1
         if failed:
             self.pool.out_of_memory()
         elif left or right:
@@ -443,7 +443,7 @@ cdef class ExactGrower:
         cdef Sample* parent = space.sample
         cdef Node* node = parent.node
         cdef Node* child
-        cdef int32_t i, n = 0, first = parent.children_served
+        cdef int32_t i, n = 0, first = parent.children_done
         cdef Py_ssize_t size, room = 2 * parent.n
         cdef Sample** children = <Sample**>calloc(node.n_children - first, sizeof(Sample*))
         cdef bint failed = children == NULL
@@ -463,8 +463,8 @@ cdef class ExactGrower:
             space.shares = Shares(parent, children, first, n, space.destinations, 0)
             share_rows(&space.shares)
             self.each_column(space, share_job)
-        parent.children_served += n
-        if parent.children_served < node.n_children:
+        parent.children_done += n
+        if parent.children_done < node.n_children:
             push(&space.stack, parent)
         else:
             free(parent)

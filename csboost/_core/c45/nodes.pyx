@@ -59,13 +59,13 @@ cdef void share_missing(Node* node, const double* missing, int32_t n_classes) no
 
 cdef void make_leaf(Node* node) noexcept nogil:
     cdef Node* following
-    cdef Node* doomed = first_leaf(node)
-    while doomed != node:
-        following = next_bottom_up(doomed, node)
-        free(doomed.children)
-        free(doomed.own_items)
-        free(doomed)
-        doomed = following
+    cdef Node* below = first_leaf(node)
+    while below != node:
+        following = next_bottom_up(below, node)
+        free(below.children)
+        free(below.own_items)
+        free(below)
+        below = following
     free(node.children)
     node.children = NULL
     node.n_children = 0
@@ -75,15 +75,15 @@ cdef void make_leaf(Node* node) noexcept nogil:
 
 cdef void replace_by_child(Node* node, Node* child) noexcept nogil:
     """Give a node the split and the children of one of its children."""
-    cdef Node heir = child[0]
+    cdef Node raised = child[0]
     cdef int32_t i
     child.children = NULL
     child.n_children = 0
     make_leaf(node)
-    node.children = heir.children
-    node.n_children = heir.n_children
-    node.feature = heir.feature
-    node.threshold = heir.threshold
+    node.children = raised.children
+    node.n_children = raised.n_children
+    node.feature = raised.feature
+    node.threshold = raised.threshold
     for i in range(node.n_children):
         node.children[i].parent = node
 

@@ -1,7 +1,7 @@
 """Binned rows with their weights, and the histogram of them all.
 
 Histograms hold whole numbers of a tiny unit of weight, one unit for each class. Their sums are
-then exact, so they do not depend on how rows are dealt to threads or shards, a sibling's can be
+then exact, so they do not depend on how rows are split among threads or shards, a sibling's can be
 had by subtraction with its empty bins truly empty, and the root's is carried from round to round
 without drift.
 """

@@ -15,7 +15,7 @@ cdef struct Sample:
     # [column, rank]: twice the row's index in this sample, plus 1 if its value is a new one
     uint32_t* lists
     bint borrowed  # the lists are the presorted ones, which later trees need unchanged
-    int32_t children_served  # -1 until the node has its split
+    int32_t children_done  # -1 until the node has its split
 
 # A move of a parent's lists to two children, of which at most one is the parent itself.
 cdef struct Halves:

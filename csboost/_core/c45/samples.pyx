@@ -25,7 +25,7 @@ cdef Sample* new_sample(
         sample.lengths = sample.branches + capacity
         sample.lists = <uint32_t*>lists if lists else <uint32_t*>(sample.lengths + n_features)
         sample.borrowed = lists != NULL
-        sample.children_served = -1
+        sample.children_done = -1
     return sample
 
 

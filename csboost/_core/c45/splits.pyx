@@ -175,7 +175,7 @@ cdef class Splitter:
             found = assess_numeric(&groups, self.min_weight, self.by_ratio, useless[0])
         if not self.by_ratio:
             # Rule 6 switches only for a lead of EPS. Within this distance of the best gain some
-            # gap is wider than that, and no column below it affects the choice.
+            # interval is wider than that, and no column below it affects the choice.
             useless[0] = max(useless[0], found.gain - (self.n_features + 2.0) * EPS)
         return found
 
