@@ -20,6 +20,7 @@ from csboost._policy.thresholds import (
 )
 from csboost._utils.indexing import rows_of
 from csboost._utils.typing import Floats
+from csboost._utils.warnings import collected
 from csboost._utils.wiring import arguments_for, takes_weights
 
 _ENOUGH_FLAGGED = 200  # held-out rows above a capacity's threshold, which fix it to about 7%
@@ -92,8 +93,9 @@ def fit_with_holdout(
         return model, find_thresholds(rule, _score(rule, model, rows, is_held, label))
     parts = []
     for is_held in (mask for mask in masks if _is_usable(rows, mask)):
-        model = fit_estimator(template, rows.take(~is_held))
-        parts.append(_score(rule, model, rows, is_held, label))
+        with collected():  # the last fit gives these warnings, once
+            model = fit_estimator(template, rows.take(~is_held))
+            parts.append(_score(rule, model, rows, is_held, label))
         *arrays, n_periods = zip(*parts, strict=True)
         held = HeldOut._make([*map(np.concatenate, arrays), sum(n_periods)])
         lowest = capacity_threshold(held.scores, held.loads, float(rule.capacity) * held.n_periods)

@@ -35,6 +35,10 @@ class Decisions:
     priority: Floats  # the order in which the model would flag
     most_flagged: float  # that a capacity allows
 
+    @property
+    def has_capacity(self) -> bool:
+        return isinstance(self.model, PolicyClassifier) and self.model.capacity is not None
+
 
 def read_decisions(
     wrapped: Any, X: Any, y: Any, sample_weight: Any, pos_label: Any, cost: Any, by_row: Fields

@@ -28,7 +28,7 @@ _STYLE = """
 @media (min-width: 760px) { .csboost-report .pictures { grid-template-columns: 1fr 1fr } }
 .csboost-report figure { margin: 0; break-inside: avoid }
 .csboost-report figcaption b { display: block; color: #1c2430; font-size: 15px }
-.csboost-report img { width: 100% }
+.csboost-report img { width: 100%; margin-top: 8px }
 .csboost-report .scroll { overflow-x: auto }
 .csboost-report table { border-collapse: collapse; width: 100%; font-size: 14px;
   font-variant-numeric: tabular-nums }
@@ -60,7 +60,8 @@ _PICTURES = (
     (
         _pictures.draw_gains,
         "Gains chart",
-        "The share of the positive cases that is caught by flagging the likeliest cases first.",
+        "The share of the positive cases that is caught by flagging the likeliest cases first. "
+        "A model that puts dearer cases first lies below it.",
     ),
     (
         _pictures.draw_net_benefit,
@@ -125,7 +126,7 @@ def scope(found: Findings) -> str:
     groups = "" if found._n_groups is None else f" in {count_text(found._n_groups)} groups"
     return (
         f"{count_text(found.overall.n_rows)} cases{groups}, of which "
-        f"{count_text(found.overall.n_positives)} are positive ({one_line(found.pos_label)}). "
+        f"{count_text(found.overall.n_positives)} are positive (label {one_line(found.pos_label)}). "
         f"Ranges are {100 * found.confidence:g}% confidence intervals."
     )
 
@@ -145,7 +146,7 @@ def _summary(found: Findings) -> str:
     text += f". That {verb} <b>{value.removeprefix('-')}</b> against flagging none."
     if saved.low < 0 < saved.high:
         text += " These cases are too few to tell a saving from a loss."
-    if overall["money_saved_over_flagging_all"].low <= 0 < flagged and not found._has_capacity:
+    if not found._has_capacity and overall["money_saved_over_flagging_all"].low <= 0 < flagged:
         text += " It is not shown to do better than flagging every case."
     return text
 

@@ -112,7 +112,7 @@ def report(
 
     The measures are `money_saved` (against flagging no row), `money_saved_over_flagging_all`,
     `flagged`, `recall`, `precision`, `false_alarm_rate` and `calibration` (the positives observed
-    over those expected). The first two are left out where there are no costs.
+    over those expected). The first two need costs, and the second is left out under a capacity.
 
     Parameters
     ----------
@@ -176,7 +176,7 @@ def report(
         type(found.model).__name__,
         "subgroup" if by_name in (None, "") else str(by_name),
         None if sample.groups is None else int(sample.groups.max()) + 1,
-        getattr(found.model, "capacity", None) is not None,
+        found.has_capacity,
     )
 
 
@@ -186,6 +186,7 @@ def _measure(name: str, found: Decisions, everything: Sample, rows: NDArray[np.i
     estimates = {}
     if found.worth is not None:
         estimates["money_saved"] = sample.total(found.worth[rows] * is_flagged)
+    if found.worth is not None and not found.has_capacity:
         estimates["money_saved_over_flagging_all"] = sample.total(-found.worth[rows] * ~is_flagged)
     _, low, high = sample.share(is_flagged).times(sample.size)
     count = float(sample.weights @ is_flagged)

@@ -85,9 +85,7 @@ class ExplanationDisplay(Display):
         lines = []
         for name, (x, style) in marks.items():
             if x is not None and np.isfinite(x):
-                text = f"{name} {x:.3g}" + (
-                    f"\n(probability {100 * expit(x):.3g}%)" if is_log_odds else ""
-                )
+                text = f"{name} {x:.3g}" + (f"\n(p = {100 * expit(x):.3g}%)" if is_log_odds else "")
                 lines.append(ax.axvline(x, linewidth=1, zorder=0, label=text, **style))
         ax.set_yticks(range(len(parts)), [literal(text, 44) for text, _ in reasons])
         ax.set_ylim(max(len(parts), 1) - 0.4, -0.6)
