@@ -1,6 +1,6 @@
 """How fit time grows with rows and columns and falls with threads, and the memory a fit takes.
 
-Memory is read from /proc, so that part needs Linux.
+By default only boosted full C4.5 is measured. Memory is read from /proc, so that part needs Linux.
 """
 
 import argparse
@@ -88,11 +88,12 @@ def main() -> None:
     parts = {part.__name__: part for part in (rows, columns, threads, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--all", action="store_true", help="every model")
     parser.add_argument("--repeats", type=int, default=5)
     args = parser.parse_args()
     print("| model | case | measured | ratio to the first case, or to the input | mean tree |")
     for part in args.only:
-        for name in MODELS:
+        for name in MODELS if args.all else ["full, C4.5"]:
             parts[part](name, args.repeats)
 
 

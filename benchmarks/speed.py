@@ -1,12 +1,13 @@
 """Time fitting and prediction beside scikit-learn, LightGBM and XGBoost, from the raw table.
 
-Contenders take turns, and each one's median counts. Average precision comes from further fits,
-on four fifths of the rows, that are scored on the rest.
+By default only boosted full C4.5 is timed. Contenders take turns, and each one's median counts.
+Average precision comes from further fits, on four fifths of the rows, that are scored on the rest.
 """
 
 import argparse
 from collections.abc import Callable, Iterator
 from functools import partial
+from math import nan
 from pathlib import Path
 from statistics import median
 from timeit import repeat, timeit
@@ -20,7 +21,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from workloads import rare
 
 WORKS = ("exact", "stumps", "depth6", "row")
-PATIENCE = 20  # seconds; a call that takes longer is steady enough to be timed once
+PATIENCE = 3  # seconds; a call that takes longer is steady enough to be timed once
 MANY_ROWS = 100_000  # with fewer, one fifth has too few positives, so all five are scored
 
 
@@ -50,16 +51,20 @@ def held_out_precision(model: Any, X: Any, y: Any) -> float:
     return cross_val_score(model, X, y, cv=folds, scoring=scorer, error_score="raise").mean()
 
 
-def race(work: str, models: dict[str, Any], X: Any, y: Any, repeats: int) -> Iterator[Result]:
-    times = in_turns({name: partial(model.fit, X, y) for name, model in models.items()}, repeats)
+def race(
+    work: str, models: dict[str, Any], X: Any, y: Any, args: argparse.Namespace
+) -> Iterator[Result]:
+    fits = {name: partial(model.fit, X, y) for name, model in models.items()}
+    times = in_turns(dict(fits), args.repeats)
     peer = next(iter(times.values()))
     for name, model in models.items():
         size = contenders.rounds_and_leaves(model)
-        precision = held_out_precision(model, X, y)
+        precision = held_out_precision(model, X, y) if args.precision else nan
         yield Result(work, name, times[name], peer / times[name], *size, precision)
 
 
-def exact(folder: Path | None, n_jobs: int, repeats: int) -> Iterator[Result]:
+def exact(args: argparse.Namespace) -> Iterator[Result]:
+    folder, n_jobs = args.data, args.threads
     tables: dict[str, Any] = {"rare(100_000)": rare(100_000)}
     if folder is not None:
         tables |= {
@@ -71,10 +76,11 @@ def exact(folder: Path | None, n_jobs: int, repeats: int) -> Iterator[Result]:
             "csboost, C4.5": contenders.full_trees(n_jobs),
             "csboost, entropy": contenders.full_trees(n_jobs, criterion="entropy", prune=False),
         }
-        yield from race(f"full trees, {name}", models, X, y, repeats)
+        yield from race(f"full trees, {name}", models, X, y, args)
 
 
-def shallow(depth: int, n_jobs: int, repeats: int) -> Iterator[Result]:
+def shallow(depth: int, args: argparse.Namespace) -> Iterator[Result]:
+    n_jobs = args.threads
     X, y = rare(1_000_000)
     models = {
         "LightGBM": contenders.lightgbm(depth, n_jobs),
@@ -82,12 +88,12 @@ def shallow(depth: int, n_jobs: int, repeats: int) -> Iterator[Result]:
         "csboost": contenders.binned(depth, n_jobs),
     }
     fits = {}
-    for result in race(f"depth {depth}, rare(1_000_000)", models, X, y, repeats):
+    for result in race(f"depth {depth}, rare(1_000_000)", models, X, y, args):
         fits[result.model] = result
         yield result
     if depth > 1:
         calls = {name: partial(models[name].predict_proba, X) for name in ("XGBoost", "csboost")}
-        times = in_turns(dict(calls), repeats)
+        times = in_turns(dict(calls), args.repeats)
         for name, taken in times.items():
             work, ratio = f"predict_proba, depth {depth}", times["XGBoost"] / taken
             yield fits[name]._replace(work=work, seconds=taken, peer_ratio=ratio)
@@ -111,15 +117,19 @@ def one_row(n_jobs: int) -> Iterator[Result]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="has satimage, bank_marketing and datasets.json")
-    parser.add_argument("--only", nargs="+", choices=WORKS, default=WORKS)
+    parser.add_argument("--only", nargs="+", choices=WORKS, default=WORKS[:1])
+    parser.add_argument("--precision", action="store_true", help="also fit to measure it")
+    parser.add_argument("--all", action="store_true", help="every work, with precision")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--csv", type=Path, help="where to keep the results, for chart.py")
     args = parser.parse_args()
+    if args.all:
+        args.only, args.precision = WORKS, True
     works = {
-        "exact": exact(args.data, args.threads, args.repeats),
-        "stumps": shallow(1, args.threads, args.repeats),
-        "depth6": shallow(6, args.threads, args.repeats),
+        "exact": exact(args),
+        "stumps": shallow(1, args),
+        "depth6": shallow(6, args),
         "row": one_row(args.threads),
     }
     print("| work | model | seconds | times the peer's speed | rounds | leaves | precision |")
