@@ -41,7 +41,7 @@ def main() -> None:
     effects = sum(X[name].str[-1].astype(int) - 4.5 for name in codes) / 8
     y = X["x0"] + X["x1"] * X["x2"] + effects + np.random.default_rng(1).normal(size=len(X)) > 1
     model = CostBoostClassifier(random_state=0, n_jobs=1).fit(X, y)
-    known = table(100_000, 2)
+    known = table(50_000, 2)
     unseen = known.assign(**{name: known[name].str.replace("c", "c9999") for name in codes})
     cases = {
         "one row, dict": (known.iloc[0].to_dict(), 500),
@@ -49,13 +49,13 @@ def main() -> None:
         "one row, pandas": (known.iloc[[0]], 100),
         "one row, polars": (pl.from_pandas(known.iloc[[0]]), 100),
         "1,000 dicts": (known.iloc[:1000].to_dict("records"), 5),
-        "100,000 rows, pandas": (known, 1),
-        "100,000 rows, unseen categories": (unseen, 1),
-        "100,000 rows, 30% missing": (
+        "50,000 rows, pandas": (known, 1),
+        "50,000 rows, unseen categories": (unseen, 1),
+        "50,000 rows, 30% missing": (
             known.mask(np.random.default_rng(3).random(known.shape) < 0.3),
             1,
         ),
-        "100,000 rows, polars": (pl.from_pandas(known), 1),
+        "50,000 rows, polars": (pl.from_pandas(known), 1),
     }
 
     def encode(given: Any) -> None:

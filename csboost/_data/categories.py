@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from csboost._data.clock import category_text
 from csboost._data.column import Column, is_missing
 from csboost._data.misreading import misreading
-from csboost._data.series import compact
+from csboost._data.series import compact, factorize
 from csboost._data.spelling import Category, is_case_sensitive, loosely, meaning_of, parsed
 from csboost._utils.limits import CATEGORIES
 from csboost._utils.warnings import warn
@@ -33,10 +33,8 @@ def distinct_values(column: Column) -> Distinct:
     if column.index is not None:
         distinct, inverse = column.cells.tolist(), column.index
     elif column.cells.dtype.kind == "O":
-        cells = column.cells.tolist()
-        index_of = {value: index for index, value in enumerate(dict.fromkeys(cells))}
-        distinct = list(index_of)
-        inverse = np.fromiter(map(index_of.__getitem__, cells), np.intp, len(cells))
+        cells, inverse = factorize(column.cells)
+        distinct = cells.tolist()
     elif column.cells.dtype.kind == "b":
         truths, inverse = compact(column.cells.astype(np.intp), 2)
         distinct = truths.astype(bool).tolist()

@@ -1,6 +1,7 @@
 """One column of a table, as numbers, as seconds or as plain Python objects."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -19,7 +20,7 @@ from csboost._data.clock import (
     is_time_type,
     object_seconds,
 )
-from csboost._data.series import Cells, compact, objects
+from csboost._data.series import Cells, compact, factorize, objects
 from csboost._utils.typing import Floats
 
 _PLAIN_TYPES = (str, bytes, Real, Decimal, np.bool_)
@@ -70,6 +71,10 @@ def make_column(name: Any, read: Cells, rows: NDArray[np.intp] | None, as_nomina
         cells = cells[kept]
     elif rows is not None:
         cells = cells[rows]
+    if index is None and cells.dtype.kind == "O" and any(type(c) is str and c for c in cells[:20]):
+        # Text is looked at once for each distinct value. A cell with no hash is refused below.
+        with suppress(TypeError):
+            cells, index = factorize(cells)
     if cells.dtype.kind in "Mm":
         cells, time = array_seconds(cells, name)
     if cells.dtype.kind == "c":

@@ -43,7 +43,7 @@ def check_categories(
     distinct, inverse = found
     n_rows = len(inverse) + max(column.n_others - 1, 0)
     if is_full and n_rows >= LARGE_BATCH and (is_missing := np.isnan(codes)).any():
-        n_missing = column.count(is_missing[inverse])
+        n_missing = column.count(is_missing.take(inverse))
         warn_if_missing(column.name, n_missing, n_rows)
         lost = sorted(text for text in MISSING_TEXTS if text in book.exact and text not in distinct)
         if lost and n_rows / 10 < n_missing <= n_rows / 2:
@@ -54,7 +54,7 @@ def check_categories(
             )
     if not (is_unknown := codes == UNKNOWN).any():
         return
-    where = is_unknown[inverse]
+    where = is_unknown.take(inverse)
     share, rows = column.count(where) / n_rows, np.flatnonzero(where)
     rows = rows if len(rows) <= _SAMPLE else rows[(_SPREAD * len(rows)).astype(np.intp)]
     sample: list[Any] = [distinct[i] for i in inverse[rows].tolist()]
@@ -123,7 +123,7 @@ def _renamed(sample: list[Category], book: CodeBook) -> str | None:
         pattern = shape_of if is_calendar else without_digits
     else:
         pattern = shape_of
-    patterns = set(map(pattern, known[:: len(known) // 1000 + 1]))
+    patterns = set(map(pattern, known[:: len(known) // 100 + 1]))
     unlike = [value for value in sample if pattern(value) not in patterns]
     if len(unlike) < 0.8 * len(sample):
         return None

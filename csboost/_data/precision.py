@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+_CELLS_AT_A_TIME = 1 << 14
+
 
 def float_bits(dtype: np.dtype[Any]) -> int:
     """The precision of a type of number. Integers count as doubles."""
@@ -32,11 +34,13 @@ def _lowest(values: NDArray[Any]) -> NDArray[Any]:
     A threshold is often a training value, such as 0.1, which the float32 0.1 exceeds. With these,
     `x <= threshold` holds just where it would if the threshold were rounded as x was.
     """
-    with np.errstate(over="ignore", under="ignore", invalid="ignore"):
-        wide = values.astype(np.float64)
-        lowest = (wide + np.nextafter(values, values.dtype.type(-np.inf))) / 2
-        # A number that leaves half its digits unused, such as 3 or 0.25, was not rounded.
-        unused = np.finfo(values.dtype).nmant // 2
-        digits = np.frexp(wide)[0] * 2.0 ** (np.finfo(values.dtype).nmant + 1 - unused)
-        is_exact = (digits == np.floor(digits)) | np.isinf(lowest)
-        return np.where(is_exact, wide, np.nextafter(lowest, np.inf))
+    digits = np.finfo(values.dtype).nmant
+    half_step = (1 << (51 - digits)) - 1  # to the next narrow float, in a double's last digits
+    # A number that leaves half its digits unused, such as 3 or 0.25, was not rounded.
+    last_digits = (1 << (52 - digits + digits // 2)) - 1
+    wide = values.astype(np.float64)
+    cells = wide.ravel("K").view(np.int64)
+    for start in range(0, len(cells), _CELLS_AT_A_TIME):
+        block = cells[start : start + _CELLS_AT_A_TIME]
+        block -= np.sign(block) * np.sign(block & last_digits) * half_step
+    return wide

@@ -14,8 +14,9 @@ from csboost._data.mismatch import sign_of
 from csboost._data.precision import at_precision
 from csboost._utils.typing import Matrix
 
-_NUMBERS = frozenset([float, int, bool, np.float64, np.int64, np.int32, np.bool_])
+_NUMBERS = frozenset([float, int, bool, np.float64, np.int64, np.bool_])
 _CATEGORIES = frozenset([str, float, int, bool])
+_NUMPY_CATEGORIES = frozenset([np.float64, np.int64, np.str_])
 
 
 class RowEncoder:
@@ -44,13 +45,21 @@ class RowEncoder:
         cells = list(row)
         for j in self._numeric:
             if type(cells[j]) not in _NUMBERS:
-                cells[j] = _missing(cells[j])
+                cells[j] = _number(cells[j], self._columns[j].bits)
         for j, get in self._coded:
             code = get(cells[j])
             cells[j] = _inexact(cells[j], self._books[j], unseen) if code is None else code
         for j in self._others:
             cells[j] = _seconds(cells[j], self._columns[j])
         return cells
+
+
+def _number(cell: Any, bits: int) -> float:
+    if type(cell) in (np.float32, np.float16):
+        return cell if 8 * cell.itemsize == bits else at_precision(np.array([cell]), bits)[0]
+    return (
+        float(cell) if isinstance(cell, np.generic) and cell.dtype.kind in "iu" else _missing(cell)
+    )
 
 
 def _missing(cell: Any) -> float:
@@ -60,6 +69,7 @@ def _missing(cell: Any) -> float:
 
 
 def _inexact(cell: Any, book: CodeBook, unseen: float) -> float:
+    cell = cell.item() if type(cell) in _NUMPY_CATEGORIES else cell
     if type(cell) not in _CATEGORIES or cell == "":
         return _missing(cell)
     if type(cell) is float and not np.isfinite(cell):

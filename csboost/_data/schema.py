@@ -126,7 +126,7 @@ class Schema:
         if table.is_at_prediction:
             check_categories(column, found, codes, self.books[j], own.is_full)
         codes[codes == UNKNOWN] = unseen
-        return keep(codes[inverse], column, table)
+        return keep(codes.take(inverse), column, table)
 
 
 def learn_schema(
@@ -151,7 +151,7 @@ def learn_schema(
         distinct, inverse = found = distinct_values(column)
         summary = ColumnSummary.of_categories(table, j, column, found, weights, total)
         kind = ColumnType.of(summary, column.name, max_categories, j in declared)
-        return kind, keep(CodeBook(kind.categories).codes(distinct)[inverse], column, table)
+        return kind, keep(CodeBook(kind.categories).codes(distinct).take(inverse), column, table)
 
     if not table.is_numeric_array or (declared and not table.is_sparse):
         types, columns = zip(*map(learn, range(table.shape[1])), strict=True)

@@ -1,5 +1,7 @@
 """Gets one column out of a pandas, polars or Arrow frame without losing anything."""
 
+from collections import defaultdict
+from itertools import count
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -91,6 +93,13 @@ def compact(index: NDArray[np.intp], size: int) -> tuple[NDArray[np.intp], NDArr
     return present, index if len(present) == size else (np.cumsum(is_present) - 1)[index]
 
 
+def factorize(cells: NDArray[np.object_]) -> tuple[NDArray[np.object_], NDArray[np.intp]]:
+    """The distinct cells, and each one's position among them."""
+    index_of: dict[Any, int] = defaultdict(count().__next__)
+    index = np.fromiter(map(index_of.__getitem__, cells.flat), np.intp, len(cells))
+    return objects(list(index_of)), index
+
+
 def objects(cells: list[Any]) -> NDArray[np.object_]:
     return np.fromiter(cells, object, len(cells))
 
@@ -118,10 +127,10 @@ def _read_arrow(array: Any, name: Any, as_nominal: bool) -> Cells:
         return Cells(objects(array.to_pylist()))
     if str(kind) == "string_view":
         array = array.cast(pa.large_string())
-    encoded = array.dictionary_encode()
+    encoded = array.dictionary_encode(null_encoding="encode")
     # The chunks share one dictionary.
     index = pa.chunked_array([chunk.indices for chunk in encoded.chunks])
-    return _factorized(_arrow_objects(encoded.chunks[-1].dictionary), _arrow_index(index))
+    return Cells(objects(_arrow_objects(encoded.chunks[-1].dictionary)), _arrow_index(index))
 
 
 def _read_dictionary(array: Any) -> Cells:
@@ -152,7 +161,9 @@ def _read_polars(series: Any, name: Any, as_nominal: bool) -> Cells:
     if series.null_count() == len(series):
         return _empty(len(series))
     if dtype.is_float() or (dtype.is_integer() and not as_nominal):
-        return Cells((series.cast(float) if "128" in str(dtype) else series).to_numpy())
+        # NumPy has no 128 bits, and beside a null polars would make short integers float32.
+        is_cast = dtype.is_integer() and ("128" in str(dtype) or series.null_count())
+        return Cells((series.cast(float) if is_cast else series).to_numpy())
     if dtype == pl.Time:
         return _times(series.to_physical().cast(pl.Duration("ns")), name)
     if dtype.is_temporal():

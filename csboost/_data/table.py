@@ -22,6 +22,7 @@ from csboost._utils.limits import COLUMNS
 __all__ = ["Table", "as_float", "is_missing", "read_table", "take_rows", "with_missing"]
 
 _LOSSY_TYPES = re.compile(r"Float32|Float16|'ns'|\bTime\b")  # polars' own, as Python objects
+_ROWS_ONE_BY_ONE = 4  # beyond which pandas is quicker to convert a whole frame
 
 Rows = NDArray[np.intp] | None  # None for all
 # The rows that a sparse column lists, their values, and the value of all other rows.
@@ -174,7 +175,12 @@ class PandasTable(FrameTable):
         return ordered_levels(nw.from_native(self._series[position], series_only=True))
 
     def plain_rows(self) -> Sequence[Sequence[Any]] | None:
-        return None if any(map(_is_lossy, self._dtypes)) else self.native.to_numpy(object).tolist()
+        n_rows, lossy = self.shape[0], list(filter(_is_lossy, self._dtypes))
+        # Beside text, pandas gives a row as objects, each with its NumPy type.
+        is_exact = all(isinstance(one, np.dtype) or one.name == "category" for one in lossy)
+        if n_rows <= _ROWS_ONE_BY_ONE and is_exact and any(map(_is_text, self._dtypes)):
+            return [self.native.iloc[i].tolist() for i in range(n_rows)]
+        return None if lossy else self.native.to_numpy(object).tolist()
 
     def take(self, rows: NDArray[np.intp]) -> Any:
         return with_plain_types(self.native).iloc[rows]
@@ -250,11 +256,16 @@ def _holds_text(X: Any) -> bool:
 
 def _is_lossy(dtype: Any) -> bool:
     """Whether, as objects, a pandas column would lose the size of its floats or round integers."""
-    if dtype.kind != "O":
+    if dtype.kind != "O" or isinstance(dtype, np.dtype):
         return dtype.kind == "f" and dtype.itemsize < 8
-    if dtype.name == "category":
-        return dtype.categories.dtype.kind != "O"
-    return dtype.name.startswith("dictionary")
+    return not _is_text(dtype)
+
+
+def _is_text(dtype: Any) -> bool:
+    """Or objects."""
+    if hasattr(dtype, "categories"):
+        dtype = dtype.categories.dtype
+    return dtype.type in (str, np.object_)
 
 
 def _table_of(X: Any) -> Table:

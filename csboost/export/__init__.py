@@ -27,7 +27,9 @@ def to_onnx(model: Any) -> "onnx.ModelProto":
     ----------
     model : fitted classifier
         A `C45Classifier`, a booster of them or a `CostBoostClassifier`, alone or as the best of a
-        search such as `CostSearchCV`. CostBoost's labels are those of its present `cost`.
+        search such as `CostSearchCV`. CostBoost's labels are those of its present `cost`. It may
+        also be a `PolicyClassifier` round one of these, whose labels are those of its `predict`;
+        its `per` column is no input.
 
     Returns
     -------

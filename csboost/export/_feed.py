@@ -11,7 +11,9 @@ from csboost._base import tree_model_of
 from csboost._data.categories import UNKNOWN, CodeBook
 from csboost._data.names import fitted_names
 from csboost._data.schema import ColumnKind, Schema
+from csboost._policy.classifier import PolicyClassifier
 from csboost._utils.wrappers import unwrap
+from csboost.export._policy_feed import feed_policy
 
 MATRIX = "X"  # the one input of a model that was fitted on an array
 
@@ -34,12 +36,14 @@ def input_types(schema: Schema, is_matrix: bool) -> list[type]:
 
 def feed(wrapped: Any, X: Any) -> dict[str, NDArray[Any]]:
     model, transformers = unwrap(wrapped)
+    for step in transformers:
+        X = step.transform(X)
+    if isinstance(model, PolicyClassifier):
+        return feed_policy(model, X, feed)
     if (trees := tree_model_of(model)) is None:
         raise TypeError(
             f"onnx_inputs takes the models that to_onnx does; got {type(model).__name__}."
         )
-    for step in transformers:
-        X = step.transform(X)
     schema, names = trees.schema, fitted_names(model)
     # Through the model's own encoding, so that each cell is read just as `predict` reads it.
     encoded: Any = schema.encode(model._read(X), unseen=UNKNOWN)

@@ -114,3 +114,17 @@ def test_a_sparse_table_is_never_dense():
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < 0.3 * len(codes) * 500  # bytes
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_a_narrow_float_becomes_the_least_double_that_rounds_to_it(dtype):
+    values = np.random.default_rng(0).normal(size=(30_000, 2)).astype(dtype).T[:, ::-1]
+    schema, _ = learn(np.zeros((1, values.shape[1])))
+    lowest = schema.encode(read(values))
+    assert_array_equal(lowest.astype(dtype), values)
+    moved = (lowest != values) & (np.abs(values) > np.finfo(dtype).tiny)
+    assert moved.mean() > 0.9
+    below = lowest - 2 * np.spacing(np.abs(lowest))
+    assert (below.astype(dtype) < values)[moved].all()
+    exact = np.array([[0, 3, -0.25, np.nan]], dtype)
+    assert_array_equal(learn(np.zeros((1, 4)))[0].encode(read(exact)), exact)

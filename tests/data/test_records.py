@@ -89,3 +89,28 @@ def test_one_row_is_encoded_as_it_is_in_a_large_batch(fitted, cells):
             tables.append(read_table(pl.DataFrame({"x": [cell]})))
         for one in tables:
             assert_array_equal(schema.encode(one, unseen=-1), expected, repr(cell))
+
+
+@pytest.mark.parametrize("has_text", [False, True])
+def test_a_few_pandas_rows_are_encoded_as_they_are_in_a_large_frame(has_text):
+    big, tenths = [2**62, 2**62 + 1, None], [0.1, 0.7, None]
+    columns = [
+        pd.Categorical(big, big[:2]),
+        *(pd.array(big, dtype) for dtype in ("Int64", "int64[pyarrow]")),
+        *(pd.array(tenths, dtype) for dtype in ("float32", "Float32", "float[pyarrow]")),
+        pd.Categorical(np.float32([0.1, 0.7, np.nan])),
+        pd.array([True, False, None]),
+        np.int8([1, 2, 3]),
+        pd.to_datetime([10**18 + 999, 0, None]),
+        pd.to_timedelta([1500, -1, None]),
+        pd.PeriodIndex(["2024-01", "2024-03", None], freq="M"),
+    ]
+    for values in columns:
+        X = pd.DataFrame({"x": values, "z": list("abc") if has_text else 0.5}).iloc[[0, 1, 2] * 99]
+        is_big = X["x"].tolist()[0] == big[0]
+        wide = X.astype({"x": float}) if X["x"].dtype.kind == "f" else X
+        for fitted in (X, wide):
+            schema, _ = learn_schema(read_table(fitted), None, np.ones(len(X)), ["x"] * int(is_big))
+            expected = schema.encode(read_table(X))
+            for n in (1, 3, 9):
+                assert_array_equal(schema.encode(read_table(X[:n])), expected[:n], repr(values))
