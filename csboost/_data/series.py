@@ -12,6 +12,7 @@ from csboost._data.clock import TimeType, array_seconds, zone_name
 from csboost._data.kinds import ColumnKind
 
 _WORTH_FACTORIZING = 200  # rows; fewer are quicker made into Python objects one by one
+_WORTH_AN_ENUM = 4000  # the same, in polars
 
 
 class Cells(NamedTuple):
@@ -173,7 +174,7 @@ def _read_polars(series: Any, name: Any, as_nominal: bool) -> Cells:
     if dtype == pl.Boolean and not series.null_count():
         return Cells(series.to_numpy())
     is_categorical = dtype in (pl.Categorical, pl.Enum)
-    if len(series) < _WORTH_FACTORIZING or not (is_categorical or dtype == pl.String):
+    if len(series) < _WORTH_AN_ENUM or not (is_categorical or dtype == pl.String):
         return Cells(objects(series.to_list()), None, is_categorical)
     distinct = series.drop_nulls().unique(maintain_order=True).cast(pl.String)
     index = series.cast(pl.Enum(distinct)).to_physical().cast(int).fill_null(-1).to_numpy()

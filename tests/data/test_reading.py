@@ -20,7 +20,7 @@ Colour = enum.Enum("Colour", "RED BLUE")
 BIG = 2**62
 
 
-@pytest.fixture(params=[12, 300], ids=["short", "long"])
+@pytest.fixture(params=[12, 4200], ids=["short", "long"])
 def n(request):
     """Long columns are read by another route."""
     return request.param
@@ -46,6 +46,9 @@ TYPES = {
     "intervals": (lambda v: column(v, "category"), [pd.Interval(0, 1), pd.Interval(1, 2)]),
     "members of an enumeration": (lambda v: column(pd.Categorical(v, [*Colour])), [*Colour]),
     "big categories": (lambda v: column(pd.Categorical(v, [BIG, BIG + 1])), [BIG, BIG + 1]),
+    "polars text": (lambda v: pl.DataFrame({"x": v}), ["a", "b"]),
+    "polars categorical": (lambda v: pl.DataFrame({"x": v}, {"x": pl.Categorical}), ["a", "b"]),
+    "polars enum": (lambda v: pl.DataFrame({"x": v}, {"x": pl.Enum(["z", "b", "a"])}), ["a", "b"]),
     "polars bytes": (lambda v: pl.DataFrame({"x": v}), [b"a", b"b"]),
     "polars decimals": (lambda v: pl.DataFrame({"x": v}), [Decimal("1.5"), Decimal("2.5")]),
     "polars 128 bits": (lambda v: pl.DataFrame({"x": v}, {"x": pl.Int128}), [1, 2]),
