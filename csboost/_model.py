@@ -76,7 +76,7 @@ class TreeModel:
     @property
     def unseen(self) -> float:
         """The code of a category that was not seen in fit."""
-        return np.nan if self.submodels[0].features is None else UNSEEN
+        return np.nan if all(one.features is None for one in self.submodels) else UNSEEN
 
     def encode(self, table: Table) -> Matrix:
         return self.schema.encode(table, unseen=self.unseen)

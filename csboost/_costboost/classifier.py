@@ -1,50 +1,73 @@
 """The CostBoost estimator."""
 
-from typing import Any, Self
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from csboost._base import set_fitted
 from csboost._core.thread_pool import ThreadPool
-from csboost._costboost.columns import MAX_CATEGORIES, Columns
-from csboost._costboost.fitting import fit_rows
-from csboost._costboost.predictor import CostBoostPredictor
-from csboost._costboost.shard import Shard
+from csboost._costboost import storage
+from csboost._costboost.fitting import Options, fit_model
+from csboost._costboost.predictor import CostBoostPredictor, check_prevalence
+from csboost._costboost.rows import LocalRows, RowSource
+from csboost._costboost.sample import EncodedRows
+from csboost._costboost.validation import read_groups
+from csboost._data.alignment import warn_if_misaligned
 from csboost._data.costs import cost_matrix
+from csboost._data.groups_and_time import read_time
 from csboost._data.schema import Schema, learn_schema
-from csboost._data.targets import positive_index
-from csboost._data.training import read_training_set
-from csboost._model import Link, TreeModel
-from csboost._store.checks import Stored, array, finite, require
-from csboost._tree.binning import MAX_BINS, find_bin_upper_bounds
-from csboost._tree.ensemble import Ensemble
-from csboost._tree.storage import by_tree, check_trees, pack_trees, unpack_trees
+from csboost._data.targets import positive_for_fit
+from csboost._data.training import ClassSummary, read_training_set
+from csboost._store.checks import Stored
 from csboost._tree.tree import shares_of
-from csboost._utils.params import check_integer, check_verbose, count_threads
+from csboost._utils.params import (
+    check_integer,
+    check_real,
+    check_verbose,
+    count_threads,
+    draw_seeds,
+)
 from csboost._utils.typing import Fields, Floats
+from csboost._utils.warnings import warn
+
+_DEFAULT_ROUNDS = 2000
 
 
 class CostBoostClassifier(CostBoostPredictor):
-    """Calibrated risks from boosted trees, and the decisions of least expected cost.
+    """Gradient boosting for calibrated probabilities, and the decisions of least expected cost.
 
-    It boosts one model for each of a few folds, stops when their held-out loss stops falling,
-    calibrates on the held-out rows and averages. Costs enter only the decision, so
-    `set_params(cost=...)` and the keywords of `predict` need no refit.
+    It holds out some of the rows to choose the number of rounds and to calibrate, and averages a
+    few models. Costs enter only the decision, so `set_params(cost=...)` and the keywords of
+    `predict` need no refit.
 
     Parameters
     ----------
     cost : float, dict, "balanced" or matrix, default=None
-        The real price of each mistake: that of a missed positive, with 1 for any other; or each
-        label's cost of being misclassified; or the inverse class weights; or a matrix in the
-        order of `classes_` with true classes in rows. None is 1 for every mistake.
+        The real price of each mistake. A number is that of a missed positive, with 1 for any other
+        mistake. A dict gives each label's cost of being misclassified, and "balanced" is the
+        inverse of the class weights. A matrix is in the order of `classes_`, with true classes in
+        rows. None is 1 for every mistake.
     n_estimators : int, default=2000
         The most rounds. It usually stops long before.
     pos_label : label, default=None
         The positive class; None is the class of least total weight.
     categorical_features : "from_dtype" or list, default="from_dtype"
-        Names, positions or a mask of numeric columns to treat as nominal. Text, categorical and
-        boolean columns always are.
+        Names, positions or a mask of numeric columns to treat as categorical. Text, categorical
+        and boolean columns always are.
+    monotonic_cst : array-like of shape (n_features,) or dict, default=None
+        1, -1 or 0 for each column, or a dict of them by name. With 1 the probability of
+        `pos_label_` never falls as the column rises, and with -1 it never rises. The column must
+        hold numbers, dates, booleans or ordered categories.
+    max_depth : int, default=None
+        The most splits on a path; 1 gives an additive model. None chooses by the size of the
+        table. A tree has at most 128 leaves, whatever its depth.
+    learning_rate : float, default=None
+        What each tree's values are multiplied by, at most 10. None starts low and rises.
+    prevalence : float, default=None
+        The positive class's share where the model is used, if it is not that of the training
+        rows. Like `cost`, it can be changed with no refit.
     n_jobs : int, default=None
         Threads; None is 1 and -1 is every core. The model does not depend on it.
     random_state : int, RandomState or None, default=0
@@ -55,14 +78,15 @@ class CostBoostClassifier(CostBoostPredictor):
     Attributes
     ----------
     n_rounds_ : int
-        The rounds that were kept.
+        The rounds that were kept. With more than two classes, the most that any class kept.
     stop_reason_ : {"no_gain", "n_estimators"}
         The held-out loss had stopped falling, or all rounds were run.
     validation_loss_ : ndarray
-        The held-out log loss after each round that was run, before calibration.
+        The held-out log loss after each round that was run, before calibration. With more than
+        two classes it is the sum of each class's loss against the rest.
     pos_label_ : label
     feature_importances_ : ndarray of shape (n_features_in_,)
-        Each column's share of how far the splits move the training rows' log odds.
+        Each column's share of the fall in held-out loss. Crossed columns share theirs equally.
     classes_ : ndarray of shape (n_classes,)
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -80,13 +104,26 @@ class CostBoostClassifier(CostBoostPredictor):
     True
     """
 
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True, "time": True}
+    _allow_sparse = True
+
+    # What a model from format 1 lacks.
+    _importances: Floats | None = None
+    monotonic_cst: Any = None
+    max_depth: int | None = None
+    learning_rate: float | None = None
+
     def __init__(
         self,
         cost: Any = None,
         *,
-        n_estimators: int = 2000,
+        n_estimators: int = _DEFAULT_ROUNDS,
         pos_label: Any = None,
         categorical_features: Any = "from_dtype",
+        monotonic_cst: Any = None,
+        max_depth: int | None = None,
+        learning_rate: float | None = None,
+        prevalence: float | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
         verbose: int = 0,
@@ -95,43 +132,59 @@ class CostBoostClassifier(CostBoostPredictor):
         self.n_estimators = n_estimators
         self.pos_label = pos_label
         self.categorical_features = categorical_features
+        self.monotonic_cst = monotonic_cst
+        self.max_depth = max_depth
+        self.learning_rate = learning_rate
+        self.prevalence = prevalence
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn the risks.
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+    ) -> Self:
+        """Learn the probabilities.
 
         Parameters
         ----------
-        X : array or DataFrame of shape (n_samples, n_features)
-            NumPy, pandas, polars or Arrow. Text, categorical and boolean columns are nominal,
-            and missing values need no imputing.
+        X : array, sparse matrix or DataFrame of shape (n_samples, n_features)
+            NumPy, SciPy, pandas, polars or Arrow. Text, categories and dates need no encoding, and
+            missing values need no imputing.
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            RootHistogram of rows: 2 is a repeated row and 0 a deleted one. They change the risks,
+            Counts of rows: 2 is a repeated row and 0 a deleted one. They change the probabilities,
             so they are no place for costs.
+        groups : array-like of shape (n_samples,), default=None
+            The entity that each row belongs to, such as a patient. Pass it if the model will be
+            used on new entities. Whole groups are then held out.
+        time : array-like of shape (n_samples,), default=None
+            When each row happened, as dates or numbers. Pass it if the model will be used on later
+            rows. The latest rows are then held out, before a last fit on all rows.
 
         Returns
         -------
         self
         """
-        data = read_training_set(X, y, sample_weight)
-        label = self._check_arguments(data.classes, data.class_weights)
+        self._check_parameters()
+        data = read_training_set(X, y, sample_weight, allow_sparse=True)
+        n_rows, kept = data.table.shape[0], slice(None) if data.rows is None else data.rows
+        group_keys = None if groups is None else read_groups(groups, n_rows)[kept]
+        seconds = None if time is None else read_time(time, n_rows)[kept]
+        warn_if_misaligned(X=X, groups=groups, time=time)
         schema, matrix = learn_schema(
-            data.table, data.rows, data.weights, self.categorical_features, MAX_CATEGORIES
+            data.table, data.rows, data.weights, self.categorical_features
         )
-        bin_upper_bounds = find_bin_upper_bounds(
-            matrix, data.weights, schema.n_categories, MAX_BINS
-        )
-        columns = Columns(bin_upper_bounds, schema.n_categories, np.isnan(matrix.max(axis=0)))
+        weights = None if sample_weight is None else data.weights
         with ThreadPool(count_threads(self.n_jobs)) as pool:
-            rows = Shard(columns.bin(matrix, pool), data.y, data.weights, len(data.classes), pool)
-            fitted = fit_rows(
-                rows, schema, columns, self.n_estimators, self.random_state, self.verbose
-            )
-        set_fitted(self, data.attributes | fitted | {"pos_label_": label})
+            source = LocalRows(EncodedRows(matrix, data.y, weights, group_keys, seconds), pool)
+            self._fit_source(source, data, schema, data.table.names, pool)
         if self.cost is not None:
             self._warn_if_constant(matrix)
         return self
@@ -139,53 +192,89 @@ class CostBoostClassifier(CostBoostPredictor):
     @property
     def feature_importances_(self) -> Floats:
         self._check_fitted()
-        moved = np.zeros(self.n_features_in_)
-        for tree, table in zip(
-            self._model.ensemble.trees, self._model.ensemble.tables, strict=True
-        ):
+        if self._importances is not None:
+            return self._importances.copy()
+        # Format 1 kept no held-out gains: how far the splits move the training rows' log odds.
+        moved, ensemble = np.zeros(self.n_features_in_), self._model.ensemble
+        for tree, table in zip(ensemble.trees, ensemble.tables, strict=True):
             parent = tree.parent[1:]
             steps = np.abs(table[1:] - table[parent]).sum(axis=1)
             np.add.at(moved, tree.feature[parent], steps * tree.class_weights[1:].sum(axis=1))
         return shares_of(moved)
 
-    def _check_arguments(self, classes: NDArray[Any], class_weights: Floats) -> Any:
-        """Refuse a bad argument before the work starts, and return the positive label."""
+    def _check_parameters(self) -> None:
+        """Refuse what can be refused before a row is read."""
         check_integer("n_estimators", self.n_estimators, 1)
+        if self.max_depth is not None:
+            check_integer("max_depth", self.max_depth, 1)
+        if self.learning_rate is not None:
+            check_real("learning_rate", self.learning_rate, 10)
+        check_prevalence(self.prevalence)
         check_verbose(self.verbose)
-        positive = positive_index(classes, class_weights, self.pos_label)
-        cost_matrix(self.cost, classes, class_weights, positive)
-        return classes.tolist()[positive]
+
+    def _fit_source(
+        self,
+        source: RowSource,
+        summary: ClassSummary,
+        schema: Schema,
+        names: list[Any],
+        pool: ThreadPool,
+    ) -> None:
+        """Fit on rows that may be anywhere."""
+        given = [
+            name for name in ("prevalence", "monotonic_cst") if getattr(self, name) is not None
+        ]
+        positive = positive_for_fit(self, summary.classes, summary.class_weights, *given[:1])
+        cost_matrix(self.cost, summary.classes, summary.class_weights, positive)
+        options = Options(
+            max_rounds=int(self.n_estimators),
+            max_depth=self.max_depth,
+            learning_rate=self.learning_rate,
+            monotonic=_read_constraints(self.monotonic_cst, schema, names),
+            positive=positive,
+            seed=int(next(draw_seeds(self.random_state, 1))),
+            verbose=bool(self.verbose),
+        )
+        fitted = fit_model(source, schema, names, summary.class_weights, options, pool)
+        if fitted["stop_reason_"] == "n_estimators" and self.n_estimators == _DEFAULT_ROUNDS:
+            warn(
+                f"{type(self).__name__} ran all {_DEFAULT_ROUNDS} rounds, and its held-out loss "
+                "was still falling. That is usual when rows repeat one another: if several rows "
+                "belong to one entity, pass groups=... to fit, and if they form a series, time=... "
+                "Otherwise raise n_estimators."
+            )
+        label = summary.classes.tolist()[positive]
+        set_fitted(self, summary.attributes | fitted | {"pos_label_": label})
 
     @classmethod
     def _pack(cls, attributes: Fields) -> Fields:
-        model = attributes.pop("_model")
-        return {
-            "columns": model.schema.packed,
-            "trees": pack_trees(model.ensemble.trees),
-            "node_scores": np.concatenate(model.ensemble.tables),
-            "intercept": model.intercept,
-        }
+        return storage.pack(attributes.pop("_model"), attributes.pop("_importances", None))
 
     @classmethod
     def _unpack(cls, attributes: Fields, state: Fields) -> Fields:
-        trees = unpack_trees(state["trees"])
-        ensemble = Ensemble(trees, by_tree(state["node_scores"], trees), by_vote=False)
-        schema = Schema.unpack(state["columns"])
-        return {"_model": TreeModel.of(schema, ensemble, Link.LOGIT, intercept=state["intercept"])}
+        return {"_model": storage.unpack(state), "_importances": state.get("importances")}
 
     @classmethod
     def _check_stored(cls, stored: Stored) -> None:
-        fitted, state = stored.fitted, stored.state
-        n_classes, _ = stored.has(
-            "n_rounds_ pos_label_ stop_reason_ validation_loss_",
-            "columns trees node_scores intercept class_weights",
+        storage.check(stored)
+
+
+def _read_constraints(given: Any, schema: Schema, names: list[Any]) -> NDArray[np.int8]:
+    if isinstance(given, Mapping):
+        if unknown := [name for name in given if name not in names]:
+            raise ValueError(f"monotonic_cst names {unknown[:5]}, which are not columns of X.")
+        given = [given.get(name, 0) for name in names]
+    signs = np.zeros(len(names)) if given is None else np.asarray(given)
+    if signs.shape != (len(names),) or not np.isin(signs, (-1, 0, 1)).all():
+        raise ValueError(
+            f"monotonic_cst must hold 1, -1 or 0 for each of the {len(names)} columns, or be a "
+            f"dict of them by name; got {given!r:.100}."
         )
-        n_nodes = check_trees(state["trees"], stored.columns(), n_classes)
-        finite(state, "node_scores", n_nodes, 1 if n_classes == 2 else n_classes)
-        finite(state, "intercept", 1 if n_classes == 2 else n_classes)
-        finite(state, "class_weights", n_classes, low=0)
-        array(fitted, "validation_loss_", np.float64, None)
-        require(
-            type(fitted["n_rounds_"]) is int and type(fitted["stop_reason_"]) is str,
-            "n_rounds_ or stop_reason_ is of the wrong type",
-        )
+    for j in np.flatnonzero(signs):
+        column = schema.columns[j]
+        if column.ranks is None and not all(isinstance(one, bool) for one in column.categories):
+            raise ValueError(
+                f"monotonic_cst constrains column {names[j]!r}, whose categories have no order. "
+                "Make it an ordered categorical or a number."
+            )
+    return signs.astype(np.int8)

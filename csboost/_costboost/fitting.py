@@ -1,124 +1,182 @@
-"""Gradient boosting on the log loss (Friedman et al. 2000), from sums over rows."""
+"""CostBoost's fit, from a sample of the rows and sums over them, wherever they are."""
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import entr
 from tqdm.auto import tqdm
 
-from csboost._core.gbdt.newton import NewtonGrower
+from csboost._core.thread_pool import ThreadPool
+from csboost._costboost.binning import Binner
+from csboost._costboost.boosting import ONE, Boosted, Booster, EarlyStopping
 from csboost._costboost.calibration import calibrate
-from csboost._costboost.columns import Columns
-from csboost._costboost.folds import count_distinct, plan_folds
-from csboost._costboost.hyperparameters import N_FOLDS, Hyperparameters, hyperparameters_for
-from csboost._costboost.shard import Rows
-from csboost._costboost.trees import Grown, assemble
-from csboost._data.schema import Schema
-from csboost._model import Link, TreeModel
-from csboost._utils.params import draw_seeds
-from csboost._utils.typing import Floats
+from csboost._costboost.crossings import find_crossings
+from csboost._costboost.diagnostics import HEAD_ROWS, warn_if_dependent
+from csboost._costboost.encoding import FEW_CATEGORIES, Encoder, Features
+from csboost._costboost.folds import plan_folds, plan_group_folds
+from csboost._costboost.hyperparameters import choose_hyperparameters
+from csboost._costboost.rows import RowSource
+from csboost._costboost.trees import assemble, held_out_gains
+from csboost._costboost.validation import N_FOLDS, Segments
+from csboost._data.schema import ColumnKind, ColumnType, Schema
+from csboost._model import Link, Submodel, TreeModel
+from csboost._tree.tree import shares_of
+from csboost._utils.typing import Fields, Floats
+from csboost._utils.warnings import warn
 
-_COARSE_BINS = 32
-
-
-class EarlyStopping:
-    """Follows the held-out loss, and says how many rounds to keep."""
-
-    def __init__(self, params: Hyperparameters, base_loss: float) -> None:
-        self._params, self._tolerance = params, params.tolerance * base_loss
-        self._least_loss = self._loss_to_beat = math.inf
-        self.losses: list[float] = []
-        self.n_kept = self._last_gain = 0
-
-    def observe(self, loss: float) -> bool:
-        """Returns whether the rounds so far are the ones to keep."""
-        self.losses.append(loss)
-        if loss < self._loss_to_beat:
-            self._loss_to_beat, self._last_gain = loss - self._tolerance, len(self.losses)
-        self._least_loss = min(self._least_loss, loss)
-        if loss <= self._least_loss * (1 + self._params.slack):
-            self.n_kept = len(self.losses)
-        return self.n_kept == len(self.losses)
-
-    @property
-    def has_stalled(self) -> bool:
-        return len(self.losses) >= self._params.last_round(self._last_gain)
+N_VALIDATED, N_REFITTED = 2, 3  # the most models of each kind, where there is a `time`
 
 
-def boost(
-    rows: Rows, grower: NewtonGrower, params: Hyperparameters, shares: Floats, seeds: Iterable[int]
-) -> tuple[list[Grown], list[float], str]:
-    """The rounds to keep, the held-out loss after each that was run, and why it stopped."""
-    base_loss = max(float(entr(shares).sum()), 1e-300)
-    stopping, rounds = EarlyStopping(params, base_loss), []
-    loss, abs_residual, is_last = math.inf, 1 - float(shares @ shares), False
-    for number, seed in enumerate(seeds):
-        floor = min(params.easy_rows * abs_residual, 0.5)
-        scale = params.trust(loss / base_loss)
-        sizes, links, values, routing = grower.grow(rows, seed, params.row_share, floor, scale)
-        values *= params.learning_rate(number)
-        ends, sums = rows.advance(*routing, values)
-        rounds.append(Grown(sizes, links, values, ends))
-        weight, *totals = sums.tolist()
-        loss, abs_residual = (total / max(weight, 1) for total in totals)
-        is_last = stopping.has_stalled
-        if stopping.observe(loss):
-            rows.keep()
-        if is_last:
-            break
-    return rounds[: stopping.n_kept], stopping.losses, "no_gain" if is_last else "n_estimators"
+@dataclass(frozen=True)
+class Options:
+    """The estimator's arguments, checked."""
+
+    max_rounds: int
+    max_depth: int | None
+    learning_rate: float | None
+    monotonic: NDArray[np.int8]  # for each column, toward the positive class
+    positive: int
+    seed: int
+    verbose: bool
+
+    def seeds(self, n_rounds: int) -> Iterable[int]:
+        """One for each round."""
+        seeds = iter(range(self.seed << 32, (self.seed << 32) + n_rounds))
+        return (
+            tqdm((seed for seed in seeds), "CostBoostClassifier", unit="round")
+            if self.verbose
+            else seeds
+        )
 
 
-def fit_rows(
-    rows: Rows, schema: Schema, columns: Columns, max_rounds: int, random_state: Any, verbose: int
-) -> dict[str, Any]:
+class _Validated(NamedTuple):
+    boosted: Boosted
+    usable: NDArray[np.int32]
+    slope: float
+    intercept: float
+
+
+class _Fitted(NamedTuple):
+    submodel: Submodel
+    intercept: float
+    stopping: EarlyStopping
+    gains: Floats  # of each column
+
+
+def fit_model(
+    source: RowSource,
+    schema: Schema,
+    names: list[Any],
+    class_weights: Floats,
+    options: Options,
+    pool: ThreadPool,
+) -> Fields:
     """The fitted attributes that depend on the rows."""
-    census = rows.census()
-    class_weights = census.sum(axis=1)
-    total, n_distinct = class_weights.sum(), count_distinct(census)
-    recipe = hyperparameters_for(n_distinct)
-    prior = _log_odds(class_weights)
-    unit = math.ldexp(1.0, math.frexp(total * (1 + 1e-9))[1] - 57)
-    usable, is_nominal = columns.usable, columns.n_categories > 0
-    is_coarse = bool((is_nominal | (columns.n_bins <= _COARSE_BINS)).all())
-    rows.settle(plan_folds(census, N_FOLDS, is_coarse), N_FOLDS, prior, unit)
+    n_classes, total = len(class_weights), class_weights.sum()
+    sample = source.sample(n_classes)
+    warn_if_dependent(source.head(HEAD_ROWS), sample, schema, names, options.positive, total)
+    binner = Binner.fit(sample, schema, class_weights, options.monotonic)
+    source.load(binner, n_classes)
+    # What one distinct row weighs, in steps that the noise of its estimate seldom moves.
+    row_weight = 2 ** (round(2 * math.log2(max(total / sample.count_distinct(), 1))) / 2)
+    # A power of two, which keeps whole weights exact and every sum within 64 bits.
+    unit = min(math.ldexp(1.0, 31 - math.frexp(total * (1 + 1e-9))[1]), 1.0)
+    segments = _divide(source, binner, sample.rows.groups is not None)
+    if sample.rows.time is not None and len(segments.weights) == 1:
+        warn("time is the same in every row, so the model is validated without it.")
+    del sample
 
-    grower = NewtonGrower(
-        columns.n_bins[usable],
-        is_nominal[usable],
-        columns.gaps[usable],
-        N_FOLDS,
-        len(prior),
-        unit,
-        max_depth=recipe.max_depth,
-        column_share=recipe.column_share,
-        n_cuts=recipe.n_cuts,
-        shrinkage=recipe.shrinkage,
-        least_curvature=recipe.least_curvature,
-        max_step=recipe.max_step,
-        noise=recipe.noise,
-        handicap=recipe.handicap,
-        toll=recipe.toll,
-    )
-    seeds: Iterable[int] = draw_seeds(random_state, max_rounds)
-    if verbose:
-        seeds = tqdm(seeds, "CostBoostClassifier", unit="round")
-    kept, losses, stop_reason = boost(rows, grower, recipe, class_weights / total, seeds)
+    each = []
+    for k in [1] if n_classes == 2 else range(n_classes):
+        params = choose_hyperparameters(
+            segments.class_weights(k), row_weight, options.max_depth, options.learning_rate
+        )
+        booster = Booster(source, segments, k, params, unit, pool)
+        each.append(_fit_class(booster, binner, schema, row_weight, options))
 
-    slope, intercept = calibrate(rows.calibration_sums, prior, total / n_distinct)
-    ensemble = assemble(kept, columns, unit, slope / N_FOLDS)
+    submodels, intercepts, stoppings, gains = zip(*each, strict=True)
+    link = Link.LOGIT if n_classes == 2 else Link.ONE_VS_REST
+    longest = max(len(one.losses) for one in stoppings)
+    curves = [one.losses + one.losses[-1:] * (longest - len(one.losses)) for one in stoppings]
     return {
-        "n_rounds_": len(kept),
-        "stop_reason_": stop_reason,
-        "validation_loss_": np.array(losses),
+        "n_rounds_": max(one.n_kept for one in stoppings),
+        "stop_reason_": "no_gain" if all(one.has_stalled for one in stoppings) else "n_estimators",
+        "validation_loss_": np.sum(curves, axis=0),
         "_class_weights": class_weights,
-        "_model": TreeModel.of(schema, ensemble, Link.LOGIT, intercept=intercept),
+        "_importances": shares_of(np.sum(gains, axis=0).clip(0)),
+        "_model": TreeModel(
+            _without_unused(schema, submodels), submodels, link, np.array(intercepts)
+        ),
     }
 
 
-def _log_odds(class_weights: NDArray[np.float64]) -> Floats:
-    logs = np.log(np.maximum(class_weights / class_weights.sum(), 1e-90))
-    return np.diff(logs) if len(logs) == 2 else logs
+def _divide(source: RowSource, binner: Binner, has_groups: bool) -> Segments:
+    buckets = source.total("bucket_weights")
+    if has_groups:
+        folds = plan_group_folds(buckets, N_FOLDS)
+    else:
+        folds = plan_folds(buckets, N_FOLDS, binner.is_coarse)
+    return Segments(source.total("assign_folds", folds, len(binner.period_edges) + 1), has_groups)
+
+
+def _fit_class(
+    booster: Booster, binner: Binner, schema: Schema, row_weight: float, options: Options
+) -> _Fitted:
+    """A model of one class against the rest."""
+    source, segments, n_models = booster.source, booster.segments, booster.params.n_models
+    monotonic = options.monotonic * np.int8(1 if booster.positive == options.positive else -1)
+    source.tell("select_class", booster.positive)
+    features = Features.of_numbers(binner, monotonic)
+    encoder = Encoder(source, segments, features, booster.unit * ONE)
+    encoder.add_columns(schema, monotonic)
+    for key in find_crossings(booster, features, monotonic, options.seed):
+        encoder.add_crossing(key)
+
+    def validate(usable: NDArray[np.int32], roles: NDArray[np.uint8]) -> _Validated:
+        boosted = booster.boost(features, usable, roles, options.seeds(options.max_rounds))
+        sums = partial(source.total, "calibration_sums", boosted.prior)
+        if not len(usable):  # the base rate is all that there is to know
+            return _Validated(boosted, usable, 0.0, boosted.prior)
+        return _Validated(boosted, usable, *calibrate(sums, boosted.prior, row_weight))
+
+    later = segments.later_rows(booster.positive, N_VALIDATED)
+    if later is None:
+        best = validate(features.all, segments.cross_validation(n_models))
+        rounds = best.boosted.rounds
+    else:
+        # A row's place in time is used only if it helps on the later rows.
+        choices = [np.delete(features.all, binner.clocks), features.all][: 1 + bool(binner.clocks)]
+        tried = (validate(usable, later) for usable in choices)
+        best = min(tried, key=lambda one: one.boosted.stopping.least_loss)
+        roles, seeds = (
+            segments.all_rows(min(n_models, N_REFITTED)),
+            options.seeds(len(best.boosted.rounds)),
+        )
+        rounds = booster.boost(
+            features, best.usable, roles, seeds, best.boosted.gradient_scales
+        ).rounds
+    gains = held_out_gains(best.boosted.rounds, len(features.edges))
+    return _Fitted(
+        assemble(rounds, features, len(monotonic), best.slope, 1 / (booster.unit * ONE)),
+        best.intercept,
+        best.boosted.stopping,
+        features.feature_map(features.all).to_columns(gains, len(monotonic)),
+    )
+
+
+def _without_unused(schema: Schema, submodels: tuple[Submodel, ...]) -> Schema:
+    """The many categories of a column that no tree uses, such as an identifier, are dropped."""
+    maps = [one.features for one in submodels if one.features is not None]
+    used = {j for features in maps for columns in features.sources for j in columns}
+    return Schema(
+        tuple(
+            one
+            if j in used or len(one.categories) <= FEW_CATEGORIES
+            else ColumnType(ColumnKind.EMPTY)
+            for j, one in enumerate(schema.columns)
+        )
+    )

@@ -1,10 +1,10 @@
-"""Which fold a row is in, decided by its content and so the same in any order and on any shard.
+"""Each row's fold, decided by its content or its group, and so the same in any order.
 
-A hash of a row's bins picks one of many buckets, and the buckets are dealt to the folds class by
-class. Equal rows, and so the copies that a weight stands for, stay together: none is validated
-by a model that has seen it. The exception is a row that is common in its own right, such as one
-of the four rows that two flags allow, or a row of zeros among measurements. Held out whole it could
-never be learnt, so its copies are shared among the folds.
+A hash picks one of many buckets, and the buckets go to the folds class by class. Equal rows, and so
+the copies that a weight stands for, stay together: none is validated by a model that has seen it.
+
+A frequent pattern is the exception, such as one of the four rows that two flags allow, or a row of
+zeros among measurements. Held out whole it could never be learnt, so it is spread over the folds.
 """
 
 from dataclasses import dataclass
@@ -26,21 +26,35 @@ class Folds:
     shares: NDArray[np.float64]  # [class, common bucket, fold]
 
 
-def buckets_of(keys: NDArray[np.uint64]) -> NDArray[np.intp]:
-    return (keys % np.uint64(N_BUCKETS)).astype(np.intp)
+def buckets_of(keys: NDArray[np.unsignedinteger]) -> NDArray[np.uint16]:
+    return keys.astype(np.uint16) % np.uint16(N_BUCKETS)
 
 
-def count_distinct(census: NDArray[np.float64]) -> float:
-    """About how many different rows there are, from the number of buckets that they leave empty."""
-    empty = N_BUCKETS - np.count_nonzero(census.any(axis=0))
-    estimate = -N_BUCKETS * np.log(empty / N_BUCKETS) if empty else np.inf
-    return float(min(estimate, census.sum()))
+def plan_group_folds(bucket_weights: NDArray[np.float64], n_folds: int) -> Folds:
+    """The heaviest groups of each class go first, each to the fold with least of that class."""
+    used = np.flatnonzero(bucket_weights.any(axis=0))
+    if len(used) < 2:
+        raise ValueError("groups holds only one group, and validation needs at least two.")
+    weights = bucket_weights[:, used]
+    rarest_first = np.argsort(weights.sum(axis=1), kind="stable")
+    rank = (weights[rarest_first] > 0).argmax(axis=0)
+    own = weights[rarest_first[rank], np.arange(len(used))]
+    order = np.lexsort((-own, rank))
+    of_bucket = np.zeros(N_BUCKETS, np.uint8)
+    loads, counts, last = [0.0] * n_folds, [0] * n_folds, -1
+    for bucket, k, weight in zip(*(a[order].tolist() for a in (used, rank, own)), strict=True):
+        if k != last:  # a new class starts with the folds that have fewest groups
+            loads, last = [count * 1e-300 for count in counts], k
+        of_bucket[bucket] = fold = loads.index(min(loads))
+        loads[fold] += weight
+        counts[fold] += 1
+    return Folds(of_bucket, np.empty(0, np.intp), np.empty((len(weights), 0, n_folds)))
 
 
-def plan_folds(census: NDArray[np.float64], n_folds: int, is_coarse: bool) -> Folds:
-    """`census` is the weight in each [class, bucket]; a coarse table has no fine-grained column."""
-    used = np.flatnonzero(census.any(axis=0))
-    weights = census[:, used]
+def plan_folds(bucket_weights: NDArray[np.float64], n_folds: int, is_coarse: bool) -> Folds:
+    """`bucket_weights` is [class, bucket]; a coarse table has no fine-grained column."""
+    used = np.flatnonzero(bucket_weights.any(axis=0))
+    weights = bucket_weights[:, used]
     present = weights > 0
     rarest_first = np.argsort(present.sum(axis=1), kind="stable")
     order = np.argsort(present[rarest_first].argmax(axis=0), kind="stable")
@@ -54,8 +68,8 @@ def plan_folds(census: NDArray[np.float64], n_folds: int, is_coarse: bool) -> Fo
     is_common |= _is_spike(weights)
     common, weights = used[is_common], weights[:, is_common, np.newaxis]
     turn = (np.arange(n_folds) - of_bucket[common, np.newaxis]) % n_folds
-    dealt = weights // n_folds + np.clip(weights % n_folds - turn, 0, 1)
-    return Folds(of_bucket, common, dealt / np.where(weights > 0, weights, 1))
+    spread = weights // n_folds + np.clip(weights % n_folds - turn, 0, 1)
+    return Folds(of_bucket, common, spread / np.where(weights > 0, weights, 1))
 
 
 def _is_spike(weights: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -66,26 +80,17 @@ def _is_spike(weights: NDArray[np.float64]) -> NDArray[np.bool_]:
     return np.any(towers & (weights > _SPIKE_SHARE * totals), axis=0)
 
 
-def place_rows(
-    folds: Folds, keys: NDArray[np.uint64], y: NDArray[np.int32], weights: NDArray[np.float64]
-) -> tuple[NDArray[np.intp], NDArray[np.uint8], NDArray[np.float64], NDArray[np.bool_]]:
-    """One shard's (row, fold, weight, is common), sorted by fold and class.
+def spread_rows(
+    folds: Folds, keys: NDArray[np.uint64], y: NDArray[np.integer], weights: NDArray[np.float64]
+) -> tuple[NDArray[np.intp], NDArray[np.uint8], NDArray[np.float64]]:
+    """For rows in common buckets: one of each set of equal rows, once for each of its folds.
 
-    The equal rows of a common bucket are merged, and then listed once for each of their folds.
+    Returns (row, fold, weight).
     """
-    buckets = buckets_of(keys)
-    is_shared = np.isin(buckets, folds.common, kind="table")
-    whole, shared = np.flatnonzero(~is_shared), np.flatnonzero(is_shared)
-    _, first, group = np.unique(
-        keys[shared] + y[shared].astype(np.uint64), return_index=True, return_inverse=True
+    _, first, copy_of = np.unique(
+        keys + y.astype(np.uint64), return_index=True, return_inverse=True
     )
-    merged = shared[first]
-    parts = folds.shares[y[merged], np.searchsorted(folds.common, buckets[merged])]
-    parts *= np.bincount(group, weights[shared])[:, np.newaxis]
-    which, fold_of_part = np.nonzero(parts)
-
-    rows = np.concatenate([whole, merged[which]])
-    fold = np.concatenate([folds.of_bucket[buckets[whole]], fold_of_part.astype(np.uint8)])
-    weight = np.concatenate([weights[whole], parts[which, fold_of_part]])
-    order = np.lexsort((y[rows].astype(np.uint16), fold))
-    return rows[order], fold[order], weight[order], order >= len(whole)
+    parts = folds.shares[y[first], np.searchsorted(folds.common, buckets_of(keys[first]))]
+    parts *= np.bincount(copy_of, weights)[:, np.newaxis]
+    which, fold = np.nonzero(parts)
+    return first[which], fold.astype(np.uint8), parts[which, fold]

@@ -1,51 +1,69 @@
-"""The settings that CostBoost chooses for itself. docs/costs.md says how they were found."""
+"""The settings that CostBoost chooses for itself. docs/costboost.md says what each one earns."""
 
 import math
 from dataclasses import dataclass
 
-N_FOLDS = 5  # and as many models: model m holds out fold m
-_SMALL, _LARGE = 2000, 30_000
+from csboost._utils.typing import Floats
+
+_SMALL, _MEDIUM, _LARGE = 2000, 30_000, 200_000  # distinct rows
+_AMPLE_POSITIVES = 2000  # so many that two folds of them validate well enough
+_MOST_DRAWN = 300_000  # rows for one tree
 
 
 @dataclass(frozen=True)
 class Hyperparameters:
     max_depth: int
-    shrinkage: float  # added to a node's curvature
-    handicap: float  # by how much a column's best cut must beat a random one, as a z-score
-    easy_rows: float  # rows that are missed by less than this times the mean are drawn less often
-    noise: float = 1.0  # the mean of what is added at random to each column's z-score
-    toll: float = 1.3  # the least z-score of a split below the third level
-    least_curvature: float = 0.1  # of a child
+    l2_regularization: float
+    best_split_margin: float  # by how much a feature's best cut must beat a random one, in z
+    learning_rate: float | None  # None for one that rises
+    # A row is drawn with chance min(subsample, |gradient| / sampling_threshold).
+    sampling_threshold: float
+    n_models: int
+    subsample: float = 0.7
+    random_strength: float = 1.0  # the mean of what is added at random to each feature's z-score
+    min_split_z: float = 1.3  # below the third level
+    free_levels: int = 3
+    min_child_weight: float = 0.0
     max_step: float = 4.0
-    n_cuts: int = 32
-    column_share: float = 0.7
-    row_share: float = 0.7
-    tolerance: float = 1e-3  # a smaller gain, as a share of the base rates' loss, is none
+    feature_fraction: float = 0.7
+    max_gradient_scale: float = 16
+    first_rate: float = 0.1
+    rate_increase: float = 0.001
+    tolerance: float = 1e-3  # a smaller gain, as a share of the base rate's loss, is none
     slack: float = 0.005  # averaging undoes some overfitting, so keep rounds this near the best
 
-    def trust(self, loss_left: float) -> float:
-        """From 1 to 16: as the held-out loss shows that labels are clean, trees get greedier.
+    def gradient_scale(self, loss_left: float) -> float:
+        """As the held-out loss shows that the labels are clean, trees get greedier.
 
-        `loss_left` is a share of the base rates' loss.
+        `loss_left` is a share of the base rate's loss.
         """
-        return min(max(2 * loss_left, 0.25), 1) ** -2
+        return min(min(max(2 * loss_left, 1e-9), 1) ** -2, self.max_gradient_scale)
 
-    def learning_rate(self, n_rounds: int) -> float:
+    def step_size(self, n_rounds: int) -> float:
         """It rises, since a table that needs many rounds has little noise to be careful of."""
-        return min(0.1 + n_rounds / 1000, 0.4)
+        return self.learning_rate or min(self.first_rate + n_rounds * self.rate_increase, 0.4)
 
     def last_round(self, best_round: int) -> float:
         """How long to wait for a gain."""
         return 1.2 * best_round + 30
 
 
-def hyperparameters_for(n_rows: float) -> Hyperparameters:
-    """More distinct rows bear deeper trees and greedier cuts."""
-    size = math.log(min(max(n_rows, _SMALL), _LARGE) / _SMALL) / math.log(_LARGE / _SMALL)
+def choose_hyperparameters(
+    class_weights: Floats, row_weight: float, max_depth: int | None, learning_rate: float | None
+) -> Hyperparameters:
+    """More distinct rows bear deeper trees and greedier cuts. `row_weight` is that of one."""
+    counts = class_weights / row_weight
+    n_rows = counts.sum()
+    size = math.log(min(max(n_rows, _SMALL), _MEDIUM) / _SMALL) / math.log(_MEDIUM / _SMALL)
     size = round(4 * size) / 4  # steps, which the last bit of a sum or logarithm seldom moves
+    is_large = n_rows >= _LARGE and counts.min() >= _AMPLE_POSITIVES
+    # At first the sizes of the gradients add up to twice the product of the classes' shares.
+    thinning = math.ceil(8 * counts.prod() / n_rows / _MOST_DRAWN)
     return Hyperparameters(
-        max_depth=round(5 + 2 * size),
-        shrinkage=2 + 3 * size,
-        handicap=2 - size,
-        easy_rows=float(size > 0),
+        max_depth=max_depth or round(5 + 2 * size),
+        l2_regularization=3 + 7 * size,
+        best_split_margin=2 - size,
+        learning_rate=learning_rate,
+        sampling_threshold=0.25 * max(thinning, 1) / row_weight,
+        n_models=2 if is_large else 5,
     )

@@ -1,62 +1,72 @@
-"""From the kernel's arrays for each round to ordinary trees."""
+"""From the kernel's nodes for each round to a submodel of ordinary trees."""
 
-from dataclasses import dataclass
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._costboost.columns import Columns
-from csboost._tree.ensemble import Ensemble
-from csboost._tree.tree import Tree
+from csboost._costboost.boosting import HELD_OUT_GRADIENT, Round
+from csboost._costboost.encoding import Features
+from csboost._model import Submodel
+from csboost._tree.features import Part
+from csboost._tree.storage import binary_ensemble, sum_upwards
 from csboost._utils.typing import Floats
 
 
-@dataclass
-class Grown:
-    """One round's trees, as [model, node], each padded to the size of the largest."""
-
-    sizes: NDArray[np.int32]
-    links: NDArray[np.int32]  # (column, cut, children, branch, missing_to) on the last axis
-    values: Floats  # outputs on the last axis
-    ends: NDArray[np.int64]  # the units of training weight that end at a node, by class
-
-
-def assemble(rounds: list[Grown], columns: Columns, unit: float, scale: float) -> Ensemble:
-    """The trees in order of round and model, with their values multiplied by `scale`."""
-    sizes = np.concatenate([grown.sizes for grown in rounds])
-    padded = np.repeat([grown.links.shape[1] for grown in rounds], len(rounds[0].sizes))
+def _laid_end_to_end(rounds: list[Round]) -> tuple[NDArray[np.int32], NDArray[Any], Floats, Floats]:
+    """The trees' sizes, in order of round and model; and their nodes, steps and totals."""
+    sizes = np.concatenate([one.sizes for one in rounds])
+    padded = np.repeat([one.nodes.shape[1] for one in rounds], len(rounds[0].sizes))
     place = np.arange(padded.sum()) - np.repeat(np.cumsum(padded) - padded, padded)
     is_node = place < np.repeat(sizes, padded)
-
-    def joined(name: str) -> NDArray[np.generic]:
-        parts = [getattr(grown, name) for grown in rounds]
-        return np.concatenate([part.reshape(-1, part.shape[2]) for part in parts])[is_node]
-
-    column, cut, n_children, branch, missing_to = np.ascontiguousarray(joined("links").T, np.int32)
-    feature = np.append(columns.usable, -1).astype(np.int32)[column]
-    threshold = np.where(cut < 0, np.nan, columns.edges[feature, cut])
-    ends = joined("ends").astype(np.float64) * unit
-    # A tree with no training rows, in a table of very few, must still have class shares.
-    class_weights = np.maximum(_up_the_tree(ends, n_children, place[is_node] > 0), 1e-300)
-    tables = joined("values").astype(np.float64) * scale
-
-    parts = [slice(*bounds) for bounds in pairwise([0, *np.cumsum(sizes).tolist()])]
-    fields = (feature, threshold, n_children, branch, class_weights, missing_to)
-    trees = [Tree(*(field[part] for field in fields)) for part in parts]
-    return Ensemble(trees, [tables[part] for part in parts], by_vote=False)
+    # As bytes, since NumPy is slow to join arrays with fields.
+    nodes = np.concatenate([one.nodes.view(np.uint8).ravel() for one in rounds])
+    nodes = nodes.view(rounds[0].nodes.dtype)[is_node]
+    rates = np.repeat([one.learning_rate for one in rounds], [one.sizes.sum() for one in rounds])
+    totals = np.concatenate([one.totals.reshape(-1, one.totals.shape[2]) for one in rounds])
+    return sizes, nodes, rates * nodes["value"], totals[is_node].astype(np.float64)
 
 
-def _up_the_tree(
-    ends: Floats, n_children: NDArray[np.int32], is_child: NDArray[np.bool_]
-) -> Floats:
-    """The weight that passes through each node of trees laid end to end."""
-    inner = np.flatnonzero(n_children)
-    firsts = np.cumsum(n_children[inner]) - n_children[inner]
-    through, rising = ends.copy(), ends
-    while len(inner) and rising.any():
-        sums = np.add.reduceat(rising[is_child], firsts)
-        rising = np.zeros_like(ends)
-        rising[inner] = sums
-        through += rising
-    return through
+def assemble(
+    rounds: list[Round], features: Features, n_columns: int, slope: float, unit: float
+) -> Submodel:
+    """The mean of the models, times `slope`. `unit` is the weight of one in the totals."""
+    sizes, nodes, steps, totals = _laid_end_to_end(rounds)
+    is_split = nodes["feature"] >= 0
+    splits = nodes[is_split]
+    used, numbers = np.unique(splits["feature"], return_inverse=True)
+    # A cut after the last bin parts the known values from the missing ones.
+    edges = [np.append(features.edges[f], np.inf) for f in used]
+    starts = np.cumsum([0, *map(len, edges)])
+    feature = np.full(len(nodes), -1, np.int32)
+    feature[is_split] = numbers
+    feature_map = features.feature_map(used)
+    columns = np.array([j for j, part in feature_map.numbers if part == Part.VALUE], np.int32)
+    # Where the features are most of the columns as they stand, copying them would gain nothing.
+    is_plain = len(columns) == len(used) and not 0 < 2 * len(used) < n_columns
+    if is_plain:
+        feature[is_split] = columns[numbers]
+    ensemble = binary_ensemble(
+        sizes,
+        feature,
+        np.concatenate([[], *edges])[starts[numbers] + splits["cut"]],
+        splits["missing_left"].astype(bool),
+        (steps[~is_split] * (slope / len(rounds[0].sizes))).astype(np.float32),
+        # A leaf whose rows weigh next to nothing must still have class shares.
+        (totals[~is_split, :2] * unit).clip(1e-30, 1e38).astype(np.float32),
+    )
+    return Submodel(ensemble, None if is_plain else feature_map)
+
+
+def held_out_gains(rounds: list[Round], n_features: int) -> Floats:
+    """How much the splits on each feature lowered the held-out loss, to first order.
+
+    A split that only fits noise gains nothing there, however many values its feature has.
+    """
+    sizes, nodes, steps, totals = _laid_end_to_end(rounds)
+    is_split = nodes["feature"] >= 0
+    gradients = sum_upwards(sizes, is_split, totals[:, HELD_OUT_GRADIENT])
+    children = np.delete(np.arange(len(nodes)), np.cumsum(sizes) - sizes)
+    parents = np.flatnonzero(is_split).repeat(2)
+    gains = gradients[children] * (steps[children] - steps[parents])
+    return np.bincount(nodes["feature"][parents], gains, n_features).astype(np.float64)

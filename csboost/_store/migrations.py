@@ -6,7 +6,7 @@ from csboost._utils.typing import Fields
 
 
 def _to_version_2(name: str, attributes: Fields, state: Fields) -> None:
-    """Nothing has changed yet."""
+    """Version 2 only adds forms of state, and the estimators still read those of version 1."""
 
 
 # Entry v takes a public class's name, its attributes (with its parameters) and its state, and

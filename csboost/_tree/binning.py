@@ -1,12 +1,13 @@
 """Where the bins of each column end."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from csboost._tree.tree import Tree
-from csboost._utils.typing import Matrix
+from csboost._utils.typing import Floats, Matrix
 
 MAX_BINS = 255  # one more value of a byte stands for a missing one
 SAMPLE_ROWS = 100_000
@@ -109,3 +110,47 @@ def in_bins(trees: list[Tree], n_features: int) -> tuple[list[Tree], NDArray[np.
         edges[j, : len(values)] = values
     parts = np.split(threshold, np.cumsum([len(tree.feature) for tree in trees[:-1]], dtype=int))
     return [replace(tree, threshold=part) for tree, part in zip(trees, parts, strict=True)], edges
+
+
+def class_totals_by_value(column: NDArray[Any], weights: Floats) -> tuple[Floats, Floats]:
+    """The distinct known values in order, and each one's sum of every row of `weights`."""
+    order = np.argsort(column) if not np.isnan(column).any() else _order_of_known(column)
+    ordered = column[order].astype(np.float64, copy=False)
+    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)])
+    return ordered[starts] + 0.0, np.add.reduceat(weights.take(order, axis=1), starts, axis=1)
+
+
+def _order_of_known(column: NDArray[Any]) -> NDArray[np.intp]:
+    known = np.flatnonzero(~np.isnan(column))  # a NaN would turn off NumPy's vectorised sort
+    return known[np.argsort(column[known])]
+
+
+def last_of_each_bin(totals: Floats, max_bins: int) -> NDArray[np.intp]:
+    """Which of the distinct values end a bin. Reversing the values reverses the bins.
+
+    `totals` has their weights, and their weights once all classes weigh the same. A value's claim
+    on the bins is its share of each, and its nearness to either end.
+    """
+    weights, balanced = totals
+    if len(weights) <= max_bins:
+        return np.arange(len(weights))
+    below = np.cumsum(weights) - weights / 2
+    above = np.cumsum(weights[::-1])[::-1] - weights / 2
+    tails = weights / np.minimum(below, above)
+    claims = 2 * weights / weights.sum() + balanced / balanced.sum() + tails / tails.sum()
+    # Two bins' worth gives a value a bin to itself, so a common one takes no more than that.
+    most = 2 * claims.sum() / max_bins
+    for _ in range(20 if claims.max() > most else 0):
+        most = 2 * np.minimum(claims, most).sum() / max_bins
+    claims = np.minimum(claims, most)
+    # The slack keeps rounding from deciding for a value that lies exactly on a boundary.
+    bins = ((np.cumsum(claims) - claims / 2) * (max_bins / claims.sum() * (1 - 1e-9))).astype(int)
+    return np.flatnonzero(np.append(bins[1:] != bins[:-1], True))
+
+
+def edges_between(values: Floats, lasts: NDArray[np.intp]) -> Floats:
+    """Halfway from the end of each bin to the start of the next, which leaves a margin."""
+    low, high = values[lasts[:-1]], values[lasts[:-1] + 1]
+    # The slack keeps a value that is the midpoint in decimals on one side at any scale.
+    middle = low / 2 + high / 2 + (high / 2**20 - low / 2**20)
+    return np.where(middle < high, middle, low)

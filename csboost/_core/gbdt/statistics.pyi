@@ -1,0 +1,25 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+def add_hashes(X: NDArray[Any], first_column: int, keys: NDArray[np.uint64]) -> None: ...
+def mix(keys: NDArray[np.uint64]) -> None: ...
+def category_sums(
+    cells: NDArray[np.intp],
+    y: NDArray[np.uint8],
+    weights: NDArray[np.float64],
+    unit: float,
+    n_cells: int,
+) -> NDArray[np.int64]: ...
+def visible_sums(own: NDArray[np.float64], n_folds: int) -> NDArray[np.float64]: ...
+def crossing_gain(
+    first: NDArray[np.int32],
+    second: NDArray[np.int32],
+    n_levels: int,
+    slots: NDArray[np.uint8],
+    sees: NDArray[np.uint8],
+    gradients: NDArray[np.float64],
+    hessians: NDArray[np.float64],
+    l2: float,
+) -> float: ...

@@ -1,0 +1,132 @@
+"""Target statistics of categories, in which no row sees its own label.
+
+Rows belong to slots, numbered `period * n_folds + fold`. A row sees the rows of earlier periods,
+if there are several periods, and of other folds, if there are several folds.
+"""
+
+import numpy as np
+
+from libc.math cimport isnan
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy
+
+from ..common cimport Matrix, as_matrix, cell, scramble
+
+cdef enum:
+    MAX_FOLDS = 32
+    BLOCK = 512
+
+
+cdef inline uint64_t hash_cell(Py_ssize_t column, double value) noexcept nogil:
+    """0 for a zero, so that a sparse table can leave those out."""
+    cdef uint64_t bits
+    memcpy(&bits, &value, 8)
+    bits = 1 if isnan(value) else bits
+    return 0 if value == 0 else scramble(bits + (column + 1) * 0xD1B54A32D192ED03ULL)
+
+
+def add_hashes(X, Py_ssize_t first_column, uint64_t[::1] keys):
+    """Add a hash of each cell to its row's key. The columns are numbered from `first_column`."""
+    if X.shape[0] != keys.shape[0]:
+        raise ValueError("`keys` has the wrong length.")
+    cdef Matrix matrix = as_matrix(X)
+    cdef Py_ssize_t i, j, start = 0
+    with nogil:
+        while start < matrix.n_rows:
+            for j in range(matrix.n_columns):
+                for i in range(start, min(start + BLOCK, matrix.n_rows)):
+                    keys[i] += hash_cell(first_column + j, cell(&matrix, i, j))
+            start += BLOCK
+
+
+def mix(uint64_t[::1] keys):
+    """Scramble each key, in place."""
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(keys.shape[0]):
+            keys[i] = scramble(keys[i])
+
+
+def category_sums(
+    const Py_ssize_t[::1] cells, const uint8_t[::1] y, const double[:] weights, double unit, n_cells
+):
+    """[cell, class]: the weight of the rows in each, in whole numbers of 1 / `unit`."""
+    result = np.zeros((n_cells, 2), np.int64)
+    cdef int64_t[:, ::1] sums = result
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(cells.shape[0]):
+            sums[cells[i], y[i]] += <int64_t>(weights[i] * unit)
+    return result
+
+
+cdef inline void see(
+    const double* own, Py_ssize_t n_periods, Py_ssize_t n_folds, double* seen
+) noexcept nogil:
+    """For each slot, the sum of `own` over the slots that it sees."""
+    cdef double[MAX_FOLDS] by_fold
+    cdef double total = 0
+    cdef Py_ssize_t period, fold
+    for fold in range(n_folds):
+        by_fold[fold] = own[fold] if n_periods == 1 else 0
+        total += by_fold[fold]
+    for period in range(n_periods):
+        for fold in range(n_folds):
+            seen[period * n_folds + fold] = total - (by_fold[fold] if n_folds > 1 else 0)
+        for fold in range(n_folds):
+            by_fold[fold] += own[period * n_folds + fold]
+            total += own[period * n_folds + fold]
+
+
+def visible_sums(const double[:, ::1] own, Py_ssize_t n_folds):
+    """From [key, slot] to the sums over the slots that each slot sees."""
+    if not 0 < n_folds <= MAX_FOLDS or own.shape[1] % n_folds:
+        raise ValueError("The slots are not whole periods of folds.")
+    result = np.empty((own.shape[0], own.shape[1]))
+    cdef double[:, ::1] seen = result
+    cdef Py_ssize_t key
+    with nogil:
+        for key in range(own.shape[0]):
+            see(&own[key, 0], own.shape[1] // n_folds, n_folds, &seen[key, 0])
+    return result
+
+
+def crossing_gain(
+    const int32_t[::1] first,
+    const int32_t[::1] second,
+    Py_ssize_t n_levels,
+    const uint8_t[::1] slots,
+    const uint8_t[:, ::1] sees,
+    const double[::1] gradients,
+    const double[::1] hessians,
+    double l2,
+):
+    """The z-score of the step that each row would take from the rows of its pair of levels.
+
+    The rows are sorted by `first`. `second` is below `n_levels`, and `sees` is [slot, slot].
+    """
+    cdef Py_ssize_t i, s, start = 0, stop, n = first.shape[0], n_slots = sees.shape[0]
+    cdef double[:, :, ::1] table = np.zeros((n_levels, n_slots, 2))
+    cdef double[:, ::1] mask = np.array(sees, np.float64)
+    cdef double G, H, step, agreement = 0, variance = 0
+    cdef double* sums
+    cdef const double* seen
+    with nogil:
+        while start < n:
+            stop = start + 1
+            while stop < n and first[stop] == first[start]:
+                stop += 1
+            for i in range(start, stop):
+                table[second[i], slots[i], 0] += gradients[i]
+                table[second[i], slots[i], 1] += hessians[i]
+            for i in range(start, stop):
+                sums, seen, G, H = &table[second[i], 0, 0], &mask[slots[i], 0], 0, 0
+                for s in range(n_slots):
+                    G, H = G + seen[s] * sums[2 * s], H + seen[s] * sums[2 * s + 1]
+                step = G / (H + l2)
+                agreement += gradients[i] * step
+                variance += hessians[i] * step * step
+            for i in range(start, stop):
+                table[second[i], slots[i], 0] = table[second[i], slots[i], 1] = 0
+            start = stop
+    return agreement / np.sqrt(variance) if variance > 0 else 0.0

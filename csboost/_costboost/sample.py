@@ -1,0 +1,106 @@
+"""Encoded training rows, and a sample of them that does not depend on their order or division."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse, vstack
+
+from csboost._core.gbdt.statistics import add_hashes, mix
+from csboost._utils.typing import Floats, Matrix
+
+SAMPLE_ROWS = 1 << 15
+_LEAST_PER_CLASS = 64
+_CELLS_AT_A_TIME = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedRows:
+    X: Matrix  # may be a CSC array
+    y: NDArray[np.integer]
+    weights: Floats | None  # counts of rows; None for 1 each
+    groups: NDArray[np.uint64] | None
+    time: Floats | None
+
+    def take(self, rows: NDArray[np.intp] | slice) -> "EncodedRows":
+        parts: list[Any] = [None if one is None else one[rows] for one in _parts(self)]
+        return EncodedRows(*parts)
+
+    def hashes(self) -> NDArray[np.uint64]:
+        """Of each row's whole content."""
+        keys = self.y.astype(np.uint64)
+        mix(keys)
+        n_rows, n_columns = self.X.shape
+        step = _CELLS_AT_A_TIME // n_rows + 1 if issparse(self.X) else n_columns
+        for start in range(0, n_columns, step):
+            add_hashes(dense(self.X[:, start : start + step]), start, keys)
+        if self.time is not None:
+            add_hashes(self.time[:, np.newaxis], n_columns, keys)
+        if self.groups is not None:
+            keys += self.groups
+        mix(keys)
+        return keys
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Of each class, the distinct rows with the least hashes. A rare class is there whole.
+
+    Copies of a row are merged into its weight. The samples of a table's parts add up to its own.
+    """
+
+    rows: EncodedRows  # in order of class and hash
+    hashes: NDArray[np.uint64]
+    per_class: int
+
+    @classmethod
+    def draw(cls, rows: EncodedRows, n_classes: int) -> Self:
+        per_class = max(SAMPLE_ROWS // n_classes, _LEAST_PER_CLASS)
+        return cls._least(rows, rows.hashes(), per_class)
+
+    def __add__(self, other: Self) -> Self:
+        pairs = zip(_parts(self.rows), _parts(other.rows), strict=True)
+        joined = EncodedRows(*map(_joined, pairs))
+        return self._least(joined, np.append(self.hashes, other.hashes), self.per_class)
+
+    @property
+    def weights(self) -> Floats:
+        assert self.rows.weights is not None
+        return self.rows.weights
+
+    def count_distinct(self) -> float:
+        """How many different rows the table has, judged by how low the hashes are."""
+        counts = np.bincount(self.rows.y)
+        reached = self.hashes[np.cumsum(counts) - 1] / 2.0**64
+        return float(np.where(counts < self.per_class, counts, counts / reached).sum())
+
+    @classmethod
+    def _least(cls, rows: EncodedRows, hashes: NDArray[np.uint64], per_class: int) -> Self:
+        limits = np.full(rows.y.max() + 1, np.iinfo(np.uint64).max, np.uint64)
+        for k in np.flatnonzero(np.bincount(rows.y) > per_class):
+            own = np.sort(hashes[rows.y == k])
+            firsts = np.flatnonzero(own[1:] != own[:-1])
+            if len(firsts) >= per_class:
+                limits[k] = own[firsts[per_class - 1]]
+        chosen = np.flatnonzero(hashes <= limits[rows.y])
+        _, first, copy_of = np.unique(hashes[chosen], return_index=True, return_inverse=True)
+        weights = np.bincount(copy_of, None if rows.weights is None else rows.weights[chosen])
+        order = np.argsort(rows.y[chosen[first]], kind="stable")
+        kept = chosen[first[order]]
+        merged = replace(rows.take(kept), weights=weights[order].astype(np.float64))
+        return cls(merged, hashes[kept], per_class)
+
+
+def dense(X: Any) -> Matrix:
+    return X.toarray() if issparse(X) else X
+
+
+def _parts(rows: EncodedRows) -> tuple[Any, ...]:
+    return rows.X, rows.y, rows.weights, rows.groups, rows.time
+
+
+def _joined(pair: tuple[Any, Any]) -> Any:
+    if pair[0] is None:
+        return None
+    return vstack(pair, "csc") if issparse(pair[0]) else np.concatenate(pair)
