@@ -19,7 +19,7 @@ def test_every_column_of_the_mixed_table_matters():
 
 
 @every_classifier("gaps")
-def test_four_rows_with_a_gap(make):
+def test_four_rows_with_a_missing_value(make):
     X = np.array([[1], [np.nan], [3], [4]] * 5)
     model = make().fit(X, [0, 0, 1, 1] * 5)
     assert_array_equal(model.predict([[1], [4]]), [0, 1])
@@ -27,7 +27,7 @@ def test_four_rows_with_a_gap(make):
 
 
 @every_classifier("gaps", "text")
-def test_every_container_and_kind_of_gap_gives_one_model(make):
+def test_every_container_and_kind_of_missing_value_gives_one_model(make):
     columns, y = mixed()
     expected = scores_of(make().fit(objects(columns), y), objects(columns))
     for name, container in (CONTAINERS if make.has("large") else FRAMES).items():
@@ -61,7 +61,7 @@ def test_a_column_that_arrives_empty_may_have_any_type(make):
     no_words = pa.array([None], pa.string()).dictionary_encode()
     for X in [
         *(frame(row | {"dose": [None]}) for frame in FRAMES.values()),
-        *(pd.DataFrame(row | {"dose": [gap]}) for gap in (pd.NA, pd.NaT, "")),
+        *(pd.DataFrame(row | {"dose": [cell]}) for cell in (pd.NA, pd.NaT, "")),
         pd.DataFrame(row | {"dose": pd.Categorical([None])}),
         pl.DataFrame(row | {"dose": pl.Series([None], dtype=pl.String)}),
         pa.table(row | {"dose": no_words}),

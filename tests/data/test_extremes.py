@@ -21,7 +21,7 @@ from tables import numeric
 from csboost import AdaC2Classifier, C45Classifier, CostBoostClassifier, HPWRClassifier
 
 pytestmark = pytest.mark.filterwarnings(
-    "ignore:.*(same answer|stopped after one round):UserWarning",
+    "ignore:.*(same answer|stopped after one round|classes in):UserWarning",
     "ignore:.*fork:DeprecationWarning",
 )
 needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="forks, and reads Linux's counters")

@@ -22,15 +22,15 @@ ADVICE = "ignore:.*(same answer|stopped after one round):UserWarning"
 def test_what_cannot_be_fitted_says_why(make):
     X, y = numeric()
     words = np.where(y, "sick", "well").tolist()[1:]
-    gaps = [None, *words]
+    spoilt = [None, *words]
     for labels in (
         [np.nan, *y[1:]],
-        gaps,
+        spoilt,
         ["", *words],
-        pd.Series(gaps, dtype="category"),
+        pd.Series(spoilt, dtype="category"),
         pd.Series([pd.NA, *y[1:]], dtype="Int64"),
-        pl.Series(gaps),
-        pa.array(gaps).dictionary_encode(),
+        pl.Series(spoilt),
+        pa.array(spoilt).dictionary_encode(),
     ):
         with pytest.raises(ValueError, match=r"y contains.*missing value.*row 0"):
             make().fit(X, labels)

@@ -24,7 +24,9 @@ from csboost._utils import limits
 
 ROOT = Path(__file__).parents[2]
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(same answer|after one round):UserWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*(same answer|after one round|classes in):UserWarning"
+)
 needs_glibc = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="asks glibc's malloc")
 # A search leaves the limits to the estimator that it is given.
 limited = pytest.mark.parametrize(

@@ -69,7 +69,7 @@ TYPES = {
 
 
 @pytest.mark.parametrize("name", TYPES)
-def test_a_column_with_a_gap_reads_like_a_plain_one(name, n):
+def test_a_column_with_a_missing_value_reads_like_a_plain_one(name, n):
     table, pair = TYPES[name]
     y = alternate([0, 1], n)
     X, plain = table([*alternate(pair, n - 2), None, None]), column([*y[2:], None, None])
