@@ -15,6 +15,8 @@ from sklearn.model_selection import (
 from sklearn.utils import get_tags
 
 from csboost._base import is_estimator
+from csboost._costboost.validation import read_groups
+from csboost._data.groups_and_time import read_time
 from csboost._utils.indexing import rows_of
 from csboost._utils.params import check_integer
 from csboost._utils.typing import Fields
@@ -71,11 +73,11 @@ def split_table(estimator: Any, X: Any, split: Split) -> tuple[Any, Any]:
 
 
 def _later_splits(n_folds: int, y: NDArray[Any], groups: Any, time: Any) -> list[Split]:
-    moments = np.asarray(time)
+    moments = read_time(time, len(y))
     if groups is None:
         drawn = _periods(n_folds, moments)
     else:
-        drawn = _later_groups(n_folds, moments, np.asarray(groups))
+        drawn = _later_groups(n_folds, moments, read_groups(groups, len(y)))
     splits = [
         (train, test) for train, test in drawn if len(test) and (y[train] != y[train[:1]]).any()
     ]

@@ -18,6 +18,7 @@ EVEN = np.r_[np.flatnonzero(RARE), np.flatnonzero(~RARE)[:30]]
 
 MODELS = {
     "AdaC2": lambda **options: AdaC2Classifier(n_estimators=2, **options),
+    "CostBoost": lambda **options: CostBoostClassifier(**options),
     "MetaCost": lambda **options: survey.MetaCostClassifier(n_estimators=2, **options),
 }
 RECODERS = {
@@ -118,11 +119,9 @@ class Outcome(StrEnum):
     "make",
     [
         *MODELS.values(),
-        lambda **options: CostBoostClassifier(n_estimators=5, **options),
         lambda **options: CostSearchCV(booster(), "f1", costs=[2], cv=2, **options),
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*n_estimators")
 def test_a_member_of_a_strenum_is_its_text(make):
     y = labelled("fraud", "ok")
     model = make(pos_label=Outcome.OK).fit(X, [Outcome(label) for label in y])

@@ -160,12 +160,27 @@ def test_with_both_the_rows_scored_are_later_and_of_other_groups(groups):
         assert not set(groups[train]) & set(groups[test])
 
 
+@pytest.mark.parametrize("routed", [False, True])
+def test_costboost_in_a_searched_pipeline_gets_both(routed):
+    table, given = X[:, 1:], {"groups": GROUPS, "time": DAYS}
+    pipeline = make_pipeline(FunctionTransformer(), CostBoostClassifier())
+    with config_context(enable_metadata_routing=routed):
+        search = CostSearchCV(pipeline, costs=COSTS, cv=2).fit(table, Y, **given)
+    expected = CostBoostClassifier().fit(table, Y, **given).predict_proba(table)
+    assert_array_equal(search.predict_proba(table), expected)
+    assert (CostBoostClassifier().fit(table, Y).predict_proba(table) != expected).any()
+
+
 def test_awkward_times():
     mostly_first = (np.arange(N) >= 190).astype(int)
     ((train, test),) = compare([Spy()], X, Y, time=mostly_first).splits
     assert (len(train), len(test)) == (190, 10)
     assert len(compare([Spy()], X, Y, time=TIME, cv=KFold(2)).splits[0][1]) == 100
-    for time, message in [(np.ones(N), "leaves no split"), (TIME[1:], "time must hold one")]:
+    for time, message in [
+        (np.ones(N), "leaves no split"),
+        (TIME[1:], "time must hold one"),
+        (np.where(TIME == 3, np.nan, TIME), "time.*missing"),
+    ]:
         with pytest.raises(ValueError, match=message):
             compare([Spy()], X, Y, time=time)
 
