@@ -1,6 +1,6 @@
 """What can be fitted on a cluster, and the order of the work."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 from dask import delayed
@@ -12,9 +12,8 @@ from csboost._adaboost.synthesis.boosters import DataBoostIMClassifier, SMOTEBoo
 from csboost._base import is_own_learner
 from csboost._c45.classifier import C45Classifier
 from csboost._costboost.classifier import CostBoostClassifier
-from csboost._costboost.columns import MAX_CATEGORIES
 from csboost._tree.binning import MAX_BINS
-from csboost._utils.params import check_integer, check_verbose, count_threads
+from csboost._utils.params import count_threads
 from csboost._utils.warnings import collected, warn
 from csboost.dask._actor_pool import ActorPool
 from csboost.dask._adaboost import ClusterRows, advise_on_booster
@@ -33,6 +32,9 @@ def fit(
     sample_weight: Any = None,
     sample_cost: Any = None,
     client: Client | None = None,
+    *,
+    groups: Any = None,
+    time: Any = None,
 ) -> _Model:
     """Fit a copy of an estimator on rows that stay on the workers of a Dask cluster.
 
@@ -42,20 +44,23 @@ def fit(
         A booster's base estimator must be a `C45Classifier` with `max_bins` and `max_depth` set.
         `n_jobs` is the threads on each worker; None is all that the worker has.
     X : Dask array or DataFrame of shape (n_samples, n_features)
-        It is read twice, a partition at a time, and need not fit in the workers' memory.
+        It is read a partition at a time, more than once, and need not fit in the workers' memory.
     y, sample_weight, sample_cost : Dask array or Series of shape (n_samples,)
         As in the estimator's own `fit`. They are paired with the rows of X by position, however
         they are partitioned.
     client : distributed.Client, default=None
         None is the current one.
+    groups, time : Dask array or Series of shape (n_samples,), default=None
+        As in `CostBoostClassifier.fit`, and paired with the rows like `y`.
 
     Returns
     -------
     model : an ordinary fitted estimator, which needs no cluster
     """
-    limits = _check_estimator(estimator, sample_cost is not None)
     optional = {"sample_weight": sample_weight, "sample_cost": sample_cost}
+    optional |= {"groups": groups, "time": time}
     given = {"X": X, "y": y} | {k: v for k, v in optional.items() if v is not None}
+    limits = _check_estimator(estimator, given.keys())
     given = {name: as_rows(name, values) for name, values in given.items()}
     model = clone(estimator)
     with ActorPool(_checked_client(client)) as actors:
@@ -86,7 +91,7 @@ def _advice(advise: Callable[[Any, Any], None], model: Any, sample: Any) -> list
     return messages
 
 
-def _check_estimator(estimator: Any, has_row_costs: bool) -> tuple[Any, int, int]:
+def _check_estimator(estimator: Any, given: Collection[str]) -> tuple[Any, int | None]:
     """Refuse what can be refused before a row is read; return the first fields of a Request."""
     name = type(estimator).__name__
     if isinstance(estimator, SMOTEBoostClassifier | DataBoostIMClassifier):
@@ -101,19 +106,20 @@ def _check_estimator(estimator: Any, has_row_costs: bool) -> tuple[Any, int, int
             f"AdaC2Classifier({_A_TREE}), with no fit of its own; got {estimator!r}. For a search, "
             "use joblib's Dask backend."
         )
-    if has_row_costs and not isinstance(estimator, CostSensitiveBooster):
+    if "sample_cost" in given and not isinstance(estimator, CostSensitiveBooster):
         remedy = "Use a booster with costs, such as AdaC2Classifier."
         if isinstance(estimator, CostBoostClassifier):
             remedy = "Give each row's costs to predict, as fn_cost and fp_cost."
         raise ValueError(f"{name} takes no sample_cost. {remedy}")
     count_threads(estimator.n_jobs)
     if isinstance(estimator, CostBoostClassifier):
-        check_integer("n_estimators", estimator.n_estimators, 1)
-        check_verbose(estimator.verbose)
-        return estimator.categorical_features, MAX_CATEGORIES, MAX_BINS
+        estimator._check_parameters()
+        return estimator.categorical_features, None
+    if extra := [one for one in ("groups", "time") if one in given]:
+        raise ValueError(f"{name} holds out no rows, so it takes no {extra[0]}. CostBoost does.")
     estimator._checked_rule(2)
     max_bins = _check_tree(estimator.estimator)
-    return estimator.estimator.categorical_features, MAX_BINS, max_bins
+    return estimator.estimator.categorical_features, max_bins
 
 
 def _check_tree(tree: Any) -> int:

@@ -1,6 +1,6 @@
 """Pairs the rows of X with their labels, weights and costs, a partition of X at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
@@ -21,6 +21,7 @@ from csboost._utils.typing import Floats
 from csboost.dask._actor_pool import ActorPool
 
 _FRAMES = (dd.DataFrame, dd.Series)
+_FAN_IN = 8
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ def as_rows(name: str, values: Any) -> Any:
 def align(actors: ActorPool, given: dict[str, Any]) -> tuple[list[Part], bool]:
     """The parts, and whether any row has a weight of 0.
 
-    Partition are paired by position, as in scikit-learn, however each argument is partitioned.
+    Rows are paired by position, as in scikit-learn, however each argument is partitioned.
     """
     measured = actors.compute([delayed(list)(_lengths(values)) for values in given.values()])
     lengths = dict(zip(given, measured, strict=True))
@@ -140,6 +141,14 @@ def align(actors: ActorPool, given: dict[str, Any]) -> tuple[list[Part], bool]:
 
 def concatenate(pieces: list[Any]) -> Any:
     return np.concatenate(pieces) if isinstance(pieces[0], np.ndarray) else pd.concat(pieces)
+
+
+def reduced(merge: Callable[..., Any], tasks: list[Any], *arguments: Any) -> Any:
+    """A task that merges the results of these in their order, a few at a time."""
+    while len(tasks) > 1:
+        starts = range(0, len(tasks), _FAN_IN)
+        tasks = [delayed(merge)(tasks[i : i + _FAN_IN], *arguments) for i in starts]
+    return tasks[0]
 
 
 def _partitions(values: Any) -> list[Any]:

@@ -21,6 +21,7 @@ from csboost._data.table import Table, read_table, take_rows
 from csboost._data.targets import check_labels, encode_labels
 from csboost._data.training import ClassSummary, check_classes
 from csboost._tree.binning import (
+    MAX_BINS,
     SAMPLE_ROWS,
     find_bin_upper_bounds,
     running_weights,
@@ -30,12 +31,12 @@ from csboost._tree.binning import (
 from csboost._utils.typing import Floats
 from csboost._utils.warnings import collected, warn
 from csboost.dask._actor_pool import ActorPool
-from csboost.dask._partitions import Part, Partition, Place, concatenate
+from csboost.dask._partitions import Part, Partition, Place, concatenate, reduced
 
 # Bounds on what is kept for one column, so that the findings do not grow with the rows.
 MOST_VALUES = 4096
-MOST_CATEGORIES = 20_000
-_FAN_IN = 16
+MOST_CATEGORIES = 20_000  # for binned trees, which use only the commonest
+CATEGORY_LIMIT = 2_000_000  # for CostBoost
 
 # A column's distinct values with their weights; None if they are many.
 _Values = tuple[NDArray[np.floating], Floats] | None
@@ -44,8 +45,7 @@ _Values = tuple[NDArray[np.floating], Floats] | None
 @dataclass(frozen=True)
 class Request:
     categorical_features: Any
-    max_categories: int
-    max_bins: int
+    max_bins: int | None  # None for CostBoost, which finds its own bins and keeps all categories
     some_deleted: bool  # whether any row has a weight of 0
     # Columns with text in some partitions and only numbers in others.
     mixed: frozenset[int] = frozenset()
@@ -56,7 +56,8 @@ class Summary(ClassSummary):
     """All that the client learns of the table."""
 
     schema: Schema
-    bin_upper_bounds: Floats
+    names: list[Any]
+    bin_upper_bounds: Floats  # empty if the request has no `max_bins`
     weight_scale: float  # what makes the user's weights counts of rows
     # Of `sample_cost`: each class's mean, and the least above zero and the largest.
     class_costs: Floats
@@ -73,6 +74,7 @@ class _Findings:
     cost_range: tuple[float, float]
     sample: Any  # in the user's own type
     sample_weights: Floats
+    names: list[Any]
     columns: list[ColumnSummary]
     values: dict[int, _Values]  # of each numeric column
     warnings: list[str]
@@ -92,9 +94,8 @@ def summarise(actors: ActorPool, parts: list[Part], request: Request) -> tuple[S
         delayed(_look)(given, place, own - start, opaque, len(drawn) < starts[-1])
         for (place, given), own, start in zip(parts, picks, starts, strict=False)
     ]
-    while len(tasks) > 1:
-        tasks = [delayed(_merge)(tasks[i : i + _FAN_IN]) for i in range(0, len(tasks), _FAN_IN)]
-    futures = actors.start([delayed(_conclude)(tasks[0], opaque), tasks[0].sample])
+    merged = reduced(_merge, tasks, opaque)
+    futures = actors.start([delayed(_conclude)(merged, opaque), merged.sample])
     actors.finish(futures)
     found = futures[0].result()
     if isinstance(found, Summary):
@@ -117,6 +118,7 @@ def _look(
             (costs.min(initial=np.inf, where=costs > 0), costs.max()),
             take_rows(rows.table, picks if rows.kept is None else rows.kept[picks]),
             weights[picks],
+            rows.table.names,
             [],
             {},
             warnings,
@@ -136,11 +138,13 @@ def _look_at_columns(
             found = ColumnSummary.of_categories(
                 table, j, column, distinct_values(column), weights, 0.0
             )
-            findings.columns.append(_bounded(found))
+            findings.columns.append(_bounded(found, table.names[j], request))
             continue
         numbers = column.values
         findings.columns.append(ColumnSummary.of_numbers(table, j, rows.kept, column))
         findings.values[j] = None
+        if request.max_bins is None:
+            continue
         if column.time is not None and column.time.zone is not None:
             continue  # the zone of its clock is known only once all partitions are read
         # The sample settles the bins of a column unless it shows few values.
@@ -152,7 +156,7 @@ def _look_at_columns(
                 findings.values[j] = values, np.diff(up_to, prepend=0)
 
 
-def _merge(each: list[_Findings]) -> _Findings:
+def _merge(each: list[_Findings], request: Request) -> _Findings:
     labels = [one.classes for one in each]
     if len({own.dtype.kind in "UO" for own in labels}) > 1:
         labels = [own.astype(object) for own in labels]  # for the mixture to be refused
@@ -169,9 +173,10 @@ def _merge(each: list[_Findings]) -> _Findings:
         (min(one.cost_range[0] for one in each), max(one.cost_range[1] for one in each)),
         concatenate([one.sample for one in each]),
         np.concatenate([one.sample_weights for one in each]),
+        each[0].names,
         [
-            _bounded(ColumnSummary.merge(list(own)))
-            for own in zip(*(one.columns for one in each), strict=True)
+            _bounded(ColumnSummary.merge(own), name, request)
+            for name, *own in zip(each[0].names, *(one.columns for one in each), strict=True)
         ],
         {j: _merge_values(found) for j, found in values.items()},
         list(dict.fromkeys(message for one in each for message in one.warnings)),
@@ -194,30 +199,36 @@ def _conclude(findings: _Findings, request: Request) -> Summary | frozenset[int]
     table = read_table(findings.sample)
     with collected() as warnings:
         schema = _schema(findings, table, request)
-    X = schema.encode(table)
-    bin_upper_bounds = find_bin_upper_bounds(
-        X, findings.sample_weights, schema.n_categories, request.max_bins
-    )
-    for j, found in findings.values.items() if n_rows.sum() > SAMPLE_ROWS else ():
-        if found is None or schema.n_categories[j]:
-            continue
-        if _count(X[:, j]) <= request.max_bins:  # as in `find_bin_upper_bounds`
-            own = upper_bounds_of(found[0], np.cumsum(found[1]), request.max_bins)
-            bin_upper_bounds[j] = np.pad(
-                own, (0, bin_upper_bounds.shape[1] - len(own)), constant_values=np.inf
-            )
     scale = max(n_rows.sum() / weights.sum(), 1.0)
     return Summary(
         findings.classes,
         weights * scale,
         {**input_attributes(table), "classes_": findings.classes},
         schema,
-        bin_upper_bounds,
+        table.names,
+        _bins(findings, schema.encode(table), schema, request.max_bins)
+        if request.max_bins
+        else np.empty((0, 0)),
         scale,
         costs / weights,
         findings.cost_range,
         findings.warnings + warnings,
     )
+
+
+def _bins(findings: _Findings, X: Any, schema: Schema, max_bins: int) -> Floats:
+    bin_upper_bounds = find_bin_upper_bounds(
+        X, findings.sample_weights, schema.n_categories, max_bins
+    )
+    for j, found in findings.values.items() if findings.sums[:, 2].sum() > SAMPLE_ROWS else ():
+        if found is None or schema.n_categories[j]:
+            continue
+        if _count(X[:, j]) <= max_bins:  # as in `find_bin_upper_bounds`
+            own = upper_bounds_of(found[0], np.cumsum(found[1]), max_bins)
+            bin_upper_bounds[j] = np.pad(
+                own, (0, bin_upper_bounds.shape[1] - len(own)), constant_values=np.inf
+            )
+    return bin_upper_bounds
 
 
 def _schema(findings: _Findings, table: Table, request: Request) -> Schema:
@@ -226,20 +237,31 @@ def _schema(findings: _Findings, table: Table, request: Request) -> Schema:
     if table.is_numeric_array and not declared:
         shares = np.array([column.n_known / column.n_rows for column in findings.columns])
         return Schema.numeric(table.native.dtype, shares)
-    limit, types = request.max_categories, []
+    limit, types = request.max_bins and MAX_BINS, []
     for j, (name, column) in enumerate(zip(names, findings.columns, strict=True)):
-        if len(column.weights or ()) == MOST_CATEGORIES:
+        if limit and len(column.weights or ()) == MOST_CATEGORIES:
             warn(
                 f"Column {name!r} has at least {MOST_CATEGORIES} categories. Binned trees use the "
                 f"{limit} commonest, and treat the others as missing. If it is an identifier, "
                 "drop it."
             )
-            column = _bounded(column, limit)
+            column = _commonest(column, limit)
         types.append(ColumnType.of(column, name, limit, j in declared))
     return Schema(tuple(types))
 
 
-def _bounded(column: ColumnSummary, most: int = MOST_CATEGORIES) -> ColumnSummary:
+def _bounded(column: ColumnSummary, name: Any, request: Request) -> ColumnSummary:
+    if request.max_bins is not None:
+        return _commonest(column, MOST_CATEGORIES)
+    if len(column.weights or ()) > CATEGORY_LIMIT:
+        raise ValueError(
+            f"Column {name!r} has more than {CATEGORY_LIMIT:,} categories, the most that CostBoost "
+            "takes on a cluster. If it is an identifier, drop it; otherwise merge its rare values."
+        )
+    return column
+
+
+def _commonest(column: ColumnSummary, most: int) -> ColumnSummary:
     if column.weights is None or len(column.weights) <= most:
         return column
     return replace(column, weights=dict(nlargest(most, column.weights.items(), key=itemgetter(1))))

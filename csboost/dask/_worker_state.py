@@ -41,8 +41,15 @@ sizeof.register(Binned, lambda rows: sizeof(vars(rows)))  # so that Dask knows w
 class WorkerState:
     """An actor that joins a worker's partitions, and passes calls to what is `built` of them."""
 
-    def __init__(self, number: int, parts: list[Binned], n_threads: int) -> None:
+    def __init__(self, number: int, parts: list[Any], n_threads: int) -> None:
         self._number = number
+        self._parts = weakref.WeakSet(parts)
+        self._pool = ThreadPool(n_threads).__enter__()
+        # Dask drops an actor without a word, as when its client dies.
+        weakref.finalize(self, self._pool.__exit__)
+        if not isinstance(parts[0], Binned):
+            self._rows = type(parts[0]).join(parts)
+            return
         pyarrow.default_memory_pool().release_unused()  # what reading Parquet left behind
         shape = (parts[0].bins.shape[1], sum(len(part.y) for part in parts))
         self._rows = Binned(
@@ -51,10 +58,6 @@ class WorkerState:
             _joined([part.weights for part in parts]),
             _joined([part.costs for part in parts]),
         )
-        self._parts = weakref.WeakSet(parts)
-        self._pool = ThreadPool(n_threads).__enter__()
-        # Dask drops an actor without a word, as when its client dies.
-        weakref.finalize(self, self._pool.__exit__)
 
     def serve(self, calls: bytes) -> Any:
         """Make some calls, each by its dotted name, and give the answer to the last."""
@@ -63,13 +66,12 @@ class WorkerState:
             attrgetter(name)(self)(*theirs)
         return attrgetter(method)(self)(*arguments)
 
-    def class_totals(self, n_classes: int) -> tuple[Floats, NDArray[np.bool_]]:
-        """The weight of each class, and which columns have missing values."""
+    def class_totals(self, n_classes: int) -> Floats:
         y, weights = self._rows.y, self._rows.weights
         sums = [
             np.sum(y == k) if weights is None else weights[y == k].sum() for k in range(n_classes)
         ]
-        return np.array(sums, np.float64), self._rows.bins.max(axis=0) == 255
+        return np.array(sums, np.float64)
 
     def build(self, maker: Any, *arguments: Any) -> None:
         # Dask has been told to free the partitions, and what is built needs their room.
@@ -80,11 +82,16 @@ class WorkerState:
 
 
 def load_workers(
-    actors: ActorPool, parts: list[Part], summary: Summary, edges: Floats, n_jobs: int | None
-) -> NDArray[np.bool_]:
-    """Leave the table binned with the workers. Says which columns have missing values."""
+    actors: ActorPool,
+    parts: list[Part],
+    summary: Summary,
+    edges: Any,
+    n_jobs: int | None,
+    read: Any = None,
+) -> None:
+    """Leave the table binned with the workers."""
     plan = delayed((summary, edges), traverse=False)
-    futures = actors.start([delayed(_bin)(given, place, plan) for place, given in parts])
+    futures = actors.start([delayed(read or _bin)(given, place, plan) for place, given in parts])
     sizes = [place.n_kept for place, _ in parts]
     while True:
         actors.finish(futures)
@@ -104,10 +111,9 @@ def load_workers(
         _ROWS.check(sum(size_of[future] for future in own), "A worker's share of X")
     actors.post(WorkerState, arguments)
     actors.release(futures)
-    class_weights, has_missing = actors.total("class_totals", len(summary.classes))
+    class_weights = actors.total("class_totals", len(summary.classes))
     if not np.allclose(class_weights, summary.class_weights, rtol=1e-8, atol=0):
         raise changed()
-    return has_missing
 
 
 def assign_workers(sizes: list[int], homes: list[Any], threads: dict[str, int]) -> list[str]:

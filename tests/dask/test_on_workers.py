@@ -128,7 +128,7 @@ def test_a_worker_whose_rows_have_one_class_and_cost_nothing(client, name):
 
 @pytest.mark.parametrize("estimator", [ADAC2, COSTBOOST], ids=["AdaC2", "CostBoost"])
 def test_three_classes_and_every_argument_partitioned_in_its_own_way(client, estimator):
-    y = Y.mask(X["amount"] > 4, "dispute")
+    y = Y.mask((X["amount"] > 2) & (np.arange(N) % 2 == 0), "dispute")
     given = spread(X), spread(y, [0, 0, 999, N]), spread(WEIGHTS, [0, 1, 2, 1499, N])
     assert_same_model(cb.dask.fit(estimator, *given), clone(estimator).fit(X, y, WEIGHTS), X)
 
