@@ -73,7 +73,7 @@ def with_unseen(X: pd.DataFrame) -> pd.DataFrame | None:
 
 def with_missing(X: pd.DataFrame) -> pd.DataFrame:
     # A mask would turn these into columns of objects, which is another cost.
-    X = X.astype({name: "boolean" for name in X.select_dtypes(bool)})
+    X = X.astype(dict.fromkeys(X.select_dtypes(bool), "boolean"))
     return X.mask(np.random.default_rng(0).random(X.shape) < 0.3)
 
 

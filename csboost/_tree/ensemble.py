@@ -17,7 +17,8 @@ from csboost._tree.tree import Tree
 from csboost._utils.typing import Matrix
 
 _ROWS_PER_THREAD = 2048  # fewer are scored before a thread has started
-_ROWS_WORTH_BINNING = 2048
+_ROWS_WORTH_BINNING = 64
+_STEPS_WORTH_BINNING = 16_384  # rows times trees
 _MAX_BINARY_NODES = 255
 _CELLS_BINNED_AT_A_TIME = 1 << 22
 
@@ -58,7 +59,10 @@ class Ensemble:
         n_trees, n_features = len(self.trees), X.shape[1]
         scores = np.zeros((len(X), self.tables[0].shape[1]))
         # Binning a cell costs about as much as one tree's step, and then steps are nearly free.
-        worth_binning = len(X) >= _ROWS_WORTH_BINNING and 4 * n_trees >= n_features
+        worth_binning = (
+            len(X) >= max(_ROWS_WORTH_BINNING, _STEPS_WORTH_BINNING // n_trees)
+            and 4 * n_trees >= n_features
+        )
         if not worth_binning or X.itemsize == 1 or self._for_bins is None:
             self._forest.add_scores(X, scores, 0, n_trees, pool)
             return scores

@@ -93,7 +93,7 @@ def test_two_way_trees_in_batches_of_any_size(lean):
     [
         ([np.arange(254.0)], [127] * 30, True),
         ([np.arange(255.0)], [127] * 30, False),
-        ([np.arange(9.0)] * 3, [128, 3, 20], False),
+        ([np.arange(9.0)] * 3, [128, *[20] * 9], False),
         ([[-0.0, 0.0], [-np.inf, 1]], [20], False),
         ([[-0.0, 0.0]], [20], True),
         ([[0.0]], [0, 0], True),
@@ -110,7 +110,7 @@ def test_trees_at_and_past_what_a_byte_holds(thresholds, splits, is_small):
 
 
 @pytest.mark.usefixtures("simd")
-@pytest.mark.parametrize("n_rows", [5, 3000])
+@pytest.mark.parametrize("n_rows", [5, 20_000])
 def test_a_missing_value_takes_its_branch_or_is_shared(n_rows):
     """The root splits on categories 0 and 2 and missing; its first two children on a number."""
     tree = Tree(
