@@ -178,7 +178,7 @@ def _presort(X: Matrix, n_threads: int) -> tuple[NDArray[np.uint32], NDArray[np.
     def sort(j: int) -> int:
         column = np.ascontiguousarray(X[:, j])
         known = np.flatnonzero(~np.isnan(column))
-        order = known[np.argsort(column[known])]
+        order = known[_argsort(column[known])]
         values, entries = column[order], lists[j, : len(order)]
         np.left_shift(order, 1, out=entries, casting="unsafe")
         entries[:1] |= 1
@@ -189,6 +189,13 @@ def _presort(X: Matrix, n_threads: int) -> tuple[NDArray[np.uint32], NDArray[np.
         return lists, np.array([sort(j) for j in range(X.shape[1])], np.int32)
     with ThreadPoolExecutor(n_threads) as executor, starting_threads():
         return lists, np.array(list(executor.map(sort, range(X.shape[1]))), np.int32)
+
+
+def _argsort(values: NDArray[np.floating]) -> NDArray[np.intp]:
+    """Small whole numbers, such as categories, get NumPy's radix sort."""
+    with np.errstate(invalid="ignore"):
+        narrow = values.astype(np.int16)
+    return np.argsort(narrow, kind="stable") if (narrow == values).all() else np.argsort(values)
 
 
 def new_units(class_totals: NDArray[np.float64]) -> NDArray[np.float64]:

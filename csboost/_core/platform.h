@@ -67,6 +67,14 @@ static inline long cs_load(const volatile long *at) {
 #define CS_SCALAR static
 #endif
 
+/* `a < b ? a : b`, which compilers like to turn into a branch when b is a constant. */
+#if defined(__x86_64__) && !defined(_WIN32)
+#include <emmintrin.h>
+#define cs_min(a, b) _mm_cvtsd_f64(_mm_min_sd(_mm_set_sd(a), _mm_set_sd(b)))
+#else
+#define cs_min(a, b) ((a) < (b) ? (a) : (double)(b))
+#endif
+
 #ifdef _MSC_VER
 #define CS_INLINE static __forceinline
 #else

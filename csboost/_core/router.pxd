@@ -15,6 +15,13 @@ cdef struct Split:
     int32_t feature  # -1 at a leaf
     int32_t first_child
 
+# A split as a look-up in a list of children: for a missing value, then for each category or side.
+cdef struct Switch:
+    double threshold
+    int32_t n_categories  # past the last that has a child; 0 in a numeric split
+    int32_t feature
+    int32_t first  # the place in the list of category 0, or of the left side
+
 # A node that a fraction of a row has yet to visit.
 cdef struct Part:
     int32_t node
@@ -37,7 +44,13 @@ cdef class Router:
     cdef object arrays
     cdef void* steps
     cdef Py_ssize_t n_steps
+    cdef Switch* switches  # NULL if the splits are all numeric, or the categories too many
+    cdef int32_t* children
 
+    cdef int list_switches(self) except -1
+    cdef void advance_by_switches(
+        self, const Matrix* X, Py_ssize_t start, Py_ssize_t n, int32_t* nodes, int32_t* moving
+    ) noexcept nogil
     cdef bint sweeps(self, const Matrix* X) noexcept nogil
     cdef void sweep(
         self, const Matrix* X, Py_ssize_t start, Py_ssize_t n, uint8_t* nodes

@@ -1,6 +1,8 @@
 """Sending rows down a tree that is held as flat arrays."""
 
 cimport cython
+from libc.math cimport fabs
+from libc.stdint cimport INT32_MAX
 from libc.stdlib cimport free, malloc
 
 from .common cimport MISSING_BIN
@@ -20,6 +22,9 @@ cdef extern from "sweep.h" nogil:
         const Step*, Py_ssize_t, const uint8_t*, Py_ssize_t, const uint8_t*, Py_ssize_t, uint8_t*
     )
     bint cs_has_avx2()
+
+cdef extern from "platform.h" nogil:
+    double cs_min(double a, double b)
 
 cdef bint use_avx2 = cs_has_avx2()
 
@@ -66,10 +71,67 @@ cdef class Router:
         for node in range(n):
             self.paths.splits[node] = Split(thresholds[node], features[node], firsts[node])
         self.n_steps = list_steps(&self.paths, <Step*>self.steps, known)
+        self.list_switches()
 
     def __dealloc__(self):
         free(self.paths.splits)
         free(self.steps)
+        free(self.switches)
+
+    cdef int list_switches(self) except -1:
+        cdef const Paths* paths = &self.paths
+        cdef int32_t node, child, k, width
+        cdef Py_ssize_t size = 0, n_nominal = 0
+        cdef Split split
+        for node in range(paths.n_nodes):
+            if paths.splits[node].feature >= 0:
+                size += width_of(paths, node) + 2
+                n_nominal += isnan(paths.splits[node].threshold) != 0
+        if not n_nominal or size > min(16 * paths.n_nodes, <Py_ssize_t>INT32_MAX):
+            return 0
+        self.switches = <Switch*>malloc(paths.n_nodes * sizeof(Switch) + size * sizeof(int32_t))
+        if not self.switches:
+            raise MemoryError()
+        self.children, size = <int32_t*>(self.switches + paths.n_nodes), 0
+        for node in range(paths.n_nodes):
+            split = paths.splits[node]
+            self.switches[node] = Switch(split.threshold, 0, split.feature, <int32_t>size + 1)
+            if split.feature < 0:
+                continue
+            width = width_of(paths, node)
+            if isnan(split.threshold):
+                self.switches[node].n_categories = width
+            self.children[size] = max(missing_child(paths, node), node)
+            for k in range(width + 1):
+                self.children[size + 1 + k] = node
+            for child in range(split.first_child, split.first_child + paths.n_children[node]):
+                self.children[size + 1 + paths.branch[child]] = child
+            size += width + 2
+        return 0
+
+    cdef void advance_by_switches(
+        self, const Matrix* X, Py_ssize_t start, Py_ssize_t n, int32_t* nodes, int32_t* moving
+    ) noexcept nogil:
+        """Takes the n rows in `moving` on, with no branch on the kind of split to mispredict."""
+        cdef const Switch* switches = self.switches
+        cdef const int32_t* children = self.children
+        cdef Matrix table = X[0]
+        cdef Switch at
+        cdef Py_ssize_t k, n_moving = n
+        cdef int32_t i, node, child, category, way
+        cdef double value
+        while n_moving:
+            n = n_moving
+            for k in range(n):
+                i = moving[k]
+                node = nodes[i]
+                at = switches[node]
+                value = cell(&table, start + i, at.feature)
+                category = min(<int32_t>cs_min(fabs(value), INT32_MAX), at.n_categories)
+                way = (category + (value > at.threshold)) | -<int32_t>(value != value)
+                nodes[i] = child = children[at.first + way]
+                moving[k] = i | -<int32_t>((child == node) | (switches[child].feature < 0))
+            n_moving = keep_moving(moving, n)
 
     cdef bint sweeps(self, const Matrix* X) noexcept nogil:
         return self.n_steps >= 0 and X.item_size == 1 and X.row_stride == 1
@@ -102,8 +164,11 @@ cdef class Router:
         for i in range(n):
             moving[n_moving] = i
             n_moving += splits[nodes[i]].feature >= 0
+        if self.switches:
+            self.advance_by_switches(X, start, n_moving, nodes, moving)
+            return
         while n_moving:
-            n, n_moving = n_moving, 0
+            n = n_moving
             for k in range(n):
                 i = moving[k]
                 node = nodes[i]
@@ -118,12 +183,25 @@ cdef class Router:
                 if takers:  # by arithmetic, as a branch would be mispredicted
                     child += (takers[node] - child) & -<int32_t>(value != value)
                 elif isnan(value):
-                    continue
-                if child <= node:
-                    continue
-                nodes[i] = child
-                moving[n_moving] = i
-                n_moving += splits[child].feature >= 0
+                    child = node
+                nodes[i] = child = max(child, node)
+                moving[k] = i | -<int32_t>((child == node) | (splits[child].feature < 0))
+            n_moving = keep_moving(moving, n)
+
+
+cdef inline Py_ssize_t keep_moving(int32_t* moving, Py_ssize_t n) noexcept nogil:
+    """Drop the rows marked -1. In the loop that moves them, this would keep its loads waiting."""
+    cdef Py_ssize_t k, n_kept = 0
+    cdef int32_t row
+    for k in range(n):
+        moving[n_kept] = row = moving[k]
+        n_kept += row >= 0
+    return n_kept
+
+
+cdef inline int32_t width_of(const Paths* paths, int32_t node) noexcept nogil:
+    """One more than the highest branch of a split."""
+    return paths.branch[paths.splits[node].first_child + paths.n_children[node] - 1] + 1
 
 
 cdef Py_ssize_t list_steps(const Paths* paths, Step* steps, int32_t known) noexcept nogil:
