@@ -126,7 +126,8 @@ def scope(found: Findings) -> str:
     groups = "" if found._n_groups is None else f" in {count_text(found._n_groups)} groups"
     return (
         f"{count_text(found.overall.n_rows)} cases{groups}, of which "
-        f"{count_text(found.overall.n_positives)} are positive (label {one_line(found.pos_label)}). "
+        f"{count_text(found.overall.n_positives)} are positive "
+        f"(label {one_line(found.pos_label)}). "
         f"Ranges are {100 * found.confidence:g}% confidence intervals."
     )
 

@@ -3,6 +3,7 @@
 import pickle
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 
 import narwhals as nw
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 from csboost.reference import shapley_values
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from stored import new_rows
 from trees import random_ensemble
 
 from csboost import (
@@ -20,6 +22,7 @@ from csboost import (
     PolicyClassifier,
     RealBoostClassifier,
     column,
+    load,
 )
 from csboost._core.thread_pool import ThreadPool
 from csboost._model import Link, Submodel, TreeModel
@@ -122,6 +125,17 @@ def test_the_kernel_against_enumeration_with_crossed_columns(lean):
 def test_fitted_models_against_enumeration(estimator, labels):
     model = clone(estimator).fit(X, labels)
     rows = pd.concat([NEW[:2], X[X["shop"] == "e"][:1], X[X["debt"].isna()][:1]])
+    assert_as_enumerated(model, rows)
+
+
+@pytest.mark.parametrize("name", ["CostBoost", "CostBoost-3"])
+def test_a_model_of_the_first_format_against_enumeration(name):
+    assert_as_enumerated(
+        load(Path(__file__).parents[1] / f"store/fixtures/v1/{name}.json"), new_rows(6)
+    )
+
+
+def assert_as_enumerated(model, rows):
     found = explain(model, rows, method="shapley")
     assert_allclose(found.baseline + found.contributions.sum(axis=1), found.scores, atol=1e-12)
     encoded = model._model.encode(model._read(rows))

@@ -21,6 +21,7 @@ from sklearn.utils.estimator_checks import (
 
 import csboost
 from csboost import C45Classifier, CostBoostClassifier, PolicyClassifier, column
+from csboost.export import onnx_inputs
 
 SMALL = CostBoostClassifier(n_estimators=15)
 
@@ -54,12 +55,9 @@ def policy(request):
 
 def run_onnx(policy, rows):
     pytest.importorskip("onnxruntime")
-    from serving import feeds, open_session
+    from serving import open_session
 
-    session = open_session(policy)
-    if not isinstance(rows, np.ndarray):
-        rows = rows[[one.name for one in session.get_inputs()]]
-    return session.run(None, feeds(session, rows))
+    return open_session(policy).run(None, onnx_inputs(policy, rows))
 
 
 def test_saved_and_pickled(policy, tmp_path):
@@ -82,9 +80,20 @@ def test_exported(policy):
 
 
 def test_the_exported_graph_refuses_a_missing_cost():
+    pytest.importorskip("onnxruntime")
+    from serving import open_session
+
     policy = clone(POLICIES["costs"]).fit(X, y)
+    inputs = onnx_inputs(policy, NEW[:1]) | {"amount": np.array([[np.nan]])}
     with pytest.raises(Exception, match="A cost or an effort is missing"):
-        run_onnx(policy, NEW.assign(amount=NEW["amount"].shift()))
+        open_session(policy).run(None, inputs)
+
+
+def test_a_doubt_about_a_column_is_voiced_once_however_many_fits_there_are():
+    rows = X.assign(shop=X["shop"].replace({"a": "red", "b": "Red"}))
+    with pytest.warns(UserWarning, match="'Red' and 'red'") as caught:
+        clone(POLICIES["budget"]).fit(rows, y)
+    assert len(caught) == 1
 
 
 def test_the_columns_of_an_array_go_by_position():
