@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
-from scipy.special import expit
+from scipy.special import expit, log_expit
 
 from csboost._base import tree_model_of
 from csboost._c45.classifier import C45Classifier
@@ -233,11 +233,14 @@ def explain(
         )
     with ThreadPool(count_threads(model.n_jobs)) as pool:
         contributions, baseline = contributions_of(trees, encoded, pool, METHODS[method])
-    offsets = log_weights_of(trees)
+    scores = trees.scores(encoded, pool.size)
+    if trees.link is Link.ONE_VS_REST:
+        contributions *= _slopes_of_log_expit(baseline, scores)[:, np.newaxis]
+        baseline, scores = (log_expit(one) + log_weights_of(trees) for one in (baseline, scores))
     found = Explanation(
         contributions,
-        baseline + offsets,
-        trees.scores(encoded, pool.size) + offsets,
+        baseline,
+        scores,
         None,
         None,
         scale,
@@ -263,6 +266,13 @@ def explain(
             threshold=threshold,
         )
     return found if label is None else found.toward(label)
+
+
+def _slopes_of_log_expit(start: Floats, end: Floats) -> Floats:
+    """They carry log odds against the rest over to scores whose softmax is `predict_proba`."""
+    step = end - start
+    slopes = expit(-(start + end) / 2)
+    return np.divide(log_expit(end) - log_expit(start), step, out=slopes, where=np.abs(step) > 1e-5)
 
 
 def _transformed(X: Any, transformers: list[Any]) -> Any:

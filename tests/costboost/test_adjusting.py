@@ -1,6 +1,7 @@
 """`prevalence`, `recalibrate` and `predict_log_proba`."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -75,7 +76,8 @@ def test_rows_that_contradict_or_separate_leave_the_ranking(model):
     scores = explain(model, X, label="a").scores
     for labels in (model.predict(-X), model.predict(X)):
         after = explain(copy.deepcopy(model).recalibrate(X, labels), X, label="a").scores
-        assert np.corrcoef(scores, after)[0, 1] == pytest.approx(1)
+        assert (np.diff(after[np.argsort(scores)]) > -1e-12).all()
+        assert np.ptp(after) > 0
 
 
 def test_prevalence_starts_from_the_rows_last_calibrated_on(model):
@@ -109,6 +111,8 @@ def test_an_adjusted_model_saves_explains_and_exports(model, tmp_path):
     assert_allclose(why.scores - plain.scores, logit(0.1) - logit(np.mean(y == "a")))
     if len(model.classes_) == 2:
         assert_allclose(expit(why.scores), model.predict_proba(X)[:, 0])
+    else:
+        assert_allclose(softmax(explain(model, X).scores, axis=1), model.predict_proba(X))
     pytest.importorskip("onnxruntime")
     from serving import assert_serves_alike
 
@@ -118,6 +122,6 @@ def test_an_adjusted_model_saves_explains_and_exports(model, tmp_path):
 def test_log_probabilities_stay_finite(model):
     X, _ = draw(len(model.classes_))
     assert_allclose(np.exp(model.predict_log_proba(X)), model.predict_proba(X))
-    logs = model.set_params(prevalence=1e-322).predict_log_proba(X)
-    assert np.isfinite(logs).all()
-    assert not model.predict_proba(X)[:, 0].all()
+    model._model = replace(model._model, intercept=-1000.0 * np.eye(len(model._model.submodels))[0])
+    assert np.isfinite(model.predict_log_proba(X)).all()
+    assert not model.predict_proba(X).all()
