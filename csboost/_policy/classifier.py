@@ -68,8 +68,8 @@ class PolicyClassifier(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstima
     confidence : float, default=0.95
         The probability, over the held-out rows, with which each promise holds.
     holdout : float, default=0.25
-        The share of the rows on which the threshold is set. Under a promise the estimator never
-        sees them; under a capacity alone it is then fitted again on all rows.
+        The share of the rows on which the threshold is set. Under a promise, or with `time`, the
+        estimator never sees them. Under a capacity alone it is then fitted again on all rows.
     pos_label : label, default=None
         The class to flag. None is the estimator's `pos_label`, else the class of least weight.
     random_state : int, RandomState or None, default=0

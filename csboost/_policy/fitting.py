@@ -81,10 +81,13 @@ def frozen_thresholds(rule: Rule, model: Any, rows: Rows, label: Any) -> Thresho
 def fit_with_holdout(
     rule: Rule, template: Any, rows: Rows, label: Any, share: float, seed: int
 ) -> tuple[Any, Thresholds]:
-    """A promise is about one model, which is kept. A capacity alone allows a refit on all rows."""
+    """The estimator is fitted again on all rows only if its threshold would carry over.
+
+    A promise is about one model, and a model that has seen later rows scores on another scale.
+    """
     groups = rows.groups if "groups" in rows.given else None
     masks = holdouts(rows.is_positive, rows.y, groups, rows.time, share, seed)
-    if rule.has_promise:
+    if rule.has_promise or rows.time is not None:
         is_held = next(masks)
         check_promises(rule, rows.is_positive, rows.weights, rows.groups, is_held)
         if not _is_usable(rows, is_held):

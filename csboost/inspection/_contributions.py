@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, log_expit
 
 from csboost._core.contributions import add_contributions
 from csboost._core.predict import most_likely
@@ -71,3 +72,21 @@ def contributions_of(
             contributions[start : start + len(block), :, outputs] = parts
             start += len(block)
     return contributions, baseline + model.intercept
+
+
+def for_softmax(
+    contributions: Floats, baseline: Floats, log_odds: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """From each class's log odds against the rest, to scores whose softmax is the probabilities.
+
+    The log sigmoid of s is s less softplus(s). That correction is shared among the columns in
+    proportion to their contributions, less its mean over the classes, which no softmax sees.
+    """
+    step = log_odds - baseline
+    corrections = log_expit(-baseline) - log_expit(-log_odds)
+    slopes = expit(baseline + step / 2)
+    np.divide(corrections, step, out=slopes, where=np.abs(step) > 1e-5)
+    shared = contributions * slopes[:, np.newaxis]
+    contributions = contributions - shared + shared.mean(axis=2, keepdims=True)
+    scores = log_expit(log_odds) + corrections.mean(axis=1, keepdims=True)
+    return contributions, log_expit(baseline), scores

@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
-from scipy.special import expit, log_expit
+from scipy.special import expit
 
 from csboost._base import tree_model_of
 from csboost._c45.classifier import C45Classifier
@@ -24,7 +24,7 @@ from csboost._utils.params import check_integer, check_option, count_threads
 from csboost._utils.text import one_line
 from csboost._utils.typing import Fields, Floats
 from csboost._utils.wrappers import unwrap
-from csboost.inspection._contributions import METHODS, contributions_of
+from csboost.inspection._contributions import METHODS, contributions_of, for_softmax
 from csboost.inspection._names import cell_texts, column_names
 
 PROBABILITY, VOTE, LOG_ODDS = Link.IDENTITY.value, Link.VOTE.value, Link.LOGIT.value
@@ -65,6 +65,8 @@ class Explanation:
     _pos_label: Any = field(repr=False)  # or the class that was asked for
     # By column, the rows whose cell the model has no code for: it is missing, or unseen.
     _uncoded: dict[int, NDArray[np.bool_]] | None = field(default=None, repr=False)
+    # Of a one-vs-rest model, where a column raises a class's own log odds: [row, column, class].
+    _raises: NDArray[np.bool_] | None = field(default=None, repr=False)
 
     def toward(self, label: Any) -> "Explanation":
         """Return the explanation of one class's score."""
@@ -123,6 +125,8 @@ class Explanation:
         """
         n = min(check_integer("n", n, 1), len(self.feature_names))
         parts = self.toward(self._pos_label).contributions
+        if self._raises is not None:
+            parts = parts * self._raises[:, :, self.classes.tolist().index(self._pos_label)]
         columns = np.argsort(-parts, axis=1, kind="stable")[:, :n]
         parts = np.take_along_axis(parts, columns, axis=1)
         is_adverse = parts > _ROUNDING * np.abs(parts[:, :1]).clip(min=1)
@@ -234,9 +238,11 @@ def explain(
     with ThreadPool(count_threads(model.n_jobs)) as pool:
         contributions, baseline = contributions_of(trees, encoded, pool, METHODS[method])
     scores = trees.scores(encoded, pool.size)
+    raises = None
     if trees.link is Link.ONE_VS_REST:
-        contributions *= _slopes_of_log_expit(baseline, scores)[:, np.newaxis]
-        baseline, scores = (log_expit(one) + log_weights_of(trees) for one in (baseline, scores))
+        raises = contributions > _ROUNDING
+        contributions, baseline, scores = for_softmax(contributions, baseline, scores)
+        baseline, scores = (one + log_weights_of(trees) for one in (baseline, scores))
     found = Explanation(
         contributions,
         baseline,
@@ -249,6 +255,7 @@ def explain(
         table.native,
         _pos_label(policy or model),
         _uncoded(trees, encoded),
+        raises,
     )
     if len(classes) == 2:
         if policy is not None:
@@ -266,13 +273,6 @@ def explain(
             threshold=threshold,
         )
     return found if label is None else found.toward(label)
-
-
-def _slopes_of_log_expit(start: Floats, end: Floats) -> Floats:
-    """They carry log odds against the rest over to scores whose softmax is `predict_proba`."""
-    step = end - start
-    slopes = expit(-(start + end) / 2)
-    return np.divide(log_expit(end) - log_expit(start), step, out=slopes, where=np.abs(step) > 1e-5)
 
 
 def _transformed(X: Any, transformers: list[Any]) -> Any:

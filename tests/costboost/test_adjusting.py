@@ -73,11 +73,10 @@ def test_two_classes_get_platts_line():
 
 def test_rows_that_contradict_or_separate_leave_the_ranking(model):
     X, _ = draw(len(model.classes_))
-    scores = explain(model, X, label="a").scores
+    scores = model._model.scores(X)[:, 0]
     for labels in (model.predict(-X), model.predict(X)):
-        after = explain(copy.deepcopy(model).recalibrate(X, labels), X, label="a").scores
-        assert (np.diff(after[np.argsort(scores)]) > -1e-12).all()
-        assert np.ptp(after) > 0
+        after = copy.deepcopy(model).recalibrate(X, labels)._model.scores(X)[:, 0]
+        assert np.corrcoef(scores, after)[0, 1] == pytest.approx(1)
 
 
 def test_prevalence_starts_from_the_rows_last_calibrated_on(model):

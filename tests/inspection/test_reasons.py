@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from csboost.reference import shapley_values
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
 from sklearn.base import clone
 from stored import new_rows
 from trees import random_ensemble
@@ -28,7 +29,7 @@ from csboost._core.thread_pool import ThreadPool
 from csboost._model import Link, Submodel, TreeModel
 from csboost._tree.features import Encoding, Factor, FeatureMap, Number
 from csboost.inspection import explain, export_text
-from csboost.inspection._contributions import METHODS, contributions_of
+from csboost.inspection._contributions import METHODS, contributions_of, for_softmax
 
 
 def loans(n_rows=500, seed=0):
@@ -139,13 +140,14 @@ def assert_as_enumerated(model, rows):
     found = explain(model, rows, method="shapley")
     assert_allclose(found.baseline + found.contributions.sum(axis=1), found.scores, atol=1e-12)
     encoded = model._model.encode(model._read(rows))
-    for i, values in enumerate(found.contributions):
-        expected = enumerated(model._model, encoded[[i]])
-        if model._model.link is Link.ONE_VS_REST:  # each class's are scaled by a positive factor
-            factors = values.sum(axis=0) / expected.sum(axis=0)
-            assert (factors > 0).all()
-            expected *= factors
-        assert_allclose(values, expected.reshape(values.shape), atol=1e-12)
+    expected = np.array([enumerated(model._model, encoded[[i]]) for i in range(len(rows))])
+    if model._model.link is Link.ONE_VS_REST:
+        log_odds = model._model.scores(encoded)
+        assert_allclose(softmax(found.scores, axis=1), model.predict_proba(rows))
+        expected, _, _ = for_softmax(expected, log_odds[0] - expected[0].sum(axis=0), log_odds)
+    if found.contributions.ndim == 2:
+        expected = expected[:, :, -1]
+    assert_allclose(found.contributions, expected, atol=1e-12)
 
 
 def test_threads_and_the_other_rows_change_no_value(model):
@@ -182,6 +184,17 @@ def test_adverse_reasons_only_raise_the_positive_class(model, backend):
     assert table["reason_3"].null_count() == table["contribution_3"].null_count() == n_short > 0
     favourable = why.toward("good").adverse_reasons(1)["contribution_1"].dropna()
     assert_allclose(favourable, why.contributions.max(axis=1)[favourable.index - 100])
+
+
+def test_a_column_that_only_raises_another_class_is_no_adverse_reason():
+    three = clone(SMALL).fit(X, THREE)
+    with ThreadPool(1) as pool:
+        own, _ = contributions_of(three._model, three._encode(X), pool, METHODS["path"])
+    reasons = explain(three, X, label="bad").adverse_reasons(5).filter(like="reason_")
+    for j, name in enumerate(X.columns):
+        is_listed = reasons.map(lambda text, name=name: str(text).startswith(name)).any(axis=1)
+        assert (own[is_listed, j, 0] > 0).all()
+    assert reasons["reason_1"].notna().any()
 
 
 def test_a_reason_tells_an_unseen_category_from_a_missing_one(model):
