@@ -24,7 +24,7 @@ def table():
         {
             "code": np.array(["01", "02", "10", "250"])[draws[0]],
             "ward": pd.Categorical(np.array([-1, 3, 7, 12])[draws[1]]),
-            "dose": np.float32([0.1, 0.2, 0.3, 0.7])[draws[2]],
+            "dose": np.float32([0.1, 0.7, 0.9, 1.2])[draws[2]],
             "seen": pd.Timestamp("2024-03-30", tz="Europe/Paris") + pd.to_timedelta(draws[3], "D"),
             "wait": pd.to_timedelta(draws[4], "h"),
             "at": [dt.time(hour) for hour in draws[5]],
