@@ -32,6 +32,8 @@ def distinct_values(column: Column) -> Distinct:
         return [category_text(one, column.time) for one in seconds.tolist()], inverse
     if column.index is not None:
         distinct, inverse = column.cells.tolist(), column.index
+        if column.is_text:
+            return distinct, inverse
     elif column.cells.dtype.kind == "O":
         cells, inverse = factorize(column.cells)
         distinct = cells.tolist()

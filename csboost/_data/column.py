@@ -40,6 +40,7 @@ class Column:
     # Of a sparse column, the rows that it lists. One more entry, if any, stands for all the others.
     stored_rows: NDArray[np.intp] | None = None
     n_others: int = 0
+    is_text: bool = False  # as in `Cells`
 
     @property
     def values(self) -> NDArray[Any]:
@@ -65,12 +66,14 @@ class Column:
 
 def make_column(name: Any, read: Cells, rows: NDArray[np.intp] | None, as_nominal: bool) -> Column:
     """Nominal if its type is, or if asked to be. Dates are nominal only if asked to be."""
-    cells, index, is_categorical, time = read
+    cells, index, is_categorical, time, is_text = read
     if rows is not None and index is not None:
         kept, index = compact(index[rows], len(cells))
         cells = cells[kept]
     elif rows is not None:
         cells = cells[rows]
+    if is_text:
+        return Column(name, cells, True, index, is_text=True)
     if index is None and cells.dtype.kind == "O" and any(type(c) is str and c for c in cells[:20]):
         # Text is looked at once for each distinct value. A cell with no hash is refused below.
         with suppress(TypeError):

@@ -8,6 +8,7 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from csboost._core.text import factorize_text
 from csboost._data.clock import TimeType, array_seconds, zone_name
 from csboost._data.kinds import ColumnKind
 
@@ -21,6 +22,7 @@ class Cells(NamedTuple):
     index: NDArray[np.intp] | None = None  # type: ignore[assignment]
     is_categorical: bool = False  # by its type
     time: TimeType | None = None  # if the values are seconds, what they stand for
+    is_text: bool = False  # whether each value is known to be None or a str that is not empty
 
 
 def read_series(series: nw.Series[Any], name: Any, as_nominal: bool) -> Cells:
@@ -110,6 +112,8 @@ def _read_arrow(array: Any, name: Any, as_nominal: bool) -> Cells:
     types = pa.types
     if array.null_count == len(array):
         return _empty(len(array))
+    if len(array) >= _WORTH_FACTORIZING and (types.is_large_string(kind) or types.is_string(kind)):
+        return _read_text(array)
     if types.is_dictionary(kind):
         return _read_dictionary(array)
     if getattr(kind, "extension_name", "") == "arrow.bool8":
@@ -123,15 +127,22 @@ def _read_arrow(array: Any, name: Any, as_nominal: bool) -> Cells:
         return _dates(array.to_numpy(), name, getattr(kind, "tz", None))
     if types.is_nested(kind):
         raise _nested_error(name)
-    is_plain = str(kind).endswith(("string", "string_view", "bool")) or types.is_integer(kind)
-    if len(array) < _WORTH_FACTORIZING or not is_plain:
+    if len(array) < _WORTH_FACTORIZING or not (types.is_integer(kind) or types.is_boolean(kind)):
         return Cells(objects(array.to_pylist()))
-    if str(kind) == "string_view":
-        array = array.cast(pa.large_string())
-    encoded = array.dictionary_encode(null_encoding="encode")
-    # The chunks share one dictionary.
-    index = pa.chunked_array([chunk.indices for chunk in encoded.chunks])
-    return Cells(objects(_arrow_objects(encoded.chunks[-1].dictionary)), _arrow_index(index))
+    encoded = array.combine_chunks().dictionary_encode(null_encoding="encode")
+    return Cells(objects(encoded.dictionary.to_pylist()), _arrow_index(encoded.indices))
+
+
+def _read_text(chunks: Any) -> Cells:
+    array = (
+        chunks.chunk(0) if chunks.num_chunks == 1 else chunks.cast("large_string").combine_chunks()
+    )
+    validity, offsets, data = (np.frombuffer(one or b"", np.uint8) for one in array.buffers())
+    width = np.dtype(np.int32 if str(array.type) == "string" else np.int64)
+    offsets = np.frombuffer(offsets, width, len(array) + 1, array.offset * width.itemsize)
+    validity = validity if array.null_count else validity[:0]
+    texts, index = factorize_text(np.require(offsets, None, "A"), data, validity, array.offset)
+    return Cells(objects(texts), index, is_text=True)
 
 
 def _read_dictionary(array: Any) -> Cells:

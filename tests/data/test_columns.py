@@ -93,7 +93,7 @@ def test_numbers_spoilt_by_a_few_cells_earn_a_warning(make):
 
 
 @every_classifier("gaps", "text")
-def test_categories_match_by_value_and_an_unseen_one_is_missing(make):
+def test_categories_match_by_value_and_an_unseen_one_is_taken(make):
     columns, y = mixed()
     model = make().fit(CONTAINERS["pandas categorical"](columns), y)
 
@@ -108,7 +108,9 @@ def test_categories_match_by_value_and_an_unseen_one_is_missing(make):
         assert_array_equal(scores(pl.Series(b, dtype=pl.Enum(levels)), pl.DataFrame), scores(b))
         coded = pa.DictionaryArray.from_arrays([levels.index("b")] * N, levels)
         assert_array_equal(scores(coded, pa.table), scores(b))
-    assert_array_equal(scores(["unheard of"] * N), scores([None] * N))
+    # To CostBoost an unseen category has no evidence, and missing values may have some.
+    is_missing = (scores(["unheard of"] * N) == scores([None] * N)).all()
+    assert is_missing != make.name.startswith("CostBoost")
 
 
 @every_classifier()

@@ -128,3 +128,23 @@ def test_a_narrow_float_becomes_the_least_double_that_rounds_to_it(dtype):
     assert (below.astype(dtype) < values)[moved].all()
     exact = np.array([[0, 3, -0.25, np.nan]], dtype)
     assert_array_equal(learn(np.zeros((1, 4)))[0].encode(read(exact)), exact)
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string()], ids=str)
+def test_arrow_text_is_read_cell_for_cell(kind):
+    rng = np.random.default_rng(0)
+    # Of every length round a machine word's, differing in one place, and enough to grow the table.
+    words = [None, "", "é", "\0", *("a" * size + "\0" for size in range(20))]
+    words += ["a" * at + "b" + "a" * after for at in range(18) for after in range(18)]
+    words += [f"{k}" for k in range(5000)] + [f"customer {k}" for k in range(5000)]
+    cells = [words[i] for i in rng.integers(0, rng.choice([30, 400, len(words)], 30_000))]
+    array = pa.array([*cells, "end"], kind)
+    # A null may have bytes under it.
+    mask = pa.array(rng.random(len(array)) < 0.7).buffers()[1]
+    masked = pa.Array.from_buffers(kind, len(array), [mask, *array.buffers()[1:]])
+    chunks = pa.chunked_array([array[:7], array[:0], masked[900:]])
+    for given in (array, array[3:-5], masked[11:], chunks, pa.array([""] * 300, kind)):
+        column = read(pa.table({"x": given})).column(0, as_nominal=True)
+        expected = [cell or None for cell in given.to_pylist()]
+        assert column.values.tolist() == expected
+        assert len(column.cells) == len(set(expected))

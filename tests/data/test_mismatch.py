@@ -196,19 +196,23 @@ def test_intervals_match_whatever_the_type_of_their_edges(make):
 @every_classifier("gaps", "text")
 def test_frames_that_trip_their_own_libraries(make):
     columns, y = mixed()
-    expected = scores_of(make().fit(pd.DataFrame(columns), y), pd.DataFrame(columns))
     frame = pl.DataFrame(columns, strict=False, nan_to_null=True)
     wards = frame["ward"].drop_nulls().unique().sort()
     flags = pa.array(frame["smokes"].cast(pl.Int8).to_list(), pa.int8()).cast(pa.bool8())
+    enum = pa.table(frame.cast({"ward": pl.Enum(wards)}))
     swapped = pd.DataFrame(columns).astype({"dose": ">f8"})
     for X in (
         pa.table(frame.cast({"ward": pl.Categorical})),
-        pa.table(frame.cast({"ward": pl.Enum(wards)})),
+        enum,
         pa.table(frame).set_column(3, "smokes", flags),
         pa.table(frame).to_batches()[0],
         frame.rename({"ward": "^a.*$", "dose": "*"}),
         swapped,
     ):
+        plain = pd.DataFrame(columns)
+        if X is enum:
+            plain["ward"] = pd.Categorical(plain["ward"], wards.to_list(), ordered=True)
+        expected = scores_of(make().fit(plain, y), plain)
         assert_array_equal(scores_of(make().fit(X, y), X), expected)
         if make.has("sample_weight"):
             assert len(make().fit(X, y, sample_weight=np.arange(N) > 0).predict(X)) == N
