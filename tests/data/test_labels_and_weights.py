@@ -167,7 +167,7 @@ def test_a_vanishing_weight_leaves_everything_finite(make):
     assert_finite(make().fit(X, y, sample_weight=[1, 1e-300, *np.ones(N - 2)]), X)
 
 
-@every_classifier("n_estimators", "learning_rate")
+@every_classifier("n_estimators", "learning_rate", "estimator")
 @pytest.mark.filterwarnings(ADVICE)
 def test_a_long_run_stays_finite_and_says_why_it_ended(make):
     X, y = numeric(60)
