@@ -25,7 +25,7 @@ def binary_scores(
             "Expand", constant, graph.op("Concat", graph.length(X), integers(1), axis=0)
         )
 
-    columns = trees.feature[is_split]
+    columns = trees.feature[is_split].astype(np.intp)
     if feature_map is not None:
         used, columns = np.unique(columns, return_inverse=True)
         X = features.of(feature_map, used)

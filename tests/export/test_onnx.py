@@ -27,7 +27,9 @@ from csboost._model import Submodel
 from csboost._tree.ensemble import Ensemble
 from csboost.export import _scores, to_onnx
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(row the same|after one round|rarest):UserWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*(row the same|after one round|rarest):UserWarning"
+)
 
 ON_TREES = [make for make in ESTIMATORS if "HPWR" not in make.name]
 KINDS = [C45Classifier(), AdaC2Classifier(), CostBoostClassifier(cost=2, n_estimators=20)]

@@ -232,6 +232,8 @@ cdef class ExactGrower:
         free(self.subtrees)
 
     cdef void scatter(self, int32_t feature, int worker) noexcept nogil:
+        if self.pool.cancelled(worker, 4 * self.X.n_rows):
+            return
         scatter_list(
             &self.lists[feature, 0],
             self.lengths[feature],

@@ -197,6 +197,11 @@ cdef class UpperGrower:
         cdef Occupied* found = &self.spaces[worker].occupied
         cdef Py_ssize_t before, n = node.n_items
         cdef int32_t feature, first = <int32_t>(BUNDLE * bundle)
+        # With many rows, one node is too long to wait for Ctrl-C.
+        if n > 1 << 16 and self.pool.cancelled(worker, 4 * BUNDLE * n):
+            for feature in range(first, min(first + BUNDLE, self.splitter.n_features)):
+                space.candidates[feature].valid = False
+            return
         if parent:
             before = node.items - parent.items
             self.bins.add(&space.sums, bundle, parent.items, units - before, before, -1)

@@ -7,6 +7,7 @@ So the count of its rows at a node also gives the count of distinct values, whic
 import numpy as np
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from libc.string cimport memset
 
 from ..common cimport count_blocks
@@ -81,8 +82,9 @@ def bin_sorted(lists, const int32_t[::1] lengths, const int32_t[::1] n_categorie
         return None
     bins.codes = np.zeros((n_bundles, n_rows, BUNDLE), np.uint32)
     bins.starts, bins.n_values = np.empty(n_bins, np.int32), np.empty(n_bins, np.uint16)
-    with nogil:
-        for j in range(n_columns):
+    for j in range(n_columns):
+        PyErr_CheckSignals()
+        with nogil:
             bins.cut_column(j, lengths[j], bins.is_coarse[j], True)
     return bins
 
