@@ -55,7 +55,7 @@ static double cs_walk(const Node *nodes, const double *values, const int64_t *ro
 /* Each byte is written four times, which a processor can broadcast as it loads. */
 typedef struct {
     uint32_t input;
-    uint32_t bin;     /* less 128, as the inputs are here, since processors compare signed bytes */
+    uint32_t bin;     /* 127 less it, as with the inputs here: x86 has only a signed `bin > memory` */
     uint32_t skip;    /* the leaves on the left */
     uint32_t advance; /* to the next split's first leaf; after the last split, back to leaf 0 */
 } Cut;
@@ -69,7 +69,7 @@ CS_INLINE void cs_leaves_baseline(const Cut *cut, const Cut *end, const int8_t *
             const int8_t *x = inputs[at->input] + start, bin = (int8_t)at->bin;
             const uint8_t skip = (uint8_t)at->skip, advance = (uint8_t)at->advance;
             for (int i = 0; i < step; i++) {
-                uint8_t move = (uint8_t)-(x[i] > bin) & skip;
+                uint8_t move = (uint8_t)-(bin > x[i]) & skip;
                 state[i] = (uint8_t)((state[i] > move ? state[i] : move) - advance);
             }
         }
@@ -138,7 +138,7 @@ CS_AVX2 CS_INLINE void cs_leaves_avx2(const Cut *cut, const Cut *end, const int8
         const __m256i skip = _mm256_set1_epi32((int)cut->skip);
         const __m256i advance = _mm256_set1_epi32((int)cut->advance);
         for (int i = 0; i < n / 32; i++) {
-            __m256i move = _mm256_and_si256(_mm256_cmpgt_epi8(x[i], bin), skip);
+            __m256i move = _mm256_and_si256(_mm256_cmpgt_epi8(bin, x[i]), skip);
             state[i] = _mm256_sub_epi8(_mm256_max_epu8(state[i], move), advance);
         }
     }

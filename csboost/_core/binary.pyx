@@ -125,12 +125,12 @@ cdef class BinaryForest:
             highest = 0
             for i in range(n):
                 highest = max(highest, bins[i])
-                bins[i] ^= 0x80
+                bins[i] ^= 0x7F
             inputs[2 * j] = <int8_t*>bins
             # With no missing value the two inputs are one, which spares the cache.
             if highest == MISSING_BIN:
                 for i in range(n):
-                    bins[TILE + i] = bins[i] + (bins[i] == MISSING_BIN ^ 0x80)
+                    bins[TILE + i] = bins[i] - (bins[i] == MISSING_BIN ^ 0x7F)
                 bins += TILE
             inputs[2 * j + 1] = <int8_t*>bins
             bins += TILE
@@ -197,7 +197,7 @@ cdef class BinaryForest:
                 leaf_values[first_leaf[node]] = values[node]
                 continue
             cuts[place[node]] = Cut(
-                nodes[node].input, four_of(nodes[node].bin ^ 0x80), four_of(n_leaves[left]), 0
+                nodes[node].input, four_of(nodes[node].bin ^ 0x7F), four_of(n_leaves[left]), 0
             )
             first_of_cut[place[node]] = first_leaf[left] = first_leaf[node]
             first_leaf[left + 1] = first_leaf[node] + n_leaves[left]
