@@ -8,6 +8,15 @@ import sklearn
 
 collect_ignore = ["neighbours"]  # a stage of .ci/prove, which installs what they need
 
+# Long runs of what quicker tests check on less, by pattern of test id. A test may also mark itself.
+SLOW = [
+    r"adaboost/test_table4.py",
+    r"examples/test_reproduce_paper.py::test_prints_both_tables",
+    r"test_page\[(distributed|survey|choosing).md",
+    r"test_on_workers.py::test_(an_interrupted_fit|a_worker_killed)",
+    r"test_parallel_with_a_progress_bar\[loky",
+    r"test_each_recipe_beats_chance_on_raw_data\[(samplers|genetic|ensembles)",
+]
 SKLEARN = tuple(map(int, sklearn.__version__.split(".")[:2]))
 # Patterns of test ids, each with the first scikit-learn that can run them, and why.
 NEEDS_SKLEARN = {
@@ -20,8 +29,12 @@ NEEDS_SKLEARN = {
 HAS_IMBLEARN = find_spec("imblearn") is not None
 
 
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(items):
+    slow = re.compile("|".join(SLOW))
     for item in items:
+        if slow.search(item.nodeid):
+            item.add_marker(pytest.mark.slow)
         for pattern, (version, why) in NEEDS_SKLEARN.items():
             if version > SKLEARN and re.search(pattern, item.nodeid):
                 item.add_marker(pytest.mark.skip(reason=f"needs a newer scikit-learn: {why}"))
