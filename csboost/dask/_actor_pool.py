@@ -1,158 +1,241 @@
-"""One fit's work on the cluster: it never waits for a worker that is gone, and leaves nothing."""
+"""The binned table on the workers, as one object that outlives any of them."""
 
 import asyncio
 import pickle
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from time import monotonic, sleep
 from typing import Any, Self
 
-from dask.distributed import Client, Future
+import dask
+import numpy as np
+from dask import delayed
+from dask.distributed import Actor, Future
 
-_POLL = 0.25  # seconds between looks at the workers, while waiting for them
-_PATIENCE = 20.0  # seconds for which the workers that a task needs may be paused or absent
+from csboost._core.thread_pool import ThreadPool
+from csboost._utils.limits import ROWS
+from csboost._utils.params import count_threads
+from csboost.dask._partitions import Part, changed
+from csboost.dask._summary import Summary
+from csboost.dask._tasks import PAUSE_TIMEOUT, POLL, Tasks, release, running
+from csboost.dask._worker_state import BinnedPartition, Build, WorkerState
+
+_ROWS = ROWS._replace(advice="Add workers.")
+_MOST_CLIENT_THREADS = 4  # to choose splits, while the workers wait
+_NOTICE_TIMEOUT = 2.0  # seconds for the scheduler to notice the death that broke a call
+_RESTART_TIMEOUT = 10.0  # seconds for a lost worker to come back, before others take its rows
+_CALLS_TO_FORGET = 100  # after so many with no fault, the earlier faults no longer count
+
+
+@dataclass(eq=False)
+class _Member:
+    worker: str
+    parts: list[int]
+    actor: Future
+    keep_alive: Future
+    is_behind: bool = True  # whether it has yet to replay the log
 
 
 class ActorPool:
-    """Tasks while the table is read, and then one actor on each worker that holds rows.
+    """Actors that hold the partitions, and get the same calls.
 
-    Dask repeats the tasks of a worker that dies. An actor's state cannot be had again.
+    Every call is deterministic and none depends on which rows an actor has. So a lost actor's
+    partitions are read again, shared among the workers, and brought up to date by a log of calls.
     """
 
-    def __init__(self, client: Client) -> None:
-        self.client = client
-        self._futures: list[Future] = []
-        self._actors: list[Any] = []
-        self._posts: dict[str, Future] = {}  # each actor's own future, by its worker
-        self._calls: list[tuple[str, tuple[Any, ...]]] = []
+    def __init__(self, tasks: Tasks, parts: list[Part], summary: Summary, n_jobs: Any) -> None:
+        self.tasks, self.parts, self.summary, self._n_jobs = tasks, parts, summary, n_jobs
+        self._members: list[_Member] = []
+        self._checks: dict[int, Any] = {}  # of each partition, when it was first binned
+        self._told: list[bytes] = []
+        self._log: list[bytes] = []
+        self._log_tail: list[bytes] = []
+        self._number = self._last_fault = 0
+        self._faults: Counter[int | None] = Counter()  # by partition; None for the network
+        self._lost: list[str] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: Any) -> None:
-        # Dropping them is not enough: a traceback would keep them alive.
-        if self.client.status == "running":
-            self.dismiss()
-            self.release(self._futures)
+        self._dismiss(self._members)
 
-    def start(self, tasks: list[Any], **options: Any) -> list[Future]:
-        futures = self.client.compute(tasks, **options)
-        self._futures += futures
-        return futures
+    def client_threads(self) -> ThreadPool:
+        return ThreadPool(min(count_threads(self._n_jobs or -1), _MOST_CLIENT_THREADS))
 
-    def compute(self, tasks: list[Any]) -> list[Any]:
-        futures = self.start(tasks)
-        self.finish(futures)
-        results = self.client.gather(futures)
-        self.release(futures)
-        return results
-
-    def release(self, futures: list[Future]) -> None:
-        """Not `cancel`: it also ends what was made of these, and twice it ends the connection."""
-        for future in futures:
-            future.release()
-
-    def finish(self, futures: list[Future], pinned: Collection[str] = ()) -> None:
-        """Wait for tasks, and raise the first error among them. `pinned` are their workers."""
-        last_able, has_had_workers = monotonic(), bool(self.client.nthreads())
-        while not _finish_soon(futures):
-            workers = self.client.scheduler_info(n_workers=-1)["workers"]
-            if gone := set(pinned) - set(workers):
-                raise _lost(gone.pop())
-            running = {name for name, info in workers.items() if info["status"] == "running"}
-            has_had_workers |= bool(workers)  # a cluster may take minutes to get its first
-            if (running and running >= set(pinned)) or not has_had_workers:
-                last_able = monotonic()
-            elif monotonic() - last_able > _PATIENCE:
-                raise _stuck(set(pinned or workers) - running)
-
-    def post(self, actor: type, arguments: Mapping[str, tuple[Any, ...]]) -> None:
-        """Make an actor on each of these workers."""
-        for worker, own in arguments.items():
-            self._posts[worker] = self.client.submit(
-                actor, *own, actor=True, workers=[worker], pure=False
-            )
-        futures = list(self._posts.values())
-        self.finish(futures, self._posts)
-        with self.client.as_current():
-            self._actors = self._watched(self.client.gather, futures)
-
-    def dismiss(self) -> None:
-        """End the actors, whose handles would keep them through a `release`."""
-        posts, self._posts = list(self._posts.values()), {}
-        if posts:
-            self.client.cancel(posts)
+    def load(self, read: Callable[..., BinnedPartition], binning: Any, build: Build) -> None:
+        """Have `read(given, place, summary, binning)` bin each partition, before the first call."""
+        self._read, self._binning, self._build = read, binning, build
 
     def tell(self, method: str, *arguments: Any) -> None:
-        """A call that needs no answer, and so can travel with the next that does."""
-        self._calls.append((method, arguments))
+        """A call that has no result, and so can travel with the next that has."""
+        self._told.append(pickle.dumps((method, arguments)))
 
-    def ask(self, method: str, *arguments: Any) -> list[Any]:
-        """Every actor's answer."""
-        # As bytes: Dask takes longer to look through nested arguments than to send them.
-        calls = pickle.dumps([*self._calls, (method, arguments)])
-        self._calls = []
+    def total(
+        self, method: str, *arguments: Any, replay_with: Any = None, is_lasting: bool = True
+    ) -> Any:
+        """The sum of the actors' results.
 
-        async def answers(asynchronous: bool) -> list[Any]:
-            asked = [actor.serve(calls) for actor in self._actors]
-            return [await answer for answer in asked]
+        `replay_with` are cheaper arguments that leave the same state. What a call that is not
+        lasting leaves is needed only until the next that is.
+        """
+        told, self._told = self._told, []
+        call = pickle.dumps((method, arguments))
+        result = self._call([*told, call])
+        self._number += 1
+        if is_lasting:
+            self._log += [*told, pickle.dumps((method, replay_with)) if replay_with else call]
+            self._log_tail = []
+        else:
+            assert not told
+            self._log_tail.append(call)
+        return result
 
-        return self._watched(answers)
-
-    def total(self, method: str, *arguments: Any) -> Any:
-        """The sum of the answers, which are arrays or tuples of them."""
-        first, *others = self.ask(method, *arguments)
-        if isinstance(first, tuple):
-            return tuple(sum(rest, one) for one, *rest in zip(first, *others, strict=True))
-        return sum(others, first)
-
-    def _watched(self, function: Any, *arguments: Any) -> Any:
-        """Dask itself may wait for ever on an actor whose worker has died."""
-
-        async def watch() -> Any:
-            task = asyncio.ensure_future(function(*arguments, asynchronous=True))
+    def _call(self, calls: list[bytes]) -> Any:
+        while True:
+            if self._drop_lost() or not self._members:
+                self._place()
+                continue
             try:
-                while not (await asyncio.wait([task], timeout=_POLL))[0]:
-                    for worker, future in self._posts.items():
-                        if future.status != "finished":
-                            raise _lost(worker)
-                return task.result()
-            except OSError as error:
-                raise _lost("that held rows") from error
+                if self._log and (behind := [[one] for one in self._members if one.is_behind]):
+                    self._send(behind, self._number - 1, self._log + self._log_tail)
+                for member in self._members:
+                    member.is_behind = False
+                return self._send([self._members], self._number, calls)[0]
+            except Exception as error:
+                if _within(_NOTICE_TIMEOUT, self._dead):
+                    continue
+                if not isinstance(error, OSError):
+                    raise
+                if self._is_recurring([None]):
+                    raise ConnectionError(
+                        f"Calls to the Dask workers keep failing, though none has died: {error}. "
+                        "No model was made. The workers must be able to reach one another, and "
+                        "with direct_to_workers=True the client must reach them too."
+                    ) from error
+
+    def _send(self, groups: list[list[_Member]], number: int, calls: list[bytes]) -> list[Any]:
+        """Each group's sum, from its first member, which passes the calls on to the others."""
+        # As bytes: Dask takes longer to look through nested arguments than to send them.
+        client, message = self.tasks.client, pickle.dumps(calls)
+
+        async def ask(group: list[_Member]) -> Any:
+            first, *others = ((one.worker, one.actor.key) for one in group)
+            with client.as_current():
+                return await Actor(WorkerState, *first).serve(number, message, others)
+
+        async def watch() -> list[Any]:
+            # Dask itself may wait for ever on an actor whose worker has died.
+            results = asyncio.gather(*map(ask, groups))
+            try:
+                while not (await asyncio.wait([results], timeout=POLL))[0]:
+                    if self._dead():
+                        raise ConnectionError("A worker was lost.")
+                return results.result()
             finally:
-                task.cancel()
+                results.cancel()
 
-        return self.client.sync(watch)
+        return client.sync(watch)
 
+    def _dead(self) -> list[_Member]:
+        return [one for one in self._members if one.actor.status != "finished"]
 
-def _finish_soon(futures: list[Future]) -> bool:
-    # Dask's `wait` times out by an exception, whose cycle of frames would keep the user's data.
-    deadline = monotonic() + _POLL
-    while futures := [future for future in futures if future.status != "finished"]:
-        for future in futures:
-            if future.cancelled():
-                raise RuntimeError(
-                    "Dask cancelled the reading of the table, as it does when a worker is lost "
-                    "with data that was scattered to it. No model was made."
-                )
-            if future.status == "error":
-                future.result()
-        if monotonic() > deadline:
+    def _drop_lost(self) -> bool:
+        if not (dead := self._dead()):
             return False
-        sleep(0.002 + 1e-4 * len(futures))
-    return True
+        if self.tasks.client.status != "running":
+            raise ConnectionError("The Dask client has lost its scheduler. No model was made.")
+        self._dismiss(dead)
+        self._lost += [one.worker for one in dead]
+        if self._is_recurring([i for one in dead for i in one.parts]):
+            raise self.tasks.recurring_fault(self._lost)
+        # A nanny restarts its worker in seconds, and the others may have no room for more rows.
+        _within(_RESTART_TIMEOUT, lambda: len(running(self.tasks.workers())) >= self._n_workers)
+        return True
+
+    def _is_recurring(self, parts: list[Any]) -> bool:
+        if self._number - self._last_fault > _CALLS_TO_FORGET:
+            self._faults.clear()
+        self._last_fault = self._number
+        self._faults.update(parts)
+        allowed = dask.config.get("distributed.scheduler.allowed-failures")
+        return any(self._faults[part] > allowed for part in parts)
+
+    def _dismiss(self, members: list[_Member]) -> None:
+        self._members = [one for one in self._members if one not in members]
+        release([one.keep_alive for one in members])
+        if members and self.tasks.client.status == "running":
+            # An actor's handle would keep it through a `release`.
+            self.tasks.client.cancel([one.actor for one in members])
+
+    def _place(self) -> None:
+        """Bin the partitions that no actor holds, and give them to new actors."""
+        client, sizes = self.tasks.client, [place.n_kept for place, _ in self.parts]
+        held: Counter[str] = Counter()
+        for member in self._members:
+            held[member.worker] += sum(sizes[i] for i in member.parts)
+        placed = {i for member in self._members for i in member.parts}
+        futures = self._bin([i for i in range(len(sizes)) if i not in placed])
+        holders, workers = client.who_has(list(futures.values())), self.tasks.workers()
+        # If all are paused they may yet resume; if all are gone, the actor counts as lost.
+        threads = running(workers) or dict.fromkeys(workers or ["nowhere"], 1)
+        self._n_workers = len(threads)
+        homes = [next(iter(holders[future.key]), None) for future in futures.values()]
+        chosen = assign_workers([sizes[i] for i in futures], homes, threads, held)
+        for worker in dict.fromkeys(chosen):
+            own = [i for i, one in zip(futures, chosen, strict=True) if one == worker]
+            _ROWS.check(held[worker] + sum(sizes[i] for i in own), "A worker's share of X")
+            keep_alive = self.tasks.keep_alive(worker)
+            given = [futures[i] for i in own], self._build, _threads(self._n_jobs, threads[worker])
+            actor = client.submit(WorkerState, *given, actor=True, workers=[worker], pure=False)
+            self._members.append(_Member(worker, own, actor, keep_alive))
+        # An actor that is not made counts as lost.
+        self.tasks.wait([one.actor for one in self._members], PAUSE_TIMEOUT, set(chosen))
+        release(list(futures.values()))
+
+    def _bin(self, numbers: list[int]) -> dict[int, Future]:
+        shared = [delayed(one, traverse=False) for one in (self.summary, self._binning)]
+        binned = [delayed(self._read)(self.parts[i][1], self.parts[i][0], *shared) for i in numbers]
+        checks = delayed(list)([one.check for one in binned])
+        *futures, found = self.tasks.persist([*binned, checks], "Binning", binned)
+        for i, (weights, checksum) in zip(numbers, found.result(), strict=True):
+            if self._checks.setdefault(i, (weights, checksum))[1] != checksum:
+                raise changed()
+        found.release()
+        class_weights = sum(weights for weights, _ in self._checks.values())
+        if not np.allclose(class_weights, self.summary.class_weights, rtol=1e-8, atol=0):
+            raise changed()
+        return dict(zip(numbers, futures, strict=True))
 
 
-def _lost(worker: str) -> RuntimeError:
-    return RuntimeError(
-        f"The Dask worker {worker} was lost in mid-fit, and its rows' weights with it. No model "
-        "was made; call fit again. If the worker ran out of memory, add workers or memory."
-    )
+def assign_workers(
+    sizes: list[int], homes: list[Any], threads: dict[str, int], held: Mapping[str, int]
+) -> list[str]:
+    """A worker for each partition: the one it is on, unless all rounds would wait for that one."""
+    per_thread = (sum(sizes) + sum(held.get(one, 0) for one in threads)) / sum(threads.values())
+    room = {worker: per_thread * n - held.get(worker, 0) for worker, n in threads.items()}
+    workers, moving = list(homes), []
+    for i in np.argsort(sizes, kind="stable")[::-1]:
+        if room.get(homes[i], 0) >= sizes[i] * 0.9:
+            room[homes[i]] -= sizes[i]
+        else:
+            moving.append(i)
+    for i in moving:
+        workers[i] = max([*room.keys() & {homes[i]}, *room], key=room.__getitem__)
+        room[workers[i]] -= sizes[i]
+    return workers
 
 
-def _stuck(paused: set[str]) -> Exception:
-    if not paused:
-        return RuntimeError("The Dask cluster has lost all its workers. No model was made.")
-    return MemoryError(
-        f"Dask has paused the workers {sorted(paused)[:5]} for lack of memory. No model was made; "
-        "add workers or memory, or use smaller partitions."
-    )
+def _threads(n_jobs: int | None, available: int) -> int:
+    """None is all the threads that Dask gave the worker, and a negative counts back from them."""
+    if n_jobs is None:
+        return available
+    return min(n_jobs, available) if n_jobs > 0 else max(available + 1 + n_jobs, 1)
+
+
+def _within(seconds: float, condition: Callable[[], Any]) -> bool:
+    deadline = monotonic() + seconds
+    while not (is_met := bool(condition())) and monotonic() < deadline:
+        sleep(0.05)
+    return is_met

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logsumexp
 from sklearn.base import clone
 
 from csboost._adaboost.base import Booster
@@ -29,31 +29,28 @@ from csboost._c45.classifier import TreeFactory, TreeLearner
 from csboost._c45.growing import FromHistograms
 from csboost._core.adaboost.rules import Update
 from csboost._core.adaboost.weights import LEAST_WEIGHT
+from csboost._core.bins import aligned_bytes, bin_values
 from csboost._core.c45.histograms import BinnedRows
 from csboost._core.thread_pool import ThreadPool
-from csboost._data.table import read_table
 from csboost._data.training import ClassSummary
 from csboost._learner import Learner, RowWeights
 from csboost._tree.binning import edges_of
 from csboost._tree.ensemble import classify, voter
 from csboost._tree.tree import Tree
-from csboost._utils.params import count_threads
 from csboost._utils.typing import Floats
+from csboost._utils.warnings import collected
 from csboost.dask._actor_pool import ActorPool
-from csboost.dask._partitions import Part
-from csboost.dask._shards import Shards
+from csboost.dask._histograms import ClusterHistograms
+from csboost.dask._partitions import Place
 from csboost.dask._summary import Summary
-from csboost.dask._worker_state import Binned, load_workers
-
-_MOST_CLIENT_THREADS = 4  # to choose splits, while the workers wait
+from csboost.dask._worker_state import BinnedPartition
 
 
 @dataclass(frozen=True)
-class ClusterRows:
+class BoosterRows:
     """A booster's `RowSource` on the workers."""
 
     actors: ActorPool
-    parts: list[Part]
     summary: Summary
     has_row_costs: bool
 
@@ -71,48 +68,51 @@ class ClusterRows:
         self, booster: Booster, rule: Rule, costs: Costs, positive: int
     ) -> Iterator[tuple[Learner, Distribution]]:
         actors, summary, n_classes = self.actors, self.summary, len(self.summary.classes)
-        n_jobs = booster.estimator.n_jobs if booster.n_jobs is None else booster.n_jobs
-        load_workers(actors, self.parts, summary, edges_of(summary.bin_upper_bounds), n_jobs)
-        actors.tell("build", WorkerRows, n_classes)
-        shards = Shards(actors)
-        pool = ThreadPool(min(count_threads(n_jobs or -1), _MOST_CLIENT_THREADS))
+        actors.load(_bin, edges_of(summary.bin_upper_bounds), partial(_build, n_classes))
+        histograms, pool = ClusterHistograms(actors), actors.client_threads()
         factory = TreeFactory(booster.estimator, summary.attributes, summary.schema)
         settings = factory.settings
         if isinstance(rule, RealBoostRule):
             settings = for_confidences(settings)
         splitter = settings.splitter(summary.schema.n_categories, n_classes, summary.total)
-        grower = FromHistograms(shards, summary.bin_upper_bounds, settings, splitter, pool)
+        grower = FromHistograms(histograms, summary.bin_upper_bounds, settings, splitter, pool)
         distribution: Distribution
         if goes_by_cell(rule, costs):
             start = costs.values if rule.starts_from_costs else np.ones(n_classes)
             start = start / (start @ summary.class_weights)
             root = grower.count(start, start * summary.class_weights)
             costs = rule.adjust_costs(costs)
-            distribution = BinnedDistribution(shards, root, summary.total, costs, positive)
+            distribution = BinnedDistribution(histograms, root, summary.total, costs, positive)
         else:
             # A rule may hold functions that cannot be pickled, so the workers make their own.
             classes = ClassSummary(summary.classes, summary.class_weights, {})
-            found = actors.ask("built.distribute", clone(booster), classes, costs, positive)
+            found = actors.total("distribute", clone(booster), classes, costs, positive)
             distribution = MixtureDistribution(actors, found, summary.total, positive)
         with pool:
             yield TreeLearner(factory, grower, pool), distribution
 
 
-def advise_on_booster(booster: Booster, sample: Any) -> None:
-    booster._warn_if_constant(read_table(sample), None)
+@dataclass(frozen=True)
+class _Reduced:
+    """A result that the workers combine by another function than a sum."""
+
+    combine: np.ufunc
+    value: Any
+
+    def __add__(self, other: Self) -> "_Reduced":
+        return _Reduced(self.combine, self.combine(self.value, other.value))
 
 
 class MixtureDistribution(VoteDistribution, ConfidenceDistribution):
     """D where each row changes in its own way: a mixture of one distribution on each worker.
 
-    Those each sum to 1, and the client keeps the logarithm of each one's share.
+    Those each sum to 1, and each worker keeps the logarithm of its own share.
     """
 
-    def __init__(self, actors: ActorPool, found: list[Any], total: float, positive: int) -> None:
+    def __init__(self, actors: ActorPool, found: _Reduced, total: float, positive: int) -> None:
         super().__init__(total, positive)
         self._actors = actors
-        self._log_shares = np.zeros(len(found))
-        self._move(found)
+        self._normalise(found)
 
     @property
     def weights(self) -> RowWeights:
@@ -120,37 +120,57 @@ class MixtureDistribution(VoteDistribution, ConfidenceDistribution):
 
     def evaluate(self, learner: Learner) -> None:
         assert isinstance(learner, TreeLearner)
-        cells, found = zip(*self._actors.ask("built.evaluate", learner.grower.last), strict=True)
-        shares = _shares(self._log_shares)
-        self.cells = np.tensordot(shares, cells, 1)
-        self._found = np.array(found)
-        self.max_confidence = float(self._found.max())
+        self.cells, self._moments, largest = self._actors.total("evaluate", learner.grower.last)
+        self.max_confidence = largest.value
 
     def moments(self) -> Floats:
-        return np.tensordot(_shares(self._log_shares), self._found, 1)
+        return self._moments
 
     def log_slopes(self, update: Update, alpha: float) -> Floats:
-        slopes = self._actors.ask("built.distribution.log_slopes", update, alpha)
-        return np.logaddexp.reduce(self._log_shares[:, np.newaxis] + slopes)
+        return self._actors.total("log_slopes", update, alpha).value
 
     def reweight(self, update: Update, alpha: float | Floats) -> float:
-        return self._move(self._actors.ask("built.reweight", update, alpha))
+        return self._normalise(self._actors.total("reweight", update, alpha))
 
-    def _move(self, found: list[Any]) -> float:
-        log_z, learnt, class_totals = map(np.array, zip(*found, strict=True))
-        logs = self._log_shares + log_z
-        log_total = float(logsumexp(logs))
-        self._log_shares = logs - log_total if log_total > -np.inf else logs
-        shares = _shares(self._log_shares + np.log(learnt))
-        self._weights = RowWeights(shares, self.total, shares @ class_totals)
-        return log_total
+    def _normalise(self, found: _Reduced) -> float:
+        """`found` is as in `WorkerRows._log_sums`. Returns log Z."""
+        divisors = np.where(found.value[:2] > -np.inf, found.value[:2], 0)
+        self._actors.tell("normalise", divisors)
+        self._weights = RowWeights(np.empty(0), self.total, _share(found.value[2:] - divisors[1]))
+        return float(found.value[0])
 
 
-def _shares(logs: Floats) -> Floats:
-    if logs.max() == -np.inf:
-        return np.zeros_like(logs)
-    shares = np.exp(logs - logs.max())
-    return np.maximum(shares / shares.sum(), LEAST_WEIGHT * (logs > -np.inf))
+def _share(logs: Any) -> Any:
+    return np.maximum(np.exp(logs), LEAST_WEIGHT * (logs > -np.inf))
+
+
+@dataclass(frozen=True, eq=False)
+class _Binned:
+    bins: NDArray[np.uint8]
+    y: NDArray[np.unsignedinteger]
+    weights: Floats | None  # counts of rows; None for 1 each
+    costs: Floats | None  # over the largest of all
+
+
+def _bin(given: dict[str, Any], place: Place, summary: Summary, edges: Floats) -> BinnedPartition:
+    # The summary has given any warnings already.
+    with collected(), place.read(given) as rows:
+        bins = bin_values(summary.schema.encode(rows.table, rows.kept), edges, ThreadPool())
+        y = rows.class_numbers(summary.classes).astype(np.min_scalar_type(len(summary.classes)))
+    weights = None if rows.weights is None else rows.weights * summary.weight_scale
+    costs = None if rows.costs is None else rows.costs / summary.cost_range[1]
+    checksum = int(bins.sum(axis=1, dtype=np.uint32) @ (y + np.uint64(1)))
+    check = np.bincount(y, weights, len(summary.classes)), checksum
+    return BinnedPartition(_Binned(bins, y, weights, costs), check)
+
+
+def _build(n_classes: int, parts: list[_Binned], pool: ThreadPool) -> list["WorkerRows"]:
+    bins, *others = zip(*(vars(part).values() for part in parts), strict=True)
+    joined: list[Any] = [None if own[0] is None else np.concatenate(own) for own in others]
+    room = aligned_bytes((bins[0].shape[1], len(joined[0]))).T
+    rows = _Binned(np.concatenate(bins, out=room), *joined)
+    del parts[:], bins, others
+    return [WorkerRows(rows, pool, n_classes)]
 
 
 class WorkerRows:
@@ -158,22 +178,22 @@ class WorkerRows:
 
     distribution: Any = None
 
-    def __init__(self, rows: Binned, pool: ThreadPool, number: int, n_classes: int) -> None:
+    def __init__(self, rows: _Binned, pool: ThreadPool, n_classes: int) -> None:
         self.shard = BinnedRows(rows.bins, rows.y, n_classes, None, pool)
         self._rows = rows
         self._pool = pool
-        self._number = number
         self._n_classes = n_classes
+        self._log_shares = np.zeros(2)  # of D, and of what the learner is given
 
     def reweigh(self, weights: Floats, units: Floats) -> NDArray[np.int64]:
-        """`weights` are each worker's share of the distribution, or else each class's factor."""
+        """`weights` are each class's factor, unless there is a distribution."""
         if self.distribution is None:
             own = np.asarray(self.shard.weights)  # a second array would set the peak of memory
             for k, factor in enumerate(weights):
                 np.copyto(own, factor, where=self._rows.y == k)
             return self.shard.reweigh(self._times_given(own), units)
         with np.errstate(divide="ignore"):
-            return self.shard.reweigh(self._learnt, units / weights[self._number])
+            return self.shard.reweigh(self._learnt, units / _share(self._log_shares[1]))
 
     def histograms(self, sent: NDArray[np.bool_], *request: Any) -> NDArray[np.int64]:
         return self.shard.histograms(*request)[sent]
@@ -183,7 +203,7 @@ class WorkerRows:
 
     def distribute(
         self, booster: Booster, summary: ClassSummary, costs: Costs, positive: int
-    ) -> Any:
+    ) -> _Reduced:
         """Costs by row come as the least of all, since a rule may measure the others by it."""
         rule, y, own = booster._rule(), self._rows.y.astype(np.int32), self._rows.costs
         if own is None:
@@ -202,25 +222,34 @@ class WorkerRows:
         self.distribution = booster._distribution(
             start, summary, y, effective_costs, positive, self._pool
         )
-        return self._report(log_total)
+        return self._log_sums(log_total)
 
-    def evaluate(self, tree: Tree) -> tuple[Floats, Any]:
-        """The cells, and the one other thing that the rule will ask for."""
-        own, bins = self.distribution, self.shard.bins
+    def evaluate(self, tree: Tree) -> tuple[Floats, Floats | None, _Reduced]:
+        """The cells, the moments of a vote, and the largest confidence."""
+        own, bins, share = self.distribution, self.shard.bins, _share(self._log_shares[0])
         if isinstance(own, CostedDistribution):
             own.observe(tree_confidences(tree, bins, self._pool)[:, 0])
-            return own.cells, own.max_confidence
+            return share * own.cells, None, _Reduced(np.maximum, own.max_confidence)
         own.observe(classify(tree, bins, self._pool))
-        return own.cells, own.moments()
+        return share * own.cells, share * own.moments(), _Reduced(np.maximum, 1.0)
 
-    def reweight(self, *step: Any) -> Any:
-        return self._report(self.distribution.reweight(*step))
+    def log_slopes(self, *step: Any) -> _Reduced:
+        return _Reduced(np.logaddexp, self._log_shares[0] + self.distribution.log_slopes(*step))
 
-    def _report(self, log_z: float) -> tuple[float, float, Floats]:
-        """Log Z, the sum of what the learner is given before it is normalised, and its classes."""
+    def reweight(self, *step: Any) -> _Reduced:
+        return self._log_sums(self.distribution.reweight(*step))
+
+    def normalise(self, log_divisors: Floats) -> None:
+        self._log_shares = self._log_shares - log_divisors
+
+    def _log_sums(self, log_z: float) -> _Reduced:
+        """Logarithms of this part of Z, of the learner's weights, and of each class of those."""
         self._learnt, _, class_totals, _ = self.distribution.weights
         learnt = getattr(self.distribution, "costed_sum", 1.0)
-        return log_z, learnt, np.pad(class_totals, (0, self._n_classes - len(class_totals)))
+        self._log_shares = self._log_shares[0] + log_z + np.log([1.0, learnt])
+        with np.errstate(divide="ignore"):
+            by_class = np.log(np.pad(class_totals, (0, self._n_classes - len(class_totals))))
+        return _Reduced(np.logaddexp, np.append(self._log_shares, self._log_shares[1] + by_class))
 
     def _times_given(self, values: Floats) -> Floats:
         if self._rows.weights is not None:

@@ -1,7 +1,6 @@
 """CostBoost on a cluster: the local fit, with its rows on the workers."""
 
-from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 from typing import Any
 
@@ -10,76 +9,58 @@ from dask import delayed
 
 from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.binning import BinnedRows, Binner
-from csboost._costboost.classifier import CostBoostClassifier
 from csboost._costboost.rows import TrainingRows
 from csboost._costboost.sample import EncodedRows, Sample
 from csboost._costboost.validation import read_groups
 from csboost._data.groups_and_time import read_time
-from csboost._data.targets import encode_labels
-from csboost._utils.params import count_threads
 from csboost._utils.warnings import collected
 from csboost.dask._actor_pool import ActorPool
-from csboost.dask._partitions import Part, Place, changed, reduced
+from csboost.dask._partitions import Place
 from csboost.dask._summary import Summary
-from csboost.dask._worker_state import load_workers
+from csboost.dask._tasks import reduced
+from csboost.dask._worker_state import BinnedPartition
+
+_MOST_SHARDS, _LEAST_SHARD_ROWS = 4, 1 << 20
 
 
-def fit_costboost(
-    model: CostBoostClassifier, actors: ActorPool, parts: list[Part], summary: Summary
-) -> None:
-    with ThreadPool(min(count_threads(model.n_jobs or -1), 4)) as pool:
-        source = ClusterRows(actors, parts, summary, model.n_jobs)
-        model._fit_source(source, summary, summary.schema, summary.names, pool)
-
-
-def advise_on_costboost(model: CostBoostClassifier, sample: Any) -> None:
-    model._warn_if_constant(model._encode(sample))
-
-
-@dataclass(frozen=True)
-class ClusterRows:
+class CostBoostRows:
     """CostBoost's `RowSource` on the workers."""
 
-    actors: ActorPool
-    parts: list[Part]
-    summary: Summary
-    n_jobs: int | None
+    def __init__(self, actors: ActorPool) -> None:
+        self._actors, self._tasks, self._parts = actors, actors.tasks, actors.parts
+        self._summary = delayed(actors.summary, traverse=False)
+        self.tell = actors.tell
 
     def head(self, n_rows: int) -> EncodedRows:
-        tasks, summary = [], delayed(self.summary, traverse=False)
-        for place, given in self.parts:
+        each = []
+        for place, given in self._parts:
             if n_rows > 0:
-                tasks.append(delayed(_encode)(given, place, summary).take(slice(n_rows)))
+                each.append(delayed(_encode)(given, place, self._summary).take(slice(n_rows)))
             n_rows -= place.n_kept
-        fields = zip(*(vars(one).values() for one in self.actors.compute(tasks)), strict=True)
+        fields = zip(*(vars(one).values() for one in self._tasks.compute(each)), strict=True)
         joined: list[Any] = [None if own[0] is None else np.concatenate(own) for own in fields]
         return EncodedRows(*joined)
 
     def sample(self, n_classes: int) -> Sample:
-        summary = delayed(self.summary, traverse=False)
-        tasks = [delayed(_draw)(given, place, summary) for place, given in self.parts]
-        return self.actors.compute([reduced(_sum, tasks)])[0]
+        each = [delayed(_draw)(given, place, self._summary) for place, given in self._parts]
+        return self._tasks.compute([reduced(partial(reduce, add), each)], "Sampling", each)[0]
 
     def load(self, binner: Binner, n_classes: int) -> None:
-        load_workers(self.actors, self.parts, self.summary, binner, self.n_jobs, _bin)
-        self.actors.tell("build", _hold, n_classes)
-
-    def tell(self, method: str, *arguments: Any) -> None:
-        self.actors.tell(f"built.{method}", *arguments)
+        self._actors.load(_bin, binner, partial(_build, n_classes))
 
     def total(self, method: str, *arguments: Any) -> Any:
-        return self.actors.total(f"built.{method}", *arguments)
+        # With no plan, a step adds its trees and draws no sample.
+        cheaper = (*arguments[:2], None, *arguments[3:]) if method == "step" else None
+        return self._actors.total(method, *arguments, replay_with=cheaper)
 
 
 def _encode(given: dict[str, Any], place: Place, summary: Summary) -> EncodedRows:
+    # The summary has given any warnings already.
     with collected(), place.read(given) as rows:
-        present, y = encode_labels(rows.labels)
-        if not np.isin(present, summary.classes).all():
-            raise changed()
         kept = slice(None) if rows.kept is None else rows.kept
         return EncodedRows(
             summary.schema.encode(rows.table, rows.kept),
-            np.searchsorted(summary.classes, present).astype(np.int32)[y],
+            rows.class_numbers(summary.classes),
             None if rows.weights is None else rows.weights * summary.weight_scale,
             read_groups(given["groups"], place.n_rows)[kept] if "groups" in given else None,
             read_time(given["time"], place.n_rows)[kept] if "time" in given else None,
@@ -90,13 +71,18 @@ def _draw(given: dict[str, Any], place: Place, summary: Summary) -> Sample:
     return Sample.draw(_encode(given, place, summary), len(summary.classes))
 
 
-def _sum(samples: list[Sample]) -> Sample:
-    return reduce(add, samples)
+def _bin(given: dict[str, Any], place: Place, summary: Summary, binner: Binner) -> BinnedPartition:
+    rows = binner.bin(_encode(given, place, summary), ThreadPool())
+    class_weights = np.bincount(rows.y, rows.weights, len(summary.classes))
+    return BinnedPartition(rows, (class_weights, int((rows.keys >> rows.y % 64).sum())))
 
 
-def _bin(given: dict[str, Any], place: Place, plan: tuple[Summary, Binner]) -> BinnedRows:
-    return plan[1].bin(_encode(given, place, plan[0]), ThreadPool())
-
-
-def _hold(rows: BinnedRows, pool: ThreadPool, number: int, n_classes: int) -> TrainingRows:
-    return TrainingRows(rows, n_classes, pool)
+def _build(n_classes: int, parts: list[BinnedRows], pool: ThreadPool) -> list[TrainingRows]:
+    """In a few shards, so that joining and sorting never copy all of a worker's rows at once."""
+    size = max(sum(len(part.y) for part in parts) / _MOST_SHARDS, _LEAST_SHARD_ROWS)
+    shards = []
+    while parts:
+        n_parts = np.searchsorted(np.cumsum([len(part.y) for part in parts]), size) + 1
+        shards.append(TrainingRows(BinnedRows.join(parts[:n_parts]), n_classes, pool))
+        del parts[:n_parts]
+    return shards

@@ -1,6 +1,6 @@
 """What can be fitted on a cluster, and the order of the work."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any, TypeVar
 
 from dask import delayed
@@ -12,14 +12,16 @@ from csboost._adaboost.synthesis.boosters import DataBoostIMClassifier, SMOTEBoo
 from csboost._base import is_own_learner
 from csboost._c45.classifier import C45Classifier
 from csboost._costboost.classifier import CostBoostClassifier
+from csboost._data.table import read_table
 from csboost._tree.binning import MAX_BINS
 from csboost._utils.params import count_threads
 from csboost._utils.warnings import collected, warn
 from csboost.dask._actor_pool import ActorPool
-from csboost.dask._adaboost import ClusterRows, advise_on_booster
-from csboost.dask._costboost import advise_on_costboost, fit_costboost
+from csboost.dask._adaboost import BoosterRows
+from csboost.dask._costboost import CostBoostRows
 from csboost.dask._partitions import align, as_rows
 from csboost.dask._summary import Request, summarise
+from csboost.dask._tasks import Tasks
 
 _Model = TypeVar("_Model", bound=Booster | CostBoostClassifier)
 _A_TREE = "C45Classifier(max_depth=3, max_bins=255, subtree_raising=False)"
@@ -63,31 +65,37 @@ def fit(
     limits = _check_estimator(estimator, given.keys())
     given = {name: as_rows(name, values) for name, values in given.items()}
     model = clone(estimator)
-    with ActorPool(_checked_client(client)) as actors:
-        parts, some_deleted = align(actors, given)
-        summary, sample = summarise(actors, parts, Request(*limits, some_deleted))
+    with Tasks(_checked_client(client), bool(model.verbose)) as tasks:
+        parts, some_deleted = align(tasks, given)
+        summary, sample = summarise(tasks, parts, Request(*limits, some_deleted))
         for message in summary.warnings:
             warn(message)
-        advise: Callable[[Any, Any], None]
         if isinstance(model, CostBoostClassifier):
-            fit_costboost(model, actors, parts, summary)
-            has_costs, advise = model.cost is not None, advise_on_costboost
+            with (
+                ActorPool(tasks, parts, summary, model.n_jobs) as actors,
+                actors.client_threads() as pool,
+            ):
+                model._fit_source(
+                    CostBoostRows(actors), summary, summary.schema, summary.names, pool
+                )
+            has_costs = model.cost is not None
         else:
-            has_costs = model._fit_source(
-                ClusterRows(actors, parts, summary, sample_cost is not None)
-            )
-            advise = advise_on_booster
-        actors.dismiss()
+            n_jobs = model.estimator.n_jobs if model.n_jobs is None else model.n_jobs
+            with ActorPool(tasks, parts, summary, n_jobs) as actors:
+                has_costs = model._fit_source(BoosterRows(actors, summary, sample_cost is not None))
         if has_costs:
-            whole = delayed(model, traverse=False)
-            for message in actors.compute([delayed(_advice)(advise, whole, sample)])[0]:
+            advice = delayed(_advice)(delayed(model, traverse=False), sample)
+            for message in tasks.compute([advice])[0]:
                 warn(message)
     return model
 
 
-def _advice(advise: Callable[[Any, Any], None], model: Any, sample: Any) -> list[str]:
+def _advice(model: Any, sample: Any) -> list[str]:
     with collected() as messages:
-        advise(model, sample)
+        if isinstance(model, CostBoostClassifier):
+            model._warn_if_constant(model._encode(sample))
+        else:
+            model._warn_if_constant(read_table(sample), None)
     return messages
 
 

@@ -1,6 +1,6 @@
 """Pairs the rows of X with their labels, weights and costs, a partition of X at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
@@ -16,12 +16,11 @@ from numpy.typing import NDArray
 
 from csboost._data.alignment import warn_if_misaligned
 from csboost._data.table import Table, read_table
-from csboost._data.targets import check_labels, check_row_values
+from csboost._data.targets import check_labels, check_row_values, encode_labels
 from csboost._utils.typing import Floats
-from csboost.dask._actor_pool import ActorPool
+from csboost.dask._tasks import Tasks
 
 _FRAMES = (dd.DataFrame, dd.Series)
-_FAN_IN = 8
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,12 @@ class Partition:
     labels: NDArray[Any]
     weights: Floats | None
     costs: Floats | None
+
+    def class_numbers(self, classes: NDArray[Any]) -> NDArray[np.int32]:
+        present, y = encode_labels(self.labels)
+        if not np.isin(present, classes).all():
+            raise changed()
+        return np.searchsorted(classes, present).astype(np.int32)[y]
 
 
 @dataclass(frozen=True)
@@ -99,12 +104,12 @@ def as_rows(name: str, values: Any) -> Any:
     return values.rechunk({1: -1}) if isinstance(values, da.Array) and values.ndim == 2 else values
 
 
-def align(actors: ActorPool, given: dict[str, Any]) -> tuple[list[Part], bool]:
+def align(tasks: Tasks, given: dict[str, Any]) -> tuple[list[Part], bool]:
     """The parts, and whether any row has a weight of 0.
 
     Rows are paired by position, as in scikit-learn, however each argument is partitioned.
     """
-    measured = actors.compute([delayed(list)(_lengths(values)) for values in given.values()])
+    measured = tasks.compute([delayed(list)(_lengths(values)) for values in given.values()])
     lengths = dict(zip(given, measured, strict=True))
     sizes = lengths["X"]
     for name, own in lengths.items():
@@ -125,7 +130,7 @@ def align(actors: ActorPool, given: dict[str, Any]) -> tuple[list[Part], bool]:
     shares = _zipped({name: given[name] for name in frames}) if frames else [{}] * len(sizes)
     kept = sizes
     if "sample_weight" in given:
-        kept = actors.compute([delayed(_count_kept)(piece) for piece in in_step("sample_weight")])
+        kept = tasks.compute([delayed(_count_kept)(piece) for piece in in_step("sample_weight")])
         if not sum(kept):
             raise ValueError(
                 "sample_weight is zero in every row; at least one value must be positive."
@@ -141,14 +146,6 @@ def align(actors: ActorPool, given: dict[str, Any]) -> tuple[list[Part], bool]:
 
 def concatenate(pieces: list[Any]) -> Any:
     return np.concatenate(pieces) if isinstance(pieces[0], np.ndarray) else pd.concat(pieces)
-
-
-def reduced(merge: Callable[..., Any], tasks: list[Any], *arguments: Any) -> Any:
-    """A task that merges the results of these in their order, a few at a time."""
-    while len(tasks) > 1:
-        starts = range(0, len(tasks), _FAN_IN)
-        tasks = [delayed(merge)(tasks[i : i + _FAN_IN], *arguments) for i in starts]
-    return tasks[0]
 
 
 def _partitions(values: Any) -> list[Any]:

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from csboost._base import TableClassifier
+from csboost._data.costs import OUTCOME_COSTS
+from csboost._policy.classifier import PolicyClassifier
 from csboost.dask._partitions import as_rows
 
 
@@ -24,9 +26,9 @@ def predict(estimator: Any, X: Any, **keywords: Any) -> Any:
         It need not have been fitted on a cluster.
     X : Dask array or DataFrame of shape (n_samples, n_features)
     **keywords
-        For the estimator's `predict`, such as CostBoost's `cost`, `fn_cost` and `fp_cost`. One that
-        has a value for each row is a Dask Series in the partitions of the DataFrame X, or a Dask
-        array beside an array.
+        For the estimator's `predict`, such as CostBoost's `cost`, `fn_cost`, `fp_cost`, `tp_cost`
+        and `tn_cost`. One that has a value for each row is a Dask Series in the partitions of the
+        DataFrame X, or a Dask array beside an array.
 
     Returns
     -------
@@ -47,7 +49,15 @@ def predict_proba(estimator: Any, X: Any) -> Any:
     -------
     proba : Dask array, or DataFrame with the index of X and `classes_` for its columns
     """
-    return _lazily(estimator, "predict_proba", X, {})
+    proba = _lazily(estimator, "predict_proba", X, {})
+    return _Probabilities(proba.expr) if isinstance(proba, dd.DataFrame) else proba
+
+
+class _Probabilities(dd.DataFrame):
+    """Its columns are class labels of any type, and Parquet's must be text."""
+
+    def to_parquet(self, path: Any, **options: Any) -> Any:
+        return self.rename(columns=str).to_parquet(path, **options)
 
 
 class _Scorer:
@@ -81,12 +91,13 @@ def _lazily(model: Any, method: str, X: Any, keywords: dict[str, Any]) -> Any:
     X = as_rows("X", X)
     by_row = {k: _beside(X, k, v) for k, v in keywords.items() if is_dask_collection(v)}
     fixed = {name: value for name, value in keywords.items() if name not in by_row}
-    for name in {"fn_cost", "fp_cost"} & set(fixed):
+    for name in OUTCOME_COSTS.keys() & fixed.keys():
         if np.ndim(fixed[name]):
             raise TypeError(f"{name} must be a number or a Dask collection, as X is one.")
     scorer = _Scorer(model, method, fixed, list(by_row))
-    if isinstance(model, TableClassifier):  # wrong columns need not wait for `compute`
-        model._read(np.zeros((1, X.shape[1])) if isinstance(X, da.Array) else X._meta_nonempty)
+    _check_columns(
+        model, np.zeros((1, X.shape[1])) if isinstance(X, da.Array) else X._meta_nonempty
+    )
     shared = delayed(scorer, traverse=False)  # once in the graph, not once in each task
     if isinstance(X, dd.DataFrame):
         return dd.map_partitions(
@@ -108,6 +119,14 @@ def _lazily(model: Any, method: str, X: Any, keywords: dict[str, Any]) -> Any:
         align_arrays=False,
         meta=np.empty((0, *scorer.tail), scorer.dtype),
     )
+
+
+def _check_columns(model: Any, example: Any) -> None:
+    """Wrong columns need not wait for `compute`."""
+    if isinstance(model, PolicyClassifier):
+        _check_columns(model.estimator_, model._features(example))
+    elif isinstance(model, TableClassifier):
+        model._read(example)
 
 
 def _beside(X: Any, name: str, values: Any) -> Any:

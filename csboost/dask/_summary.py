@@ -1,6 +1,6 @@
 """The first reading of the table: its classes, its categories and where its bins end.
 
-Each partition is summed up on its worker, and the findings are merged on the workers too.
+Each partition is summed up on its worker, and the partial summaries are merged on the workers too.
 """
 
 from dataclasses import dataclass, replace
@@ -30,10 +30,10 @@ from csboost._tree.binning import (
 )
 from csboost._utils.typing import Floats
 from csboost._utils.warnings import collected, warn
-from csboost.dask._actor_pool import ActorPool
-from csboost.dask._partitions import Part, Partition, Place, concatenate, reduced
+from csboost.dask._partitions import Part, Partition, Place, concatenate
+from csboost.dask._tasks import Tasks, reduced, release
 
-# Bounds on what is kept for one column, so that the findings do not grow with the rows.
+# Bounds on what is kept for one column, so that a summary does not grow with the rows.
 MOST_VALUES = 4096
 MOST_CATEGORIES = 20_000  # for binned trees, which use only the commonest
 CATEGORY_LIMIT = 2_000_000  # for CostBoost
@@ -66,8 +66,8 @@ class Summary(ClassSummary):
 
 
 @dataclass
-class _Findings:
-    """On some partitions."""
+class _PartialSummary:
+    """Of some partitions."""
 
     classes: NDArray[Any]
     sums: Floats  # [class, (weight, weight times cost, rows)]
@@ -84,35 +84,34 @@ class _Findings:
         return frozenset(j for j, column in enumerate(self.columns) if column.is_mixed)
 
 
-def summarise(actors: ActorPool, parts: list[Part], request: Request) -> tuple[Summary, Future]:
+def summarise(tasks: Tasks, parts: list[Part], request: Request) -> tuple[Summary, Future]:
     """The summary, and a future of a sample of the rows: the one that a local fit would draw."""
     starts = np.cumsum([0, *(place.n_kept for place, _ in parts)])
     drawn = sample_rows(starts[-1])
     picks = np.split(drawn, np.searchsorted(drawn, starts[1:-1]))
     opaque = delayed(request, traverse=False)
-    tasks = [
-        delayed(_look)(given, place, own - start, opaque, len(drawn) < starts[-1])
+    each = [
+        delayed(_summarise_partition)(given, place, own - start, opaque, len(drawn) < starts[-1])
         for (place, given), own, start in zip(parts, picks, starts, strict=False)
     ]
-    merged = reduced(_merge, tasks, opaque)
-    futures = actors.start([delayed(_conclude)(merged, opaque), merged.sample])
-    actors.finish(futures)
+    merged = reduced(_merge, each, opaque)
+    futures = tasks.persist([delayed(_conclude)(merged, opaque), merged.sample], "Reading", each)
     found = futures[0].result()
     if isinstance(found, Summary):
         return found, futures[1]
-    actors.release(futures)
-    return summarise(actors, parts, replace(request, mixed=found))
+    release(futures)
+    return summarise(tasks, parts, replace(request, mixed=found))
 
 
-def _look(
+def _summarise_partition(
     given: dict[str, Any], place: Place, picks: NDArray[np.intp], request: Request, is_sample: bool
-) -> _Findings:
+) -> _PartialSummary:
     with collected() as warnings, place.read(given) as rows:
         weights = np.ones(place.n_kept) if rows.weights is None else rows.weights
         costs = np.ones(1) if rows.costs is None else rows.costs
         classes, y = encode_labels(rows.labels)
         sums = [np.bincount(y, own) for own in (rows.weights, weights * costs, None)]
-        findings = _Findings(
+        partial = _PartialSummary(
             classes,
             np.column_stack(sums).astype(np.float64),
             (costs.min(initial=np.inf, where=costs > 0), costs.max()),
@@ -123,12 +122,16 @@ def _look(
             {},
             warnings,
         )
-        _look_at_columns(findings, rows, weights, picks if is_sample else picks[:0], request)
-    return findings
+        _summarise_columns(partial, rows, weights, picks if is_sample else picks[:0], request)
+    return partial
 
 
-def _look_at_columns(
-    findings: _Findings, rows: Partition, weights: Floats, picks: NDArray[np.intp], request: Request
+def _summarise_columns(
+    partial: _PartialSummary,
+    rows: Partition,
+    weights: Floats,
+    picks: NDArray[np.intp],
+    request: Request,
 ) -> None:
     table = rows.table
     nominal = declared_nominal(request.categorical_features, table.names) | request.mixed
@@ -138,11 +141,11 @@ def _look_at_columns(
             found = ColumnSummary.of_categories(
                 table, j, column, distinct_values(column), weights, 0.0
             )
-            findings.columns.append(_bounded(found, table.names[j], request))
+            partial.columns.append(_bounded(found, table.names[j], request))
             continue
         numbers = column.values
-        findings.columns.append(ColumnSummary.of_numbers(table, j, rows.kept, column))
-        findings.values[j] = None
+        partial.columns.append(ColumnSummary.of_numbers(table, j, rows.kept, column))
+        partial.values[j] = None
         if request.max_bins is None:
             continue
         if column.time is not None and column.time.zone is not None:
@@ -153,10 +156,10 @@ def _look_at_columns(
         ):
             values, up_to = running_weights(_floats(numbers), rows.weights)
             if len(values) <= MOST_VALUES:
-                findings.values[j] = values, np.diff(up_to, prepend=0)
+                partial.values[j] = values, np.diff(up_to, prepend=0)
 
 
-def _merge(each: list[_Findings], request: Request) -> _Findings:
+def _merge(each: list[_PartialSummary], request: Request) -> _PartialSummary:
     labels = [one.classes for one in each]
     if len({own.dtype.kind in "UO" for own in labels}) > 1:
         labels = [own.astype(object) for own in labels]  # for the mixture to be refused
@@ -167,7 +170,7 @@ def _merge(each: list[_Findings], request: Request) -> _Findings:
     for one in each:
         for j, found in one.values.items():
             values.setdefault(j, []).append(found)
-    return _Findings(
+    return _PartialSummary(
         classes,
         sums,
         (min(one.cost_range[0] for one in each), max(one.cost_range[1] for one in each)),
@@ -190,37 +193,37 @@ def _merge_values(each: list[Any]) -> _Values:
     return (values, np.diff(up_to, prepend=0)) if len(values) <= MOST_VALUES else None
 
 
-def _conclude(findings: _Findings, request: Request) -> Summary | frozenset[int]:
+def _conclude(partial: _PartialSummary, request: Request) -> Summary | frozenset[int]:
     """The summary, or the columns that must be read again as nominal."""
-    if findings.mixed:
-        return findings.mixed
-    weights, costs, n_rows = findings.sums.T
-    check_classes(findings.classes, some_deleted=request.some_deleted)
-    table = read_table(findings.sample)
+    if partial.mixed:
+        return partial.mixed
+    weights, costs, n_rows = partial.sums.T
+    check_classes(partial.classes, some_deleted=request.some_deleted)
+    table = read_table(partial.sample)
     with collected() as warnings:
-        schema = _schema(findings, table, request)
+        schema = _schema(partial, table, request)
     scale = max(n_rows.sum() / weights.sum(), 1.0)
     return Summary(
-        findings.classes,
+        partial.classes,
         weights * scale,
-        {**input_attributes(table), "classes_": findings.classes},
+        {**input_attributes(table), "classes_": partial.classes},
         schema,
         table.names,
-        _bins(findings, schema.encode(table), schema, request.max_bins)
+        _bins(partial, schema.encode(table), schema, request.max_bins)
         if request.max_bins
         else np.empty((0, 0)),
         scale,
         costs / weights,
-        findings.cost_range,
-        findings.warnings + warnings,
+        partial.cost_range,
+        partial.warnings + warnings,
     )
 
 
-def _bins(findings: _Findings, X: Any, schema: Schema, max_bins: int) -> Floats:
+def _bins(partial: _PartialSummary, X: Any, schema: Schema, max_bins: int) -> Floats:
     bin_upper_bounds = find_bin_upper_bounds(
-        X, findings.sample_weights, schema.n_categories, max_bins
+        X, partial.sample_weights, schema.n_categories, max_bins
     )
-    for j, found in findings.values.items() if findings.sums[:, 2].sum() > SAMPLE_ROWS else ():
+    for j, found in partial.values.items() if partial.sums[:, 2].sum() > SAMPLE_ROWS else ():
         if found is None or schema.n_categories[j]:
             continue
         if _count(X[:, j]) <= max_bins:  # as in `find_bin_upper_bounds`
@@ -231,14 +234,14 @@ def _bins(findings: _Findings, X: Any, schema: Schema, max_bins: int) -> Floats:
     return bin_upper_bounds
 
 
-def _schema(findings: _Findings, table: Table, request: Request) -> Schema:
+def _schema(partial: _PartialSummary, table: Table, request: Request) -> Schema:
     names = table.names
     declared = declared_nominal(request.categorical_features, names)
     if table.is_numeric_array and not declared:
-        shares = np.array([column.n_known / column.n_rows for column in findings.columns])
+        shares = np.array([column.n_known / column.n_rows for column in partial.columns])
         return Schema.numeric(table.native.dtype, shares)
     limit, types = request.max_bins and MAX_BINS, []
-    for j, (name, column) in enumerate(zip(names, findings.columns, strict=True)):
+    for j, (name, column) in enumerate(zip(names, partial.columns, strict=True)):
         if limit and len(column.weights or ()) == MOST_CATEGORIES:
             warn(
                 f"Column {name!r} has at least {MOST_CATEGORIES} categories. Binned trees use the "

@@ -3,7 +3,6 @@
 import gc
 import os
 import pickle
-import threading
 import time
 
 import dask
@@ -11,11 +10,11 @@ import dask.dataframe as dd
 import joblib
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
-from dask.distributed import Client, LocalCluster, futures_of
+from clusters import assert_same_model, connected, leaving_nothing
+from dask.distributed import futures_of
 from numpy.testing import assert_allclose, assert_array_equal
-from partitions import CUTS, N, claims, frame_of, spread, tree
+from partitions import CUTS, N, claims, frame_of, spread, tree, visits
 from sklearn.base import clone
 from tables import numeric
 
@@ -23,6 +22,7 @@ import csboost as cb
 import csboost.dask
 from csboost._tree.binning import SAMPLE_ROWS
 from csboost.dask._actor_pool import ActorPool
+from csboost.dask._summary import MOST_CATEGORIES
 from csboost.inspection import explain
 from csboost.model_selection import compare
 
@@ -37,54 +37,14 @@ COSTBOOST = cb.CostBoostClassifier(cost=3, n_estimators=8)
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {
-        "n_workers": 2,
-        "threads_per_worker": 2,
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},  # for its health checks
-        "memory_limit": None,
-        "silence_logs": 50,
-    }
-    with LocalCluster(**options) as started, Client(started) as client:
+    with connected() as client:
         yield client
 
 
 @pytest.fixture
 def client(cluster):
-    """Whatever a test does, the user's other work must go on, and nothing else be left."""
-
-    def held(dask_worker):
-        threads = [thread for thread in threading.enumerate() if thread.name == "csboost"]
-        return len(dask_worker.data) + len(dask_worker.state.actors) + len(threads)
-
-    cluster.wait_for_workers(2, timeout=120)
-    other_work = cluster.submit(int, pure=False)
-    yield cluster
-    assert cluster.submit(str, other_work).result() == "0"
-    other_work.release()
-    deadline = time.monotonic() + 30
-    while any(cluster.run(held).values()) or cluster.cluster.scheduler.tasks:
-        assert time.monotonic() < deadline, cluster.cluster.scheduler.tasks
-        time.sleep(0.01)
-
-
-def trees_of(model):
-    return model._model.ensemble.trees
-
-
-def assert_same_model(found, expected, X):
-    assert vars(found).keys() == vars(expected).keys()
-    assert_array_equal(found.classes_, expected.classes_, strict=True)
-    assert (found.pos_label_, found.stop_reason_) == (expected.pos_label_, expected.stop_reason_)
-    assert max(one.depth for one in trees_of(found)) > 0
-    for one, other in zip(trees_of(found), trees_of(expected), strict=True):
-        assert_array_equal(one.feature, other.feature)
-        assert_array_equal(one.threshold, other.threshold)
-        assert_allclose(one.class_weights, other.class_weights, rtol=1e-9, atol=1e-9)
-    for name, values in getattr(expected, "history_", {}).items():
-        assert_allclose(found.history_[name], values, rtol=1e-9, atol=1e-12)
-    assert_allclose(found.decision_function(X), expected.decision_function(X), 1e-9, 1e-9)
+    with leaving_nothing(cluster):
+        yield cluster
 
 
 def check(estimator, X=X, y=Y, cuts=CUTS, **by_row):
@@ -128,9 +88,66 @@ def test_a_worker_whose_rows_have_one_class_and_cost_nothing(client, name):
 
 @pytest.mark.parametrize("estimator", [ADAC2, COSTBOOST], ids=["AdaC2", "CostBoost"])
 def test_three_classes_and_every_argument_partitioned_in_its_own_way(client, estimator):
-    y = Y.mask((X["amount"] > 2) & (np.arange(N) % 2 == 0), "dispute")
+    y = Y.mask((X["amount"] > 2) & (np.arange(N) % 4 == 0), "dispute")
     given = spread(X), spread(y, [0, 0, 999, N]), spread(WEIGHTS, [0, 1, 2, 1499, N])
     assert_same_model(cb.dask.fit(estimator, *given), clone(estimator).fit(X, y, WEIGHTS), X)
+
+
+@pytest.mark.parametrize(
+    "names", [["groups"], ["time"], ["groups", "time", "sample_weight"]], ids=str
+)
+def test_costboost_with_groups_time_categories_dates_and_constraints(client, names):
+    X, y, by_row = visits()
+    estimator = cb.CostBoostClassifier(n_estimators=15, monotonic_cst={"amount": 1})
+    found = check(estimator, X, y, [0, 0, 900, 901, 4000, len(y)], **{k: by_row[k] for k in names})
+    assert found.feature_importances_[[X.columns.get_loc(name) for name in ("shop", "day")]].all()
+
+
+@pytest.mark.filterwarnings("ignore:.*categories")
+def test_costboost_keeps_more_categories_than_binned_trees_count(client):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, MOST_CATEGORIES * 3 // 2, 70_000)
+    X, y = pd.DataFrame({"shop": codes.astype(str)}), rng.random(70_000) < (codes % 2) * 0.6
+    found = check(cb.CostBoostClassifier(n_estimators=3), X, y, [0, 30_000, 70_000])
+    assert found._model.schema.n_categories[0] == len(set(codes)) > MOST_CATEGORIES
+
+
+def test_a_missing_group_is_refused_with_its_partition(client):
+    groups = pd.Series(np.arange(N), X.index).mask(AT_900)
+    with pytest.raises(ValueError, match=r"partition 5 of X: groups holds a missing .* row 200"):
+        cb.dask.fit(COSTBOOST, spread(X), spread(Y), groups=spread(groups))
+
+
+def test_verbose_shows_each_reading_and_the_rounds(client, capsys):
+    cb.dask.fit(clone(COSTBOOST).set_params(verbose=1), spread(X), spread(Y))
+    shown = capsys.readouterr().err
+    for expected in ("Reading: 100%", "Sampling: 100%", "Binning: 100%", "5/5", "round"):
+        assert expected in shown
+    cb.dask.fit(COSTBOOST, spread(X), spread(Y))
+    assert not capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["AdaC2", "RealBoost", "CostBoost"])
+def test_what_reaches_the_client_does_not_grow_with_the_workers(name, monkeypatch):
+    """Seven workers need two levels of sums. They are threads, which start sooner."""
+    send, sizes = ActorPool._send, []
+
+    def measured(actors, *call):
+        results = send(actors, *call)
+        sizes[-1].append(len(pickle.dumps(results)))
+        assert len(actors._members) == n_workers
+        return results
+
+    monkeypatch.setattr(ActorPool, "_send", measured)
+    for n_workers in (2, 7):
+        sizes.append([])
+        with connected(n_workers, processes=False, protocol="tcp", threads_per_worker=1):
+            check(
+                clone(BOOSTERS[name]).set_params(n_estimators=3),
+                cuts=np.linspace(0, N, 15, dtype=int),
+            )
+    assert len(sizes[0]) == len(sizes[1])
+    assert sum(sizes[1]) < 1.02 * sum(sizes[0])
 
 
 def test_arrays_cut_both_ways_and_of_unknown_length(client):
@@ -188,14 +205,14 @@ def test_persisted_data_outlives_a_fit(client):
 
 
 def test_what_travels_in_a_round_does_not_grow_with_the_rows(client, monkeypatch):
-    ask, sizes = ActorPool.ask, []
+    ask, sizes = ActorPool._call, []
 
     def measured(actors, *call):
         answers = ask(actors, *call)
         sizes[-1] += len(pickle.dumps((call, answers)))
         return answers
 
-    monkeypatch.setattr(ActorPool, "ask", measured)
+    monkeypatch.setattr(ActorPool, "_call", measured)
     for copies in (1, 20):
         sizes.append(0)
         X, y = (np.repeat(values, copies, axis=0) for values in numeric(1000))
@@ -251,7 +268,7 @@ def test_an_interrupted_fit_frees_the_rows_even_if_its_traceback_is_kept(client,
         gc.collect()
         return sum(type(one).__module__ == "csboost.dask._worker_state" for one in gc.get_objects())
 
-    monkeypatch.setattr("csboost.dask._shards.Shards.tally", interrupt)
+    monkeypatch.setattr("csboost.dask._histograms.ClusterHistograms.tally", interrupt)
     with pytest.raises(KeyboardInterrupt) as kept:
         cb.dask.fit(ADAC2, spread(X), spread(Y))
     deadline = time.monotonic() + 30
@@ -277,30 +294,3 @@ def test_search_and_compare_through_joblib(client, tmp_path):
     assert_array_equal(*(one.cv_results_["mean_test_score"] for one in (search, far_search)))
     assert_array_equal(*(one.scores["f_measure"] for one in (comparison, far_comparison)))
     assert far_comparison.warnings == comparison.warnings != {}
-
-
-def test_a_worker_killed_while_the_table_is_read_leaves_the_same_model(client, tmp_path):
-    def fatal(part):
-        if len(part) == 499 and not (tmp_path / "killed").exists():
-            (tmp_path / "killed").touch()
-            psutil.Process().kill()
-        return part
-
-    X, y = numeric(N)
-    found = cb.dask.fit(ADAC2, spread(X).map_blocks(fatal, meta=X[:0]), spread(y))
-    assert (tmp_path / "killed").exists()
-    assert_same_model(found, clone(ADAC2).fit(X, y), X)
-
-
-def test_a_worker_killed_between_rounds_is_an_error(client, monkeypatch):
-    ask, calls = ActorPool.ask, iter(range(10**6))
-    victim = psutil.Process(min(client.run(os.getpid).values()))
-
-    def fatal(actors, *call):
-        if next(calls) == 7:
-            victim.kill()
-        return ask(actors, *call)
-
-    monkeypatch.setattr(ActorPool, "ask", fatal)
-    with pytest.raises(RuntimeError, match=r"lost in mid-fit.*No model was made"):
-        cb.dask.fit(ADAC2, spread(X), spread(Y))

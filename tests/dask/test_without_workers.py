@@ -14,7 +14,7 @@ from tables import numeric
 
 import csboost as cb
 from csboost.dask import fit, predict, predict_proba
-from csboost.dask._worker_state import assign_workers
+from csboost.dask._actor_pool import assign_workers
 
 X, Y = claims()
 
@@ -64,6 +64,8 @@ def test_a_setting_is_refused_with_the_one_to_change(message):
 def test_arguments_of_the_wrong_kind(model):
     with pytest.raises(ValueError, match=r"takes no sample_cost.*fn_cost"):
         fit(model, spread(X), spread(Y), sample_cost=spread(np.ones(N)))
+    with pytest.raises(ValueError, match="takes no groups"):
+        fit(cb.AdaC2Classifier(tree()), spread(X), spread(Y), groups=spread(Y))
     with pytest.raises(TypeError, match="y must be a Dask array"):
         fit(model, spread(X), Y)
     with pytest.raises(ValueError, match="X must be 2D"):
@@ -73,8 +75,9 @@ def test_arguments_of_the_wrong_kind(model):
 
 
 def test_partitions_move_only_to_even_the_load():
-    assert assign_workers([5, 5, 5, 5], list("abba"), {"a": 1, "b": 1}) == list("abba")
-    assert assign_workers([5, 5, 5, 5], list("aaaa"), {"a": 1, "b": 3}).count("b") == 3
+    assert assign_workers([5, 5, 5, 5], list("abba"), {"a": 1, "b": 1}, {}) == list("abba")
+    assert assign_workers([5, 5, 5, 5], list("aaaa"), {"a": 1, "b": 3}, {}).count("b") == 3
+    assert assign_workers([5, 5], ["a", "paused"], {"a": 1, "b": 1}, {"a": 10}) == ["b", "b"]
 
 
 def test_a_frame_keeps_its_partitions_and_index(model):
@@ -121,6 +124,37 @@ def test_costs_at_the_time_of_scoring(model):
     plain, stakes = cb.CostBoostClassifier(n_estimators=10).fit(rows, y), stakes.to_numpy()
     found = predict(plain, spread(rows), fn_cost=spread(stakes, [0, 7, N]))
     assert_array_equal(found.compute(), plain.predict(rows, fn_cost=stakes))
+
+
+def test_gains_and_a_partition_in_which_every_cost_is_zero(model):
+    stakes = X["amount"].fillna(1) * (np.arange(N) >= 200)
+    costs = {"fn_cost": stakes, "fp_cost": stakes / 3, "tp_cost": -stakes, "tn_cost": 0 * stakes}
+    found = predict(model, spread(X), **{name: spread(one) for name, one in costs.items()})
+    assert_array_equal(found.compute(), model.predict(X, **costs))
+    with pytest.raises(TypeError, match="tp_cost must be a number or a Dask"):
+        predict(model, spread(X), tp_cost=np.ones(N))
+
+
+def test_a_policy_reads_its_costs_from_each_partition():
+    rows = X.assign(stake=X["amount"].fillna(1) * (np.arange(N) >= 200), week=np.arange(N) % 5)
+    inner, stake = cb.CostBoostClassifier(n_estimators=10), cb.column("stake")
+    policy = cb.PolicyClassifier(inner, fn_cost=4 * stake, fp_cost=stake, capacity=30, per="week")
+    policy.fit(rows, Y)
+    assert_array_equal(predict(policy, spread(rows)).compute(), policy.predict(rows))
+    assert_array_equal(predict_proba(policy, spread(rows)).compute(), policy.predict_proba(rows))
+    with pytest.raises(ValueError, match="age"):
+        predict(policy, spread(rows.drop(columns="age")))
+
+
+@pytest.mark.parametrize("dtype", [int, bool])
+def test_probabilities_go_to_parquet_whatever_the_labels(dtype, tmp_path):
+    model = cb.CostBoostClassifier(n_estimators=5).fit(X, (Y == "fraud").astype(dtype))
+    proba = predict_proba(model, spread(X))
+    proba.to_parquet(tmp_path)
+    written = pd.read_parquet(tmp_path)
+    assert written.columns.tolist() == [str(dtype(0)), str(dtype(1))]
+    assert_array_equal(written, model.predict_proba(X))
+    assert proba.compute().columns.tolist() == [0, 1]
 
 
 def test_scoring_refuses_at_once(model):

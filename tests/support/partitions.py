@@ -38,6 +38,22 @@ def claims():
     return X, pd.Series(y, X.index, name="outcome")
 
 
+def visits(n=6000):
+    """Many categories, a crossing and a date, with what else CostBoost's fit takes for each row."""
+    rng = np.random.default_rng(0)
+    shop, till, amount = rng.integers(0, 60, n), rng.integers(0, 4, n), rng.lognormal(size=n)
+    day = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 700, n), "D")
+    log_odds = np.log(amount) + shop % 3 + 2 * ((shop + till) % 2) + 2 * (day.dayofweek == 5) - 4
+    X = pd.DataFrame({"amount": amount, "shop": shop.astype(str), "day": day})
+    X["till"] = pd.Categorical(till)
+    by_row = {
+        "groups": pd.Series(rng.integers(0, 900, n)).map("customer {}".format),
+        "time": X["day"],
+        "sample_weight": rng.integers(0, 3, n),
+    }
+    return X, pd.Series(rng.logistic(size=n) < log_odds).astype(int), by_row
+
+
 def spread(values, cuts=CUTS):
     """In partitions that end at these rows."""
     if isinstance(values, np.ndarray):

@@ -14,26 +14,26 @@ _Histograms = NDArray[np.int64]  # [node, class, column, bin]
 _Nodes = NDArray[np.int32]
 
 
-class Shards:
-    """All the workers' Shards as one."""
+class ClusterHistograms:
+    """All the workers' BinnedRows as one."""
 
     def __init__(self, actors: ActorPool) -> None:
         self._actors = actors
-        self._last: dict[int, _Histograms] = {}  # the latest answer, by node
+        self._last: dict[int, _Histograms] = {}  # the latest result, by node
 
     def reweigh(self, weights: Floats, units: Floats) -> _Histograms:
         """`weights` are as in `WorkerRows.reweigh`."""
-        return self._plant(self._actors.total("built.reweigh", weights, units))
+        return self._plant(self._actors.total("reweigh", weights, units))
 
     def rescale(self, factors: Floats) -> _Histograms:
-        return self._plant(self._actors.total("built.shard.rescale", factors))
+        return self._plant(self._actors.total("shard.rescale", factors))
 
     def tally(self, tree: Tree, positive: int) -> tuple[Floats, Floats]:
-        return self._actors.total("built.tally", tree, positive)
+        return self._actors.total("tally", tree, positive)
 
-    def histograms(self, tests: tuple[Any, ...], wanted: _Nodes, parents: _Nodes) -> _Histograms:
+    def histograms(self, splits: tuple[Any, ...], wanted: _Nodes, parents: _Nodes) -> _Histograms:
         """The last of a whole family is its parent less its siblings, and so need not travel."""
-        columns, _, _, n_children, *_ = tests
+        columns, _, _, n_children, *_ = splits
         families = [
             (parent, first, first + size - 1)
             for parent, first, size in zip(
@@ -43,7 +43,7 @@ class Shards:
         ]
         sent = np.ones(len(wanted), bool)
         sent[[last for *_, last in families]] = False
-        sums = self._actors.total("built.histograms", sent, tests, wanted, parents)
+        sums = self._actors.total("histograms", sent, splits, wanted, parents, is_lasting=False)
         result = np.empty((len(wanted), *sums.shape[1:]), np.int64)
         result[sent] = sums
         for parent, first, last in families:
