@@ -76,7 +76,7 @@ class Binner:
                 if time is not None and _is_clock(column, time):
                     clocks.append(len(numbers))
                 numbers.append(number)
-                edges.append(edges_between(values, last_of_each_bin(totals, MAX_BINS)))
+                edges.append(find_edges(values, totals))
         n_levels = {j: n + 1 for j, n in enumerate(schema.n_categories.tolist()) if n}
         return cls(tuple(numbers), edges, n_levels, period_edges(time, weights), clocks)
 
@@ -114,6 +114,11 @@ class Binner:
         return BinnedRows(
             bins, levels, rows.y.astype(np.uint16), rows.weights, keys, groups, periods
         )
+
+
+def find_edges(values: Floats, totals: Floats) -> Floats:
+    """A tree tries about every eighth edge, so those round a prominent value are repeated."""
+    return edges_between(values, last_of_each_bin(totals, MAX_BINS, widest=16))
 
 
 def _is_clock(values: Floats, time: Floats) -> bool:

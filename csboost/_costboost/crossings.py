@@ -1,5 +1,6 @@
 """Finds the columns whose joint levels explain what a short first model leaves unexplained."""
 
+from csboost._data.schema import Schema
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -77,15 +78,16 @@ class _Search:
 
 
 def find_crossings(
-    booster: Booster, features: Features, monotonic: NDArray[np.int8], seed: int
+    booster: Booster, features: Features, schema: Schema, monotonic: NDArray[np.int8], seed: int
 ) -> list[Key]:
     """Each has a column of many categories, as the trees cross the others well enough alone.
 
     A column with a monotonic constraint is in none, and none has more columns than a tree's depth.
+    An ordered column is among them alone if its order leaves much unexplained.
     """
     binner, segments, depth = features.binner, booster.segments, booster.params.max_depth
     many = {j for j, n in binner.n_levels.items() if n > FEW_CATEGORIES + 1 and not monotonic[j]}
-    if not many or depth < 2 or not MOST_PAIRS:
+    if not many:
         return []
     by_column = {j: [key_of(j, n)] for j, n in binner.n_levels.items()}
     for index, (j, part) in enumerate(binner.numbers):
@@ -114,14 +116,15 @@ def find_crossings(
             if z > max(LEAST_Z, _PART * scores[c[:-1]], _PART * scores[c[-1:]])
         }
 
-    pairs = {c: z for a in range(len(firsts)) for c, z in search.extend((a,), a + 1).items()}
+    pairs = {c: z for a in range(len(firsts) * (depth > 1)) for c, z in search.extend((a,), a + 1).items()}
     chosen = search.best(stand_out(pairs), MOST_PAIRS)
     triples = {
         tuple(sorted(c)): z
         for pair in chosen[: MOST_TRIPLES * (depth > 2)]
         for c, z in stand_out(search.extend(pair)).items()
     }
-    return list(map(search.key, chosen + search.best(triples, MOST_TRIPLES)))
+    alone = [(a,) for a, j in enumerate(firsts) if schema.columns[j].ranks and scores[a,] > LEAST_Z]
+    return list(map(search.key, alone + chosen + search.best(triples, MOST_TRIPLES)))
 
 
 _PART = 0.8

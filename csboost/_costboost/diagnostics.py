@@ -32,7 +32,8 @@ def warn_if_dependent(
     if (j := _row_number(sample, numeric, positive, n_rows)) is not None:
         warn(
             f"Column {names[j]!r} looks like a row number, and it alone tells the classes apart, "
-            "as in a table that was sorted by its label. It will say nothing about new rows: drop it."
+            "as in a table that was sorted by its label. It will say nothing about new rows: "
+            "drop it."
         )
     if head.groups is not None or head.time is not None:
         return
@@ -110,22 +111,27 @@ def _has_near_copies(sample: Sample, columns: NDArray[np.intp], positive: int) -
     )
     rows = np.append(own, others)
     ranks = _fine_ranks(dense(sample.rows.X[rows][:, columns])).astype(np.float32)
-    if ranks.shape[1] < 2 or len(own) < 30 or len(rows) < _LEAST_ROWS:
+    if ranks.shape[1] < 3 or len(own) < 30 or len(rows) < _LEAST_ROWS:
         return False
-    queries = ranks[: min(len(own), _N_QUERIES)]
-    distances = np.zeros((len(queries), len(rows)), np.float32)
+    has_twin, nearest = _twins(ranks, len(own))
+    if has_twin.mean() < 0.5:
+        return False
+    agree, beyond = (nearest[has_twin, 0] < len(own)).mean(), (nearest[has_twin, -10:] < len(own)).mean()
+    if agree - beyond < max(0.5 * (1 - beyond), 0.15):
+        return False
+    # Columns of few values give twins by chance, even once they are shuffled apart.
+    by_chance = _twins(np.random.default_rng(0).permuted(ranks, axis=0), len(own))[0]
+    return bool(has_twin.mean() - by_chance.mean() > 0.4)
+
+
+def _twins(ranks: NDArray[np.float32], n_positive: int) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
+    """For the first positive rows: whether each has a twin, and its neighbours, nearest first."""
+    queries = ranks[: min(n_positive, _N_QUERIES)]
+    distances = np.zeros((len(queries), len(ranks)), np.float32)
     for a, b in zip(queries.T, np.ascontiguousarray(ranks.T), strict=True):
         # The root lets many equal columns outweigh one that differs.
         distances += np.sqrt(np.abs(a[:, np.newaxis] - b))
     np.fill_diagonal(distances, np.inf)
-    nearest = np.argsort(distances, axis=1)[:, : min(len(own) // 2, 100)]
-    twin, beyond = nearest[:, 0], nearest[:, -10:]
-
-    def spread(neighbours: NDArray[np.intp]) -> Floats:
-        return np.quantile(np.abs(queries - ranks[neighbours]), 0.5, axis=1, method="lower")
-
-    has_twin = spread(twin) < 0.1 * spread(beyond[:, -1])
-    if has_twin.mean() < 0.5:
-        return False
-    agree, agree_beyond = (twin < len(own))[has_twin].mean(), (beyond < len(own))[has_twin].mean()
-    return bool(agree - agree_beyond > max(0.5 * (1 - agree_beyond), 0.15))
+    nearest = np.argsort(distances, axis=1)[:, : min(n_positive // 2, 100)]
+    near, far = (np.median(np.abs(queries - ranks[nearest[:, k]]), axis=1) for k in (0, -1))
+    return near < 0.1 * far, nearest

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csboost._core.gbdt.statistics import visible_sums
-from csboost._costboost.binning import Binner
+from csboost._costboost.binning import Binner, find_edges
 from csboost._costboost.rows import CategorySums, Levels, RowSource
 from csboost._costboost.validation import Segments
 from csboost._data.schema import Schema
@@ -91,7 +91,7 @@ class Encoder:
     unit: float
 
     def add_columns(self, schema: Schema, monotonic: NDArray[np.int8]) -> None:
-        """A code where the categories are few or ordered, and statistics where they are many."""
+        """A code where the categories are few or ordered, and otherwise statistics."""
         for j, n_levels in self.features.binner.n_levels.items():
             key, ranks = key_of(j, n_levels), schema.columns[j].ranks
             found, made = self._sums(key), []
@@ -107,7 +107,7 @@ class Encoder:
                 made.append(
                     _Feature(codes[:-1, np.newaxis], codes, monotonic[j], int(totals[0] > 0))
                 )
-            if not is_few and not monotonic[j]:
+            else:
                 made += self._statistics(found, known=slice(1, None))
             self._add(key, found, made)
 
@@ -155,7 +155,7 @@ class Encoder:
             values, totals = class_totals_by_value(training, both)
             if len(values) < 2:  # as for an identifier, whose rows see no others
                 continue
-            edges = edges_between(values, last_of_each_bin(totals, MAX_BINS))
+            edges = find_edges(values, totals)
             tables.append(np.zeros(shape, np.uint8))
             tables[-1].ravel()[filled] = np.searchsorted(edges, training)
             finals.append(feature.final)

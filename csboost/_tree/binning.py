@@ -125,11 +125,12 @@ def _order_of_known(column: NDArray[Any]) -> NDArray[np.intp]:
     return known[np.argsort(column[known])]
 
 
-def last_of_each_bin(totals: Floats, max_bins: int) -> NDArray[np.intp]:
+def last_of_each_bin(totals: Floats, max_bins: int, widest: int = 2) -> NDArray[np.intp]:
     """Which of the distinct values end a bin. Reversing the values reverses the bins.
 
     `totals` has their weights, and their weights once all classes weigh the same. A value's claim
-    on the bins is its share of each, and its nearness to either end.
+    on the bins is its share of each, and its nearness to either end. A claim of two bins gives it a
+    bin to itself; more, up to `widest`, leaves empty bins beside it, which repeat an end.
     """
     weights, balanced = totals
     if len(weights) <= max_bins:
@@ -138,14 +139,13 @@ def last_of_each_bin(totals: Floats, max_bins: int) -> NDArray[np.intp]:
     above = np.cumsum(weights[::-1])[::-1] - weights / 2
     tails = weights / np.minimum(below, above)
     claims = 2 * weights / weights.sum() + balanced / balanced.sum() + tails / tails.sum()
-    # Two bins' worth gives a value a bin to itself, so a common one takes no more than that.
-    most = 2 * claims.sum() / max_bins
+    most = widest * claims.sum() / max_bins
     for _ in range(20 if claims.max() > most else 0):
-        most = 2 * np.minimum(claims, most).sum() / max_bins
+        most = widest * np.minimum(claims, most).sum() / max_bins
     claims = np.minimum(claims, most)
     # The slack keeps rounding from deciding for a value that lies exactly on a boundary.
     bins = ((np.cumsum(claims) - claims / 2) * (max_bins / claims.sum() * (1 - 1e-9))).astype(int)
-    return np.flatnonzero(np.append(bins[1:] != bins[:-1], True))
+    return np.searchsorted(bins, np.arange(bins[0], bins[-1] + 1), "right") - 1
 
 
 def edges_between(values: Floats, lasts: NDArray[np.intp]) -> Floats:

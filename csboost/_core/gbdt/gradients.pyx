@@ -19,14 +19,15 @@ cdef extern from "platform.h" nogil:
     long cs_add(long* at, long value)
 
 cdef extern from "gbdt/loops.h" nogil:
+    enum:
+        BLOCK "CS_BLOCK"
     const float ONE "CS_ONE"
     void cs_route(bint, const Node*, Py_ssize_t, const uint8_t**, Py_ssize_t, Py_ssize_t, uint8_t*)
-    void cs_update(bint, const float*, const uint8_t*, const uint8_t*, Py_ssize_t, float*)
+    void cs_update(bint, const float*, const uint16_t*, Py_ssize_t, float*)
     void cs_losses(bint, const float*, Py_ssize_t, int32_t*, int32_t*)
     void cs_draw(bint, const float*, const uint32_t*, uint32_t, float, float, Py_ssize_t, uint8_t*)
 
 cdef enum:
-    BLOCK = 4096
     APART = 16  # between two models' counters, which then lie in different lines of the cache
 
 # What a model does with a segment of the rows, as `Role` in _costboost/validation.py.
@@ -40,6 +41,24 @@ cdef enum:
 
 cdef void block_job(void* rows, Py_ssize_t index, int worker) noexcept nogil:
     (<Gradients>rows).do_block(index, worker)
+
+
+cdef inline void count_rows(
+    const uint16_t* cells, Py_ssize_t n, Py_ssize_t n_nodes, int64_t one, int64_t* totals
+) noexcept nogil:
+    """Most rows share a leaf, and with four counts an addition need not wait for the last."""
+    cdef uint32_t[512][4] counts
+    cdef Py_ssize_t i, k
+    memset(counts, 0, 2 * n_nodes * 4 * sizeof(uint32_t))
+    for i in range(n // 4):
+        for k in range(4):
+            counts[cells[4 * i + k]][k] += 1
+    for i in range(n // 4 * 4, n):
+        counts[cells[i]][0] += 1
+    for i in range(2 * n_nodes):
+        totals[i // 2 * N_TOTALS + i % 2] += one * (
+            counts[i][0] + counts[i][1] + counts[i][2] + counts[i][3]
+        )
 
 
 @cython.final
@@ -191,6 +210,7 @@ cdef class Gradients:
         self, Py_ssize_t model, Py_ssize_t start, Py_ssize_t n, uint8_t role, int worker
     ) noexcept nogil:
         cdef uint8_t[BLOCK] leaves
+        cdef uint16_t[BLOCK] cells  # [node, class]
         cdef int32_t[BLOCK] losses, sizes
         cdef const uint8_t* y = &self.y[start]
         cdef const double* weights = &self.weights[start] if self.has_weights else NULL
@@ -204,7 +224,9 @@ cdef class Gradients:
             self.avx2, self.nodes + model * self.totals.shape[2], self.sizes[model],
             <const uint8_t**>&self.features[0], start, n, leaves
         )
-        cs_update(self.avx2, &self.factors[model, 0, 0], leaves, y, n, odds)
+        for i in range(n):
+            cells[i] = 2 * leaves[i] + y[i]
+        cs_update(self.avx2, &self.factors[model, 0, 0], cells, n, odds)
         if role == VALIDATE:
             cs_losses(self.avx2, odds, n, losses, sizes)
             for i in range(n):
@@ -215,8 +237,7 @@ cdef class Gradients:
             for i in range(n):
                 totals[leaves[i] * N_TOTALS + y[i]] += <int64_t>(weights[i] * (unit * ONE))
         else:
-            for i in range(n):
-                totals[leaves[i] * N_TOTALS + y[i]] += one
+            count_rows(cells, n, self.sizes[model], one, totals)
 
     cdef void draw(self, Py_ssize_t model, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
         """Gradient-based sampling. A drawn row's sums are divided by its chance of being drawn."""

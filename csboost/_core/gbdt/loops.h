@@ -12,6 +12,7 @@
 #include "platform.h"
 
 #define CS_MAX_NODES 255 /* a node's number is a byte */
+#define CS_BLOCK 4096    /* rows whose bins stay in the cache while every model takes its turn */
 #define CS_STRIP 256     /* rows whose nodes stay in registers on their way down a tree */
 #define CS_MAX_ODDS 1e30f
 #define CS_ONE 16777216.0f /* what a loss, a gradient or a hessian of 1 counts as */
@@ -37,6 +38,8 @@ CS_INLINE void cs_route_strip(const CsNode *nodes, ptrdiff_t n_nodes,
         /* Adding 1 wraps the bin of missing values round to the left; 128 suits a signed test. */
         uint8_t node = (uint8_t)k, jump = nodes[k].left - node, turn = 128 + nodes[k].missing_left;
         int8_t cut = (int8_t)(uint8_t)(nodes[k].cut + turn);
+        for (ptrdiff_t i = 0; i < n; i += 64)
+            cs_prefetch((const void *)((uintptr_t)x + i + 2 * CS_STRIP));
         for (ptrdiff_t i = 0; i < n; i++)
             at[i] += (uint8_t)-(at[i] == node) &
                      (uint8_t)(jump - (uint8_t)-((int8_t)(uint8_t)(x[i] + turn) > cut));
@@ -55,13 +58,15 @@ CS_INLINE void cs_route_body(const CsNode *nodes, ptrdiff_t n_nodes,
         cs_route_strip(nodes, n_nodes, features, start + i, n - i, leaves + i);
 }
 
-/* `odds` are those against a row's own class, and `factors` is [node, class]. */
-CS_INLINE void cs_update_body(const float *factors, const uint8_t *leaves, const uint8_t *y,
-                              ptrdiff_t n, float *odds) {
+/* `odds` are those against a row's own class, and `cells` are places in `factors`. */
+CS_INLINE void cs_update_body(const float *factors, const uint16_t *cells, ptrdiff_t n,
+                              float *odds) {
+    float found[CS_BLOCK];
     for (ptrdiff_t i = 0; i < n; i++)
-        odds[i] *= factors[2 * leaves[i] + y[i]];
+        found[i] = factors[cells[i]];
     for (ptrdiff_t i = 0; i < n; i++) {
-        float low = odds[i] < CS_MAX_ODDS ? odds[i] : CS_MAX_ODDS;
+        float product = odds[i] * found[i];
+        float low = product < CS_MAX_ODDS ? product : CS_MAX_ODDS;
         odds[i] = low > 1 / CS_MAX_ODDS ? low : 1 / CS_MAX_ODDS;
     }
 }
@@ -108,8 +113,7 @@ CS_TWICE(cs_route,
          (const CsNode *a, ptrdiff_t b, const uint8_t *const *c, ptrdiff_t d, ptrdiff_t e,
           uint8_t *f),
          (a, b, c, d, e, f))
-CS_TWICE(cs_update, (const float *a, const uint8_t *b, const uint8_t *c, ptrdiff_t d, float *e),
-         (a, b, c, d, e))
+CS_TWICE(cs_update, (const float *a, const uint16_t *b, ptrdiff_t c, float *d), (a, b, c, d))
 CS_TWICE(cs_losses, (const float *a, ptrdiff_t b, int32_t *c, int32_t *d), (a, b, c, d))
 CS_TWICE(cs_draw,
          (const float *a, const uint32_t *b, uint32_t c, float d, float e, ptrdiff_t f, uint8_t *g),
