@@ -17,6 +17,7 @@ from csboost._tree.features import UNSEEN, FeatureMap
 from csboost._utils.typing import Floats, Matrix
 
 _CELLS_AT_A_TIME = 1 << 20
+_FEW_ROWS = 256  # for which blocks and threads would cost more than the trees
 
 
 class Link(Enum):
@@ -41,6 +42,9 @@ class Submodel:
         return X if self.features is None else self.features.transform(X, pool)
 
     def scores(self, X: Matrix, n_threads: int) -> Floats:
+        if isinstance(X, np.ndarray) and len(X) <= _FEW_ROWS:
+            pool = ThreadPool()
+            return self.ensemble.scores_on(self.inputs(X, pool), pool)
         if self.features is None and isinstance(X, np.ndarray):
             return self.ensemble.scores(X, n_threads)
         width = X.shape[1] + (0 if self.features is None else len(self.features.sources))

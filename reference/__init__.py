@@ -14,6 +14,7 @@ from .alphas import (
     rareboost_alphas,
 )
 from .bounds import cost_loss, error_bound, exponential_loss, z_bound
+from .costboost import fit_costboost
 from .discretising import entropy_cuts, interval_of, quantile_cuts
 from .ensemble import Ensemble, Round
 from .fitting import as_counts, boost
@@ -89,6 +90,7 @@ __all__ = [
     "false_alarm_threshold",
     "fill_capacity",
     "find_rules",
+    "fit_costboost",
     "fit_tree",
     "grow",
     "interval_of",

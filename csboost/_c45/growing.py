@@ -167,7 +167,7 @@ def prepare(
     splitter = settings.splitter(n_categories, n_classes, weights.sum())
     if settings.max_bins is None:
         return SortedTable(X, y, n_categories, settings, splitter, pool)
-    bin_upper_bounds = find_bin_upper_bounds(X, weights, n_categories, settings.max_bins)
+    bin_upper_bounds = find_bin_upper_bounds(X, weights, n_categories, settings.max_bins, y)
     return BinnedTable(X, y, bin_upper_bounds, settings, splitter, pool)
 
 

@@ -58,7 +58,7 @@ class Binner:
         cls, sample: Sample, schema: Schema, class_weights: Floats, monotonic: NDArray[np.int8]
     ) -> Self:
         candidates = [
-            Number(j, part)
+            Number(j, int(part))
             for j, column in enumerate(schema.columns)
             if schema.is_numeric[j]
             # Calendar parts rise and fall as a date rises.

@@ -17,7 +17,7 @@ from csboost._costboost.rows import RowSource
 from csboost._costboost.validation import Role, Segments
 
 ONE = 2.0**24  # what a gradient, a hessian or a loss of 1 counts as in the kernels' sums
-NEGATIVE, POSITIVE, HELD_OUT_GRADIENT, HELD_OUT_LOSS = range(4)
+NEGATIVE, POSITIVE, HELD_OUT_GRADIENT, HELD_OUT_HESSIAN, HELD_OUT_LOSS = range(5)
 
 
 class Round(NamedTuple):
@@ -104,18 +104,17 @@ class Booster:
             self.pool,
         )
         source.tell("start", features.n_bins, roles, prior, self.unit)
-        sampling = params.subsample, params.sampling_threshold
 
         plans = map(grower.plan, seeds)
         rounds: list[Round] = []
         plan, scales = next(plans, None), [1.0]
-        step = source.total("step", None, 0.0, plan, *sampling)
+        step = source.total("step", None, 0.0, plan, params.sampling_threshold)
         while plan is not None and not stopping.has_stalled:
             scale = gradient_scales[len(rounds)] if gradient_scales else scales[-1]
             trees = grower.grow(plan, step.drawn, scale / (self.unit * ONE))
             plan, learning_rate = next(plans, None), params.step_size(len(rounds))
             # One pass over the rows adds these trees and draws the rows for the next.
-            step = source.total("step", trees, learning_rate, plan, *sampling)
+            step = source.total("step", trees, learning_rate, plan, params.sampling_threshold)
             rounds.append(Round(*trees, learning_rate, step.totals))
             if held_out:
                 loss = int(step.totals[..., HELD_OUT_LOSS].sum()) / (self.unit * ONE * held_out)

@@ -1,6 +1,5 @@
 """Finds the columns whose joint levels explain what a short first model leaves unexplained."""
 
-from csboost._data.schema import Schema
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +10,7 @@ from csboost._costboost.boosting import Booster
 from csboost._costboost.encoding import FEW_CATEGORIES, Features, Key, key_of, key_of_number
 from csboost._costboost.rows import Residuals
 from csboost._costboost.validation import N_FOLDS, Segments
+from csboost._data.schema import Schema
 from csboost._tree.features import Part
 
 MOST_PAIRS, MOST_TRIPLES = 12, 3
@@ -116,7 +116,11 @@ def find_crossings(
             if z > max(LEAST_Z, _PART * scores[c[:-1]], _PART * scores[c[-1:]])
         }
 
-    pairs = {c: z for a in range(len(firsts) * (depth > 1)) for c, z in search.extend((a,), a + 1).items()}
+    pairs = {
+        c: z
+        for a in range(len(firsts) * (depth > 1))
+        for c, z in search.extend((a,), a + 1).items()
+    }
     chosen = search.best(stand_out(pairs), MOST_PAIRS)
     triples = {
         tuple(sorted(c)): z

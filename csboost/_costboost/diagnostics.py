@@ -116,7 +116,10 @@ def _has_near_copies(sample: Sample, columns: NDArray[np.intp], positive: int) -
     has_twin, nearest = _twins(ranks, len(own))
     if has_twin.mean() < 0.5:
         return False
-    agree, beyond = (nearest[has_twin, 0] < len(own)).mean(), (nearest[has_twin, -10:] < len(own)).mean()
+    agree, beyond = (
+        (nearest[has_twin, 0] < len(own)).mean(),
+        (nearest[has_twin, -10:] < len(own)).mean(),
+    )
     if agree - beyond < max(0.5 * (1 - beyond), 0.15):
         return False
     # Columns of few values give twins by chance, even once they are shuffled apart.
@@ -124,7 +127,9 @@ def _has_near_copies(sample: Sample, columns: NDArray[np.intp], positive: int) -
     return bool(has_twin.mean() - by_chance.mean() > 0.4)
 
 
-def _twins(ranks: NDArray[np.float32], n_positive: int) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
+def _twins(
+    ranks: NDArray[np.float32], n_positive: int
+) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
     """For the first positive rows: whether each has a twin, and its neighbours, nearest first."""
     queries = ranks[: min(n_positive, _N_QUERIES)]
     distances = np.zeros((len(queries), len(ranks)), np.float32)

@@ -12,7 +12,7 @@ from csboost._costboost.binning import Binner, find_edges
 from csboost._costboost.rows import CategorySums, Levels, RowSource
 from csboost._costboost.validation import Segments
 from csboost._data.schema import Schema
-from csboost._tree.binning import MAX_BINS, class_totals_by_value, edges_between, last_of_each_bin
+from csboost._tree.binning import class_totals_by_value
 from csboost._tree.features import Encoding, Factor, FeatureMap
 from csboost._utils.typing import Floats
 

@@ -65,11 +65,27 @@ def plan_folds(bucket_weights: NDArray[np.float64], n_folds: int, is_coarse: boo
     totals = weights.sum(axis=0)
     repeats = is_coarse and totals.sum() >= _COMMON_COPIES * len(used)
     is_common = (totals >= _COMMON_SHARE * totals.sum()) & (repeats | (present.sum(axis=0) > 1))
-    is_common |= _is_spike(weights)
+    is_common |= _is_spike(weights) | _are_patterns(weights)
     common, weights = used[is_common], weights[:, is_common, np.newaxis]
-    turn = (np.arange(n_folds) - of_bucket[common, np.newaxis]) % n_folds
+    # Each class goes on where the last left off, so a fold's count says nothing of its classes.
+    first = of_bucket[common, np.newaxis] + np.floor(
+        (np.cumsum(weights, axis=0) - weights) % n_folds
+    )
+    turn = (np.arange(n_folds) - first) % n_folds
     spread = weights // n_folds + np.clip(weights % n_folds - turn, 0, 1)
     return Folds(of_bucket, common, spread / np.where(weights > 0, weights, 1))
+
+
+def _are_patterns(weights: NDArray[np.float64]) -> bool:
+    """Whether equal rows so often differ in class that they cannot be copies.
+
+    That is so in a table of one column of merchants. It can be told only while buckets are mostly
+    free, so that different rows seldom share one.
+    """
+    totals, chance = weights.sum(axis=0), weights.shape[1] / N_BUCKETS
+    rarest = weights[weights.sum(axis=1).argmin()]
+    mixed = rarest[rarest < totals].sum() / rarest.sum()
+    return bool(chance <= 0.25 and totals.sum() >= 2 * len(totals) and mixed > chance + 0.3)
 
 
 def _is_spike(weights: NDArray[np.float64]) -> NDArray[np.bool_]:

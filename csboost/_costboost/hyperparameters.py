@@ -16,18 +16,14 @@ class Hyperparameters:
     l2_regularization: float
     best_split_margin: float  # by how much a feature's best cut must beat a random one, in z
     learning_rate: float | None  # None for one that rises
-    # A row is drawn with chance min(subsample, |gradient| / sampling_threshold).
+    # A row is drawn with chance min(1, |gradient| / sampling_threshold).
     sampling_threshold: float
     n_models: int
-    subsample: float = 0.7
-    random_strength: float = 1.0  # the mean of what is added at random to each feature's z-score
+    first_rate: float
     min_split_z: float = 1.3  # below the third level
-    free_levels: int = 3
-    min_child_weight: float = 0.0
     max_step: float = 4.0
     feature_fraction: float = 0.7
     max_gradient_scale: float = 16
-    first_rate: float = 0.1
     rate_increase: float = 0.001
     tolerance: float = 1e-3  # a smaller gain, as a share of the base rate's loss, is none
     slack: float = 0.005  # averaging undoes some overfitting, so keep rounds this near the best
@@ -60,10 +56,11 @@ def choose_hyperparameters(
     # At first the sizes of the gradients add up to twice the product of the classes' shares.
     thinning = math.ceil(8 * counts.prod() / n_rows / _MOST_DRAWN)
     return Hyperparameters(
-        max_depth=max_depth or round(5 + 2 * size),
+        max_depth=max_depth or (9 if is_large else round(5 + 2 * size)),
         l2_regularization=3 + 7 * size,
         best_split_margin=2 - size,
         learning_rate=learning_rate,
         sampling_threshold=0.25 * max(thinning, 1) / row_weight,
         n_models=2 if is_large else 5,
+        first_rate=0.15 if is_large else 0.1,
     )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._costboost.boosting import HELD_OUT_GRADIENT, Round
+from csboost._costboost.boosting import HELD_OUT_GRADIENT, HELD_OUT_HESSIAN, Round
 from csboost._costboost.encoding import Features
 from csboost._model import Submodel
 from csboost._tree.features import Part
@@ -59,13 +59,14 @@ def assemble(
 
 
 def held_out_gains(rounds: list[Round], n_features: int) -> Floats:
-    """How much the splits on each feature lowered the held-out loss, to first order.
+    """How much the splits on each feature lowered the held-out loss, to second order.
 
     A split that only fits noise gains nothing there, however many values its feature has.
     """
     sizes, nodes, steps, totals = _laid_end_to_end(rounds)
     is_split = nodes["feature"] >= 0
-    gradients = sum_upwards(sizes, is_split, totals[:, HELD_OUT_GRADIENT])
+    halfway = totals[:, HELD_OUT_GRADIENT] + totals[:, HELD_OUT_HESSIAN] * steps / 2
+    gradients = sum_upwards(sizes, is_split, halfway)
     children = np.delete(np.arange(len(nodes)), np.cumsum(sizes) - sizes)
     parents = np.flatnonzero(is_split).repeat(2)
     gains = gradients[children] * (steps[children] - steps[parents])

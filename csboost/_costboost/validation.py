@@ -73,8 +73,8 @@ class Segments:
         None if no division leaves both classes on both sides.
         """
         n_periods, n_folds, _ = self.weights.shape
-        own = self.weights[..., positive]
-        weights = np.stack([self.weights.sum(axis=2) - own, own], axis=2)
+        others = np.delete(self.weights, positive, axis=2).sum(axis=2)
+        weights = np.stack([others, self.weights[..., positive]], axis=2)
         later = np.cumsum(weights.sum(axis=1)[::-1], axis=0)[::-1] / weights.sum(axis=(0, 1))
         least = later.min(axis=1)
         starts = np.flatnonzero((least > 0) & (later.max(axis=1) < 1 - 1e-12))

@@ -43,7 +43,8 @@ def migrate(kind: type, version: int, attributes: Fields, state: Fields) -> None
     for step in range(version, VERSION):
         MIGRATIONS[step](base.__name__, attributes, state)
     for name, default in parameters_of(base).items():
-        if name not in attributes and default is not Parameter.empty and not hasattr(kind, name):
+        is_overridden = hasattr(kind, name) and not hasattr(base, name)
+        if name not in attributes and default is not Parameter.empty and not is_overridden:
             attributes[name] = default
 
 

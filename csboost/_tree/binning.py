@@ -14,28 +14,40 @@ SAMPLE_ROWS = 100_000
 
 
 def find_bin_upper_bounds(
-    X: Matrix, weights: NDArray[np.float64], n_categories: NDArray[np.int32], max_bins: int
+    X: Matrix,
+    weights: NDArray[np.float64],
+    n_categories: NDArray[np.int32],
+    max_bins: int,
+    y: NDArray[np.integer] | None = None,
 ) -> NDArray[np.float64]:
     """The largest value of each bin, as [column, bin], padded with infinity.
 
-    A column with at most `max_bins` values gets a bin for each. Others get bins of about equal
-    weight, judged on a sample if there are many rows.
+    A column with at most `max_bins` values gets a bin for each. Others get those of
+    `last_of_each_bin`, judged on a sample if there are many rows.
     """
     sample, sample_weights, is_sample = X, weights, len(X) > SAMPLE_ROWS
     even = weights.min() == weights.max()
     if is_sample:
         rows = sample_rows(len(X))
         sample, sample_weights = X[rows], weights[rows]
+    labels = np.zeros(len(sample), int) if y is None else y[rows] if is_sample else y
+    class_weights = np.bincount(labels, sample_weights)
+    # What balancing adds to the rows of the lighter classes, which are few.
+    extra = sample_weights * (class_weights.max() / class_weights[labels] - 1)
+    lighter = np.flatnonzero(extra)
     bin_upper_bounds = np.full((X.shape[1], MAX_BINS + 1), np.inf)
     for j, count in enumerate(n_categories):
         if count:
             bin_upper_bounds[j, :count] = np.arange(count)
             continue
         values, up_to = running_weights(sample[:, j], None if even else sample_weights)
-        if is_sample and len(values) <= max_bins:
-            # The sample may lack rare values.
+        added = None
+        if len(values) > max_bins:
+            places = np.searchsorted(values, sample[lighter, j])  # a missing value comes last
+            added = np.bincount(places, extra[lighter], len(values) + 1)[:-1]
+        elif is_sample:  # it may lack rare values
             values, up_to = running_weights(X[:, j], None if even else weights)
-        found = upper_bounds_of(values, up_to, max_bins)
+        found = upper_bounds_of(values, up_to, max_bins, added)
         bin_upper_bounds[j, : len(found)] = found
     return bin_upper_bounds
 
@@ -62,19 +74,13 @@ def running_weights(
 
 
 def upper_bounds_of(
-    values: NDArray[np.floating], up_to: NDArray[np.float64], max_bins: int
-) -> NDArray[np.float64]:
-    if len(values) > max_bins:
-        # A value that fills many bins, such as a count of 0, must not use them up.
-        weights = np.diff(up_to, prepend=0)
-        cap = up_to[-1] / max_bins
-        if weights.max() > 2 * cap:
-            for _ in range(20):
-                cap = np.minimum(weights, cap).sum() / max_bins
-            up_to = np.cumsum(np.minimum(weights, cap))
-        levels = np.arange(1, max_bins) * (up_to[-1] / max_bins * (1 - 1e-12))
-        values = values[np.unique(np.append(np.searchsorted(up_to, levels), len(values) - 1))]
-    return values.astype(np.float64) + 0.0  # -0 becomes 0
+    values: NDArray[np.floating], up_to: Floats, max_bins: int, added: NDArray[Any] | None = None
+) -> Floats:
+    """`added` is the weight that each value gains once all classes weigh the same."""
+    weights = np.diff(up_to, prepend=0).clip(1e-300)
+    totals = np.array([weights, weights if added is None else weights + added])
+    lasts = np.unique(last_of_each_bin(totals, max_bins))
+    return values[lasts].astype(np.float64) + 0.0  # -0 becomes 0
 
 
 def edges_of(bin_upper_bounds: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -140,8 +146,10 @@ def last_of_each_bin(totals: Floats, max_bins: int, widest: int = 2) -> NDArray[
     tails = weights / np.minimum(below, above)
     claims = 2 * weights / weights.sum() + balanced / balanced.sum() + tails / tails.sum()
     most = widest * claims.sum() / max_bins
-    for _ in range(20 if claims.max() > most else 0):
-        most = widest * np.minimum(claims, most).sum() / max_bins
+    large = claims[claims > most / 16]  # the only ones that a lower limit is likely to touch
+    rest = claims.sum() - large.sum()
+    for _ in range(20):
+        most = widest * (rest + np.minimum(large, most).sum()) / max_bins
     claims = np.minimum(claims, most)
     # The slack keeps rounding from deciding for a value that lies exactly on a boundary.
     bins = ((np.cumsum(claims) - claims / 2) * (max_bins / claims.sum() * (1 - 1e-9))).astype(int)

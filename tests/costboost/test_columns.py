@@ -23,15 +23,19 @@ def auc(model, X, y):
     return roc_auc_score(y, model.predict_proba(X)[:, 1])
 
 
-def test_a_thousand_merchants_each_get_their_rate():
+@pytest.mark.parametrize("columns", [["merchant", "noise"], ["merchant"]])
+def test_a_thousand_merchants_each_get_their_rate(columns):
     rng = np.random.default_rng(0)
     merchant, rates = rng.integers(0, 1000, 30_000), expit(rng.normal(-2.5, 1.5, 1000))
-    X = pd.DataFrame({"merchant": names("m", merchant), "noise": rng.normal(size=30_000)})
+    X = pd.DataFrame({"merchant": names("m", merchant), "noise": rng.normal(size=30_000)})[columns]
     y = rng.random(30_000) < rates[merchant]
     seen = merchant[:20_000]
     smoothed = (np.bincount(seen, y[:20_000]) + 4 * y.mean()) / (np.bincount(seen) + 4)
     model = CostBoostClassifier().fit(X[:20_000], y[:20_000])
-    assert auc(model, X[20_000:], y[20_000:]) > roc_auc_score(y[20_000:], smoothed[merchant[20_000:]]) - 0.01
+    assert (
+        auc(model, X[20_000:], y[20_000:])
+        > roc_auc_score(y[20_000:], smoothed[merchant[20_000:]]) - 0.01
+    )
 
 
 @pytest.mark.parametrize("n_shops", [1, 5, 200])
@@ -84,7 +88,9 @@ def test_no_row_sees_the_labels_of_its_group_or_of_its_time(argument):
 def test_importances_do_not_favour_many_categories():
     rng = np.random.default_rng(0)
     flag = rng.random(10_000) < 0.3
-    X = pd.DataFrame({"flag": flag, "many": names("c", rng.integers(0, 800, 10_000)), "x": rng.random(10_000)})
+    X = pd.DataFrame(
+        {"flag": flag, "many": names("c", rng.integers(0, 800, 10_000)), "x": rng.random(10_000)}
+    )
     model = CostBoostClassifier().fit(X, rng.random(10_000) < expit(flag - 2))
     assert model.feature_importances_[0] > 0.85
 
@@ -127,8 +133,12 @@ def test_a_constrained_probability_never_moves_the_wrong_way(seed):
     shop, x = rng.integers(0, 40, n), rng.normal(size=n)
     margin = np.sin(3 * x + shop) + sign * x / 2 + rng.logistic(size=n) / 2
     y = np.array(["a", "b", "c"])[np.digitize(-margin, [-1.2, 0][: n_classes - 1])]
-    grade = pd.Categorical.from_codes(np.digitize(np.cos(x), [0, 0.5, 0.9]), [*"dcab"], ordered=True)
-    X = pd.DataFrame({"shop": names("s", shop), "x": np.where(rng.random(n) < 0.1, np.nan, x), "grade": grade})
+    grade = pd.Categorical.from_codes(
+        np.digitize(np.cos(x), [0, 0.5, 0.9]), [*"dcab"], ordered=True
+    )
+    X = pd.DataFrame(
+        {"shop": names("s", shop), "x": np.where(rng.random(n) < 0.1, np.nan, x), "grade": grade}
+    )
     X["when"] = pd.Timestamp("2020-01-01") + pd.to_timedelta((margin * 50).round() % 400, "D")
     constraints = {"x": sign, "grade": -1, "when": 1}
     model = CostBoostClassifier(monotonic_cst=constraints, pos_label="a").fit(X, y)

@@ -45,7 +45,10 @@ def test_with_groups_ten_rows_each_are_as_good_as_one():
         X, y, groups = customers(300, 10, seed)
         first = np.unique(groups, return_index=True)[1]
         one_each = CostBoostClassifier().fit(X[first], y[first])
-        excess.append(loss(CostBoostClassifier().fit(X, y, groups=groups), new, truth) - loss(one_each, new, truth))
+        excess.append(
+            loss(CostBoostClassifier().fit(X, y, groups=groups), new, truth)
+            - loss(one_each, new, truth)
+        )
     assert np.mean(excess) < 0.01
 
 
@@ -61,7 +64,9 @@ def test_with_time_a_series_beats_the_base_rate():
     for seed in range(4):
         X, y = series(12_000, seed)
         model = CostBoostClassifier().fit(X[:4000], y[:4000], time=np.arange(4000))
-        gains.append(log_loss(y[4000:], np.full(8000, y[:4000].mean())) - loss(model, X[4000:], y[4000:]))
+        gains.append(
+            log_loss(y[4000:], np.full(8000, y[:4000].mean())) - loss(model, X[4000:], y[4000:])
+        )
     assert np.mean(gains) > 0.005
 
 
@@ -95,7 +100,9 @@ def test_the_final_model_learns_from_the_latest_rows():
 def test_bursts_in_time_are_not_carried_forward():
     rng = np.random.default_rng(0)
     day, x = np.arange(9000) // 20, rng.normal(size=9000)
-    is_burst = (day // 10 % 7 == 2) & (day < 300) | (day >= 295) & (day < 300) | (day >= 235) & (day < 240)
+    is_burst = (
+        (day // 10 % 7 == 2) & (day < 300) | (day >= 295) & (day < 300) | (day >= 235) & (day < 240)
+    )
     y = rng.random(9000) < expit(x - 3 + 3 * is_burst)
     X = pd.DataFrame({"x": x, "day": day})
     model = CostBoostClassifier().fit(X[:6000], y[:6000], time=day[:6000])
@@ -170,7 +177,11 @@ def test_neither_order_nor_container_nor_deleted_rows_matter():
     expected = CostBoostClassifier().fit(X, y, groups=groups, time=time).predict_proba(X)
     rows = np.append(order, [0, 1])
     found = CostBoostClassifier().fit(
-        X[rows], y[rows], np.arange(802) < 800, groups=groups[rows].astype(float).tolist(), time=pd.Series(time[rows])
+        X[rows],
+        y[rows],
+        np.arange(802) < 800,
+        groups=groups[rows].astype(float).tolist(),
+        time=pd.Series(time[rows]),
     )
     assert_array_equal(found.predict_proba(X), expected)
 

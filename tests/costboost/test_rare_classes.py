@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 from csboost import CostBoostClassifier
 
@@ -13,7 +13,12 @@ def noise(n_rows, n_columns=5, seed=0):
 
 @pytest.mark.parametrize(
     ("n_rows", "n_positive"),
-    [(10_000, 20), (100_000, 50), (500_000, 200), pytest.param(2_000_000, 20, marks=pytest.mark.slow)],
+    [
+        (10_000, 20),
+        (100_000, 50),
+        (500_000, 200),
+        pytest.param(2_000_000, 20, marks=pytest.mark.slow),
+    ],
 )
 def test_a_column_equal_to_the_label(n_rows, n_positive):
     X, y = noise(n_rows, 3), np.arange(n_rows) % (n_rows // n_positive) == 0
@@ -77,6 +82,9 @@ def test_a_large_table_gives_the_same_model_in_any_order():
     rng = np.random.default_rng(0)
     X = np.c_[noise(110_000, 3), rng.integers(0, 300, 110_000)]
     y = X[:, 0] + np.sin(X[:, 3]) * (X[:, 1] > 0) + rng.normal(size=len(X)) > 2.5
-    model, order = CostBoostClassifier(n_estimators=15, categorical_features=[3]), rng.permutation(len(y))
+    model, order = (
+        CostBoostClassifier(n_estimators=15, categorical_features=[3]),
+        rng.permutation(len(y)),
+    )
     expected = model.fit(X, y).predict_proba(X[:5000])
     assert_array_equal(model.fit(X[order], y[order]).predict_proba(X[:5000]), expected)

@@ -5,6 +5,7 @@ import json
 import pickle
 
 import pytest
+from add_fixtures import FIXTURES
 from editing import at, document_of, saved_text, write_signed
 from stored import answers, assert_same, fitted, new_rows
 
@@ -110,7 +111,7 @@ def cell(holder, name, index):
     return (*holder, name, "$array", "values", index)
 
 
-TREE, TREES = ("state", "tree"), ("state", "trees")
+TREE, SUBMODEL = ("state", "tree"), ("state", "submodels", 0)
 MEMBERS = ("attributes", "estimators_", "$members")
 EDITS = {
     "child-beyond-the-end": ("C45", cell(TREE, "n_children", -1), 2, "children are not its nodes"),
@@ -125,8 +126,9 @@ EDITS = {
     "vast-shape": ("C45", (*TREE, "feature", "$array", "shape"), [2**40], "do not fill its shape"),
     "vast-text": ("C45", ("attributes", "classes_", "$array", "dtype"), "U999999999", "width"),
     "columns": ("C45", ("attributes", "n_features_in_"), 3, "columns has the wrong length"),
-    "tree-size": ("CostBoost", cell(TREES, "sizes", 0), 1000, "wrong size"),
-    "missing_to": ("CostBoost", cell(TREES, "missing_to", 0), 10**6, "not a child of its node"),
+    "tree-size": ("CostBoost", cell(SUBMODEL, "sizes", 0), 1000, "wrong size"),
+    "no-feature": ("CostBoost", cell(SUBMODEL, "feature", 0), 99, "feature that is not there"),
+    "no-threshold": ("CostBoost", cell(SUBMODEL, "cut", 0), 999, "no threshold"),
     "item": ("HPWR", cell(("state", "rules"), "conditions", 0), 10**6, "not a list of items"),
     "label": ("AdaC2", ("attributes", "pos_label_"), "other", "not one of classes_"),
     "no-members": ("AdaC2", (*MEMBERS, "each"), [], "not a list of learners"),
@@ -168,4 +170,14 @@ def test_a_cycle(path):
     counts = at(document["model"], (*TREE, "n_children", "$array", "values"))
     counts[0], counts[-1] = 0, counts[0]
     with pytest.raises(ValueError, match="a tree has a cycle"):
+        csboost.load(write_signed(document, path))
+
+
+@pytest.mark.parametrize(
+    ("field", "message"), [("sizes", "wrong size"), ("missing_to", "not a child")]
+)
+def test_the_trees_of_format_1_are_still_checked(field, message, path):
+    document = json.loads((FIXTURES / "v1" / "CostBoost.json").read_text())
+    document["model"]["state"]["trees"][field]["$array"]["values"][0] = 1000
+    with pytest.raises(ValueError, match=message):
         csboost.load(write_signed(document, path))

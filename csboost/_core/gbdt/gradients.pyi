@@ -28,6 +28,5 @@ class Gradients:
         trees: tuple[NDArray[Any], NDArray[np.int32]] | None,
         learning_rate: float,
         plan: tuple[NDArray[Any], ...] | None,
-        rate: float,
         threshold: float,
     ) -> tuple[NDArray[np.int64], list[NDArray[np.uint8]]]: ...

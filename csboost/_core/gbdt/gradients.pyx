@@ -25,7 +25,7 @@ cdef extern from "gbdt/loops.h" nogil:
     void cs_route(bint, const Node*, Py_ssize_t, const uint8_t**, Py_ssize_t, Py_ssize_t, uint8_t*)
     void cs_update(bint, const float*, const uint16_t*, Py_ssize_t, float*)
     void cs_losses(bint, const float*, Py_ssize_t, int32_t*, int32_t*)
-    void cs_draw(bint, const float*, const uint32_t*, uint32_t, float, float, Py_ssize_t, uint8_t*)
+    void cs_draw(bint, const float*, const uint32_t*, uint32_t, float, Py_ssize_t, uint8_t*)
 
 cdef enum:
     APART = 16  # between two models' counters, which then lie in different lines of the cache
@@ -36,7 +36,7 @@ cdef enum:
 
 # What `step` adds up for each node, over the rows that end there.
 cdef enum:
-    NEGATIVE, POSITIVE, HELD_OUT_GRADIENT, HELD_OUT_LOSS, N_TOTALS
+    NEGATIVE, POSITIVE, HELD_OUT_GRADIENT, HELD_OUT_HESSIAN, HELD_OUT_LOSS, N_TOTALS
 
 
 cdef void block_job(void* rows, Py_ssize_t index, int worker) noexcept nogil:
@@ -94,7 +94,7 @@ cdef class Gradients:
     cdef const int32_t[:, ::1] chosen
     cdef const uint32_t[::1] salts
     cdef uint8_t[:, :, ::1] cells
-    cdef float rate, threshold
+    cdef float threshold
     cdef long[::1] n_drawn
     cdef object sample
     cdef uint8_t[:, :, ::1] records
@@ -125,12 +125,12 @@ cdef class Gradients:
         self.n_drawn = np.zeros(self.n_models * APART, "l")
         self.records = self.sample = np.empty((self.n_models, 0, 1), np.uint8)
 
-    def step(self, trees, double learning_rate, plan, float rate, float threshold):
+    def step(self, trees, double learning_rate, plan, float threshold):
         """Add one tree to each model, and then draw a sample for its next. Either may be None.
 
         Returns [model, node, total] for the trees, and each model's drawn rows, which the next
         call overwrites. The totals are the negative and the positive training weight, and the
-        held-out rows' gradient and loss once the tree is added.
+        held-out rows' gradient, hessian and loss once the tree is added.
         """
         cdef const uint8_t[:, ::1] node_bytes
         cdef Py_ssize_t model, most = 0, n_nodes = 0
@@ -141,7 +141,7 @@ cdef class Gradients:
         self.totals = totals = np.zeros((self.pool.size, self.n_models, n_nodes, N_TOTALS), "q")
         self.set_factors(learning_rate)
         if self.draws:
-            self.chosen, self.salts, self.rate, self.threshold = plan[0], plan[2], rate, threshold
+            self.chosen, self.salts, self.threshold = plan[0], plan[2], threshold
             self.set_cells(plan[1])
         size = record_size(self.chosen.shape[1]) if self.draws else 0
         if self.draws and self.records.shape[2] != size:
@@ -219,7 +219,7 @@ cdef class Gradients:
         cdef int64_t* at
         cdef Py_ssize_t i
         cdef double weight, unit = self.unit
-        cdef int64_t one = <int64_t>(unit * ONE)
+        cdef int64_t hessian, one = <int64_t>(unit * ONE)
         cs_route(
             self.avx2, self.nodes + model * self.totals.shape[2], self.sizes[model],
             <const uint8_t**>&self.features[0], start, n, leaves
@@ -231,7 +231,9 @@ cdef class Gradients:
             cs_losses(self.avx2, odds, n, losses, sizes)
             for i in range(n):
                 at, weight = totals + leaves[i] * N_TOTALS, weights[i] * unit if weights else unit
+                hessian = sizes[i] * (<int64_t>ONE - sizes[i]) // <int64_t>ONE
                 at[HELD_OUT_GRADIENT] += <int64_t>(weight * sizes[i]) * (2 * y[i] - 1)
+                at[HELD_OUT_HESSIAN] += <int64_t>(weight * hessian)
                 at[HELD_OUT_LOSS] += <int64_t>(weight * losses[i])
         elif weights:
             for i in range(n):
@@ -246,9 +248,9 @@ cdef class Gradients:
         cdef const float* odds = &self.all_odds[model, start]
         cdef const uint32_t* keys = &self.keys[start]
         cdef Py_ssize_t i, k, place, n_drawn = 0, size = self.records.shape[2]
-        cdef double gradient, complement, weight, least = self.threshold, rate = self.rate
+        cdef double gradient, complement, weight, least = self.threshold
         cdef Sums* sums
-        cs_draw(self.avx2, odds, keys, self.salts[model], self.rate, self.threshold, n, is_drawn)
+        cs_draw(self.avx2, odds, keys, self.salts[model], self.threshold, n, is_drawn)
         for i in range(n):
             rows[n_drawn] = <uint16_t>i
             n_drawn += is_drawn[i]
@@ -261,7 +263,7 @@ cdef class Gradients:
             complement = 1 / (1 + <double>odds[i])
             gradient = odds[i] * complement
             if keys[i]:
-                gradient = max(gradient / rate, least)
+                gradient = max(gradient, least)
             # Rounded before it is weighted, so that a weight of 2 equals two rows.
             weight = self.weights[start + i] * self.unit if self.has_weights else self.unit
             gradient *= ONE

@@ -39,7 +39,7 @@ cdef enum:
 
 # The random numbers of one feature at one node.
 cdef enum:
-    CUT, NOISE, POSITION, DIRECTION, N_STREAMS
+    CUT, POSITION, DIRECTION, N_STREAMS
 
 cdef struct Leaf:
     Sums sums
@@ -82,8 +82,8 @@ cdef class Grower:
 
     cdef const int32_t[::1] n_bins, usable
     cdef const int8_t[::1] monotonic, first_known
-    cdef Py_ssize_t n_models, width, max_depth, free_levels
-    cdef double unit, l2, least, max_step, random_strength, margin, min_z
+    cdef Py_ssize_t n_models, width, max_depth
+    cdef double unit, l2, max_step, margin, min_z
     cdef ThreadPool pool
     # The round in progress.
     cdef const int32_t[:, ::1] chosen, offsets
@@ -100,9 +100,9 @@ cdef class Grower:
         self.n_models, self.pool = n_models, pool
         self.width = int(np.ceil(settings.feature_fraction * len(usable)))
         self.max_depth, self.max_step = min(settings.max_depth, MAX_NODES), settings.max_step
-        self.l2, self.least = settings.l2_regularization, settings.min_child_weight
-        self.random_strength, self.margin = settings.random_strength, settings.best_split_margin
-        self.min_z, self.free_levels = settings.min_split_z, settings.free_levels
+        self.l2 = settings.l2_regularization
+        self.margin = settings.best_split_margin
+        self.min_z = settings.min_split_z
         self.records, self.n_records = np.empty(n_models, np.uintp), np.empty(n_models, np.int32)
 
     def plan(self, uint64_t seed):
@@ -180,7 +180,7 @@ cdef class Grower:
         while k < tree.size:
             n = tree.leaves[k].stop - tree.leaves[k].start + 4 * N_CUTS
             if tree.leaves[k].histogram and not self.pool.cancelled(worker, n * self.width):
-                if tree.size + 2 <= MAX_NODES and self.may_split(&tree, k):
+                if tree.size + 2 <= MAX_NODES:
                     split = self.find_split(&tree, k)
                     if split.place >= 0:
                         self.apply_split(&tree, k, split)
@@ -220,26 +220,16 @@ cdef class Grower:
         tree.leaves[tree.size] = Leaf(sums, NULL, 0, 0, low, high)
         tree.size += 1
 
-    cdef inline bint may_split(self, const GrowingTree* tree, Py_ssize_t node) noexcept nogil:
-        return (
-            tree.nodes[node].depth < self.max_depth
-            and tree.leaves[node].sums.hessian * self.unit >= 2 * self.least
-        )
-
     cdef Split find_split(self, const GrowingTree* tree, Py_ssize_t node) noexcept nogil:
         cdef Split split, best = Split(0, -1, 0, False)
         cdef int32_t place, depth = tree.nodes[node].depth
         cdef uint64_t seed = scramble(tree.seed + node + 1)
+        # Where no feature gains alone, as in an exclusive or, any first split opens the way.
+        cdef double least = -1 if depth == 0 else 0 if depth < FREE_LEVELS else self.min_z
         for place in range(self.width):
             split = self.assess(tree, &tree.leaves[node], place, seed)
-            if split.z <= (self.min_z if depth >= self.free_levels else 0):
-                # Where no feature gains alone, as in an exclusive or, any split opens the way.
-                if depth == 0 and best.place < 0:
-                    best = split
-                continue
-            split.z += 2 * self.random_strength * uniform(seed, place * N_STREAMS + NOISE)
-            if split.z > best.z:
-                best = split
+            if split.place >= 0 and split.z > least:
+                best, least = split, split.z * (1 + 1e-6)
         return best
 
     cdef inline Split assess(
@@ -252,8 +242,6 @@ cdef class Grower:
         cdef int32_t k, cell, n = 0, best = 0
         cdef int32_t n_cells = tree.starts[place + 1] - tree.starts[place] - 1
         cdef const Sums* cells = leaf.histogram + tree.starts[place]
-        cdef int64_t least = max(<int64_t>min(self.least / self.unit, 1e18), 1)
-        cdef int64_t most = leaf.sums.hessian - least
         cdef int8_t sign = self.monotonic[tree.features[place]]
         cdef double[2 * N_CUTS + 3] gradients, hessians, gains
         cdef int32_t[2 * N_CUTS + 3] cuts  # twice the cell, and 1 if missing values go left
@@ -266,7 +254,7 @@ cdef class Grower:
                 gradients[n], hessians[n] = left.gradient, left.hessian
                 cuts[n] = 2 * cell + missing_left
                 n += (
-                    (cells[cell].hessian > 0) & (left.hessian >= least) & (left.hessian <= most)
+                    (cells[cell].hessian > 0) & (left.hessian < leaf.sums.hessian)
                     & (not sign or self.keeps_order(leaf, left, cells[n_cells], missing_left, sign))
                 )
         if not n:
@@ -334,7 +322,7 @@ cdef class Grower:
         cdef int depth = node.depth + 1
         self.add_leaf(tree, left, depth, mean if sign < 0 else low, mean if sign > 0 else high)
         self.add_leaf(tree, right, depth, mean if sign > 0 else low, mean if sign < 0 else high)
-        if self.may_split(tree, node.left) or self.may_split(tree, node.left + 1):
+        if depth < self.max_depth and tree.size + 2 <= MAX_NODES:
             self.partition(tree, leaf, &tree.leaves[node.left], split, n_cells)
 
     cdef void partition(

@@ -88,14 +88,14 @@ CS_INLINE void cs_losses_body(const float *odds, ptrdiff_t n, int32_t *losses, i
     }
 }
 
-/* A row is drawn with chance min(rate, |gradient| / threshold), and always if its key is 0. */
-CS_INLINE void cs_draw_body(const float *odds, const uint32_t *keys, uint32_t salt, float rate,
+/* A row is drawn with chance min(1, |gradient| / threshold), and always if its key is 0. */
+CS_INLINE void cs_draw_body(const float *odds, const uint32_t *keys, uint32_t salt,
                             float threshold, ptrdiff_t n, uint8_t *is_drawn) {
     for (ptrdiff_t i = 0; i < n; i++) {
         uint32_t mixed = (keys[i] ^ salt) * 0x9E3779B1u;
         mixed = (mixed ^ (mixed >> 15)) * 0x85EBCA6Bu;
         float u = ((float)(int32_t)(mixed >> 9) + 0.5f) * (1.0f / 8388608);
-        is_drawn[i] = ((u < rate) & (u * threshold * (1 + odds[i]) < odds[i])) | (keys[i] == 0);
+        is_drawn[i] = (u * threshold * (1 + odds[i]) < odds[i]) | (keys[i] == 0);
     }
 }
 
@@ -116,8 +116,8 @@ CS_TWICE(cs_route,
 CS_TWICE(cs_update, (const float *a, const uint16_t *b, ptrdiff_t c, float *d), (a, b, c, d))
 CS_TWICE(cs_losses, (const float *a, ptrdiff_t b, int32_t *c, int32_t *d), (a, b, c, d))
 CS_TWICE(cs_draw,
-         (const float *a, const uint32_t *b, uint32_t c, float d, float e, ptrdiff_t f, uint8_t *g),
-         (a, b, c, d, e, f, g))
+         (const float *a, const uint32_t *b, uint32_t c, float d, ptrdiff_t e, uint8_t *f),
+         (a, b, c, d, e, f))
 
 #define cs_route(avx2, ...) (avx2 ? cs_route_avx2 : cs_route_baseline)(__VA_ARGS__)
 #define cs_update(avx2, ...) (avx2 ? cs_update_avx2 : cs_update_baseline)(__VA_ARGS__)
