@@ -3,17 +3,17 @@
 python benchmarks/cluster.py write FOLDER    # 2.3 GB of Parquet, made in 4 GB of memory
 python benchmarks/cluster.py peer FOLDER [--cap 0.99] [--models AdaC2 CostBoost LightGBM]
 python benchmarks/cluster.py local FOLDER [--models stumps AdaC2 CostBoost]
-python benchmarks/cluster.py growth FOLDER
+python benchmarks/cluster.py traffic FOLDER [--models AdaC2 CostBoost] [--workers 2 4 8]
 """
 
 import argparse
 import pickle
 import re
-import tracemalloc
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from importlib import import_module
+from itertools import product
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -79,27 +79,30 @@ def fit(model: Any, X: Any, y: Any) -> Any:
 
 
 def describe(model: Any, folder: Path) -> str:
-    """Trees, leaves and held-out average precision."""
+    """Rounds, leaves and held-out average precision."""
     if hasattr(model, "booster_"):
         leaves = [tree["num_leaves"] for tree in model.booster_.dump_model()["tree_info"]]
+        rounds = len(leaves)
     else:
-        leaves = [(tree.feature < 0).sum() for tree in model._ensemble.trees]
+        leaves = [(tree.feature < 0).sum() for tree in model._model.ensemble.trees]
+        rounds = len(getattr(model, "validation_loss_", leaves))
     test = pd.read_parquet(folder / "held_out.parquet")
     precision = average_precision_score(test["y"], model.predict_proba(test[COLUMNS])[:, 1])
-    return f"{len(leaves)} | {sum(leaves)} | {precision:.3f}"
+    return f"{rounds} | {sum(leaves)} | {precision:.3f}"
 
 
 @contextmanager
-def cluster(memory: float | None = None) -> Iterator[Client]:
-    """`memory` is that of both workers together, in bytes."""
+def cluster(memory: float | None = None, n_workers: int = 2, **options: Any) -> Iterator[Client]:
+    """`memory` is that of all workers together, in bytes."""
     with (
         LocalCluster(
-            n_workers=2,
+            n_workers=n_workers,
             threads_per_worker=1,
-            memory_limit=memory and int(memory / 2),
+            memory_limit=memory and int(memory / n_workers),
             host="127.0.0.1",
             dashboard_address=None,
             silence_logs=50,
+            **options,
         ) as workers,
         Client(workers, direct_to_workers=True) as client,
     ):
@@ -114,7 +117,7 @@ def peer(folder: Path, n_rows: int, options: argparse.Namespace) -> None:
     """From the files to a model. Each gets fresh workers, so that their peak memory is its own."""
     raw = n_rows * len(COLUMNS) * 4
     print(f"The raw table is {raw / 1e9:.2f} GB.")
-    print("| model | seconds | workers' peak (GB) | trees | leaves | average precision |")
+    print("| model | seconds | workers' peak (GB) | rounds | leaves | average precision |")
     for name in options.models or ("AdaC2", "CostBoost", "LightGBM"):
         model = model_for(name, options.rounds)
         with ThreadPoolExecutor(1) as pool, cluster(options.cap and options.cap * raw) as client:
@@ -136,7 +139,7 @@ def peer(folder: Path, n_rows: int, options: argparse.Namespace) -> None:
 
 def local(folder: Path, n_rows: int, options: argparse.Namespace) -> None:
     """Both start from a DataFrame in memory; the best of some turns counts."""
-    print("| model | local (s) | workers (s) | ratio | trees | leaves | average precision |")
+    print("| model | local (s) | workers (s) | ratio | rounds | leaves | average precision |")
     with cluster() as client:
         X, y = dask.persist(*read(folder, n_rows))
         whole = dask.compute(X, y)
@@ -157,45 +160,45 @@ def local(folder: Path, n_rows: int, options: argparse.Namespace) -> None:
             )
 
 
-def growth(folder: Path, n_rows: int, options: argparse.Namespace) -> None:
-    """The client's peak of allocated memory takes in the scheduler's, which shares its process."""
-    ask, sizes = ActorPool.ask, []
+def traffic(folder: Path, n_rows: int, options: argparse.Namespace) -> None:
+    """The client's calls and bytes. They do not depend on speed, so the workers are threads."""
+    send, sizes = ActorPool._send, []
 
-    def counted(actors: ActorPool, *call: Any) -> list[Any]:
-        answers = ask(actors, *call)
-        sizes.append(sum(len(pickle.dumps((call, answer))) for answer in answers) / len(answers))
-        return answers
+    def counted(actors: ActorPool, groups: Any, number: int, calls: list[bytes]) -> list[Any]:
+        results = send(actors, groups, number, calls)
+        assert len(actors._members) == n_workers
+        sizes.append((sum(map(len, calls)), len(pickle.dumps(results))))
+        return results
 
-    print("| model | rows | client's peak (MB) | calls a round | MB a round and worker |")
-    with cluster(), patch.object(ActorPool, "ask", counted):
-        for name in options.models or ("AdaC2", "CostBoost"):
-            model = model_for(name, options.rounds)
-            fit(model_for(name, 1), *read(folder, 2 * FILE_ROWS))  # for what is imported late
-            for rows in (n_rows // 20, n_rows // 5, n_rows):
-                sizes.clear()
-                tracemalloc.start()
-                fit(model, *read(folder, rows))
-                peak = tracemalloc.get_traced_memory()[1] / 1e6
-                tracemalloc.stop()
-                calls, size = len(sizes) / options.rounds, sum(sizes) / options.rounds / 1e6
-                print(f"| {name} | {rows:,} | {peak:.1f} | {calls:.1f} | {size:.2f} |", flush=True)
+    print("| model | rows | workers | calls a round | MB sent a round | MB received a round |")
+    for name, n_workers in product(options.models or ("AdaC2", "CostBoost"), options.workers):
+        sizes.clear()
+        with (
+            cluster(None, n_workers, processes=False, protocol="tcp"),
+            patch.object(ActorPool, "_send", counted),
+        ):
+            fit(model_for(name, options.rounds), *read(folder, n_rows))
+        sent, received = np.sum(sizes, axis=0) / options.rounds / 1e6
+        found = f"{len(sizes) / options.rounds:.1f} | {sent:.3f} | {received:.2f}"
+        print(f"| {name} | {n_rows:,} | {n_workers} | {found} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("step", choices=["write", "peer", "local", "growth"])
+    parser.add_argument("step", choices=["write", "peer", "local", "traffic"])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--rows", type=int, help="20 million, or 4 million beside a local fit")
+    parser.add_argument("--rows", type=int, help="20 million, or 4 million for local and traffic")
     parser.add_argument("--rounds", type=int, default=100)
     parser.add_argument("--models", nargs="+", choices=["stumps", "AdaC2", "CostBoost", "LightGBM"])
     parser.add_argument("--cap", type=float, help="the workers' memory over the raw table's size")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--workers", type=int, nargs="+", default=[2, 4, 8], help="for traffic")
     options = parser.parse_args()
-    n_rows = options.rows or (DRAWN if options.step == "local" else 20_000_000)
+    n_rows = options.rows or (DRAWN if options.step in ("local", "traffic") else 20_000_000)
     if options.step == "write":
         write(options.folder, n_rows)
     else:
-        steps = {"peer": peer, "local": local, "growth": growth}
+        steps = {"peer": peer, "local": local, "traffic": traffic}
         steps[options.step](options.folder, n_rows, options)
 
 

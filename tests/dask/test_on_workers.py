@@ -90,7 +90,10 @@ def test_a_worker_whose_rows_have_one_class_and_cost_nothing(client, name):
 def test_three_classes_and_every_argument_partitioned_in_its_own_way(client, estimator):
     y = Y.mask((X["amount"] > 2) & (np.arange(N) % 4 == 0), "dispute")
     given = spread(X), spread(y, [0, 0, 999, N]), spread(WEIGHTS, [0, 1, 2, 1499, N])
-    assert_same_model(cb.dask.fit(estimator, *given), clone(estimator).fit(X, y, WEIGHTS), X)
+    # Each worker adds up its own copies of a row, and CostBoost keeps its leaves as float32.
+    rounding = np.finfo(np.float32).eps if estimator is COSTBOOST else 1e-9
+    expected = clone(estimator).fit(X, y, WEIGHTS)
+    assert_same_model(cb.dask.fit(estimator, *given), expected, X, rounding)
 
 
 @pytest.mark.parametrize(
@@ -107,7 +110,8 @@ def test_costboost_with_groups_time_categories_dates_and_constraints(client, nam
 def test_costboost_keeps_more_categories_than_binned_trees_count(client):
     rng = np.random.default_rng(0)
     codes = rng.integers(0, MOST_CATEGORIES * 3 // 2, 70_000)
-    X, y = pd.DataFrame({"shop": codes.astype(str)}), rng.random(70_000) < (codes % 2) * 0.6
+    X = pd.DataFrame({"shop": codes.astype(str), "noise": rng.random(70_000)})
+    y = rng.random(70_000) < (codes % 2) * 0.6
     found = check(cb.CostBoostClassifier(n_estimators=3), X, y, [0, 30_000, 70_000])
     assert found._model.schema.n_categories[0] == len(set(codes)) > MOST_CATEGORIES
 

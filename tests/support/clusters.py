@@ -46,7 +46,7 @@ def trees_of(model):
     return [tree for submodel in model._model.submodels for tree in submodel.ensemble.trees]
 
 
-def assert_same_model(found, expected, X):
+def assert_same_model(found, expected, X, rounding=1e-9):
     assert vars(found).keys() == vars(expected).keys()
     assert_array_equal(found.classes_, expected.classes_, strict=True)
     assert (found.pos_label_, found.stop_reason_) == (expected.pos_label_, expected.stop_reason_)
@@ -54,7 +54,7 @@ def assert_same_model(found, expected, X):
     for one, other in zip(trees_of(found), trees_of(expected), strict=True):
         assert_array_equal(one.feature, other.feature)
         assert_array_equal(one.threshold, other.threshold)
-        assert_allclose(one.class_weights, other.class_weights, rtol=1e-9, atol=1e-9)
+        assert_allclose(one.class_weights, other.class_weights, rtol=rounding, atol=1e-9)
     for name, values in getattr(expected, "history_", {}).items():
         assert_allclose(found.history_[name], values, rtol=1e-9, atol=1e-12)
-    assert_allclose(found.decision_function(X), expected.decision_function(X), 1e-9, 1e-9)
+    assert_allclose(found.decision_function(X), expected.decision_function(X), rounding, 1e-9)

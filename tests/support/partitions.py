@@ -43,7 +43,7 @@ def visits(n=6000):
     rng = np.random.default_rng(0)
     shop, till, amount = rng.integers(0, 60, n), rng.integers(0, 4, n), rng.lognormal(size=n)
     day = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 700, n), "D")
-    log_odds = np.log(amount) + shop % 3 + 2 * ((shop + till) % 2) + 2 * (day.dayofweek == 5) - 4
+    log_odds = np.log(amount) + shop % 3 + 2 * ((shop + till) % 2) + 2 * (day.day_of_week == 5) - 4
     X = pd.DataFrame({"amount": amount, "shop": shop.astype(str), "day": day})
     X["till"] = pd.Categorical(till)
     by_row = {
