@@ -142,6 +142,14 @@ def target_statistics(
     return statistics
 
 
+def deviation(own: int | None, others: Sequence[tuple[int | None, float]]) -> int | None:
+    """A number's bin less the mean of the (bin, weight) that the row sees in its category."""
+    known = [(b, w) for b, w in others if b is not None]
+    if own is None or not known:
+        return None
+    return own - int(fsum(b * w for b, w in known) / fsum(w for _, w in known) + 0.5)
+
+
 def crossing_gain(
     keys: Sequence[Hashable],
     g: Sequence[float],

@@ -15,8 +15,9 @@ from csboost._tree.features import Part
 
 MOST_PAIRS, MOST_TRIPLES = 12, 3
 LEAST_Z = 3.0
+_PART = 0.8  # of the z-score of each of its parts, which a crossing must reach
 _PILOT_ROUNDS, _PILOT_RATE, _PILOT_DEPTH = 12, 0.3, 2
-_INTERVALS = (4, 16)  # that a number is cut into
+_INTERVALS = (3, 10)  # that a number is cut into
 _L2 = 2.0
 # These bound the time of the search and the size of what it finds.
 _MOST_FIRSTS, _MOST_SECONDS, _ROWS_PER_CLASS, _MOST_KEYS = 8, 32, 25_000, 1 << 19
@@ -129,9 +130,6 @@ def find_crossings(
     }
     alone = [(a,) for a, j in enumerate(firsts) if schema.columns[j].ranks and scores[a,] > LEAST_Z]
     return list(map(search.key, alone + chosen + search.best(triples, MOST_TRIPLES)))
-
-
-_PART = 0.8
 
 
 def _run_pilot(

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from csboost._core.gbdt.statistics import visible_sums
 from csboost._costboost.binning import Binner, find_edges
-from csboost._costboost.rows import CategorySums, Levels, RowSource
+from csboost._costboost.rows import MISSING_BIN, CategorySums, Levels, RowSource
 from csboost._costboost.validation import Segments
 from csboost._data.schema import Schema
 from csboost._tree.binning import class_totals_by_value
@@ -17,8 +17,10 @@ from csboost._tree.features import Encoding, Factor, FeatureMap
 from csboost._utils.typing import Floats
 
 FEW_CATEGORIES = 16
+MOST_DEVIATIONS = 4
 SMOOTHING = 10.0  # rows at the overall rate, which are added to every key
-_MISSING_BIN = 255
+# Between whole numbers of bins: each one near zero, and every fourth beyond.
+_DEVIATION_EDGES = np.r_[-252:-80:4, -80:80, 80:256:4] + 0.5
 
 
 class Key(NamedTuple):
@@ -53,6 +55,11 @@ class Features:
     def of_numbers(cls, binner: Binner, monotonic: NDArray[np.int8]) -> "Features":
         signs = [monotonic[number.column] for number in binner.numbers]
         return cls(binner, list(binner.edges), signs, [0] * len(signs))
+
+    def append(self, edges: Floats, monotonic: int, first_known: int) -> None:
+        self.edges.append(edges)
+        self.signs.append(monotonic)
+        self.skips.append(first_known)
 
     @property
     def n_bins(self) -> NDArray[np.int32]:
@@ -111,9 +118,36 @@ class Encoder:
                 made += self._statistics(found, known=slice(1, None))
             self._add(key, found, made)
 
-    def add_crossing(self, key: Key) -> None:
-        found = self._sums(key)
-        self._add(key, found, self._statistics(found, known=slice(None)))
+    def add_crossings(self, keys: list[Key]) -> None:
+        """Their statistics, and deviations for the first few pairs of a category and a number."""
+        pairs: dict[tuple[int, int], int] = {}
+        for key in keys:
+            found = self._sums(key)
+            self._add(key, found, self._statistics(found, known=slice(None)))
+            first, last = key.levels[0], key.levels[-1]
+            if len(key.levels) == 2 and last.of_bin is not None:
+                pairs[first.source, last.source] = first.n_levels
+        for (j, number), n_levels in list(pairs.items())[:MOST_DEVIATIONS]:
+            self.add_deviation(key_of(j, n_levels), number)
+
+    def add_deviation(self, category: Key, number: int) -> None:
+        """A number's bin less its category's mean bin: a price that is odd for its product."""
+        slots, n_folds = self.segments.slots()
+        unit, binner = self.unit / 256, self.features.binner
+        sums = self.source.total("bin_sums", category.levels[0], number, slots, unit)
+        weights, totals = sums[..., 0].astype(np.float64), sums[..., 1].astype(np.float64)
+        with np.errstate(invalid="ignore"):
+            centres = np.floor(visible_sums(totals, n_folds) / visible_sums(weights, n_folds) + 0.5)
+            final = np.floor(totals.sum(axis=1) / weights.sum(axis=1) + 0.5)
+        centres = (
+            np.nan_to_num(centres, nan=-1, posinf=-1, neginf=-1).clip(-1, 254).astype(np.int16)
+        )
+        self.source.tell("add_deviation", number, centres, _DEVIATION_EDGES)
+        edges, keys = binner.edges[number], np.arange(category.n_keys, dtype=np.int64)
+        values = np.append(final.clip(0, 254) + 1, np.nan).astype(np.float32)[:, np.newaxis]
+        centred = Factor(binner.numbers[number].column, len(edges) + 2, edges)
+        self.features.append(_DEVIATION_EDGES, 0, 0)
+        self.features.encodings.append(Encoding(category.factors, keys, values, centred))
 
     def _sums(self, key: Key) -> CategorySums:
         return self.source.total("category_sums", key.levels, self.segments.slots()[0], self.unit)
@@ -159,9 +193,7 @@ class Encoder:
             tables.append(np.zeros(shape, np.uint8))
             tables[-1].ravel()[filled] = np.searchsorted(edges, training)
             finals.append(feature.final)
-            self.features.edges.append(edges)
-            self.features.signs.append(feature.monotonic)
-            self.features.skips.append(feature.first_known)
+            self.features.append(edges, feature.monotonic, feature.first_known)
         self.source.tell("add_features", found.keys, tables)
         if finals:
             self.features.encodings.append(
@@ -178,7 +210,7 @@ def key_of_number(binner: Binner, index: int, n_intervals: int) -> Key:
     fine = binner.edges[index]
     chosen = np.unique((np.arange(1, n_intervals) * (len(fine) + 1) // n_intervals).clip(1)) - 1
     chosen = chosen[chosen < len(fine)]
-    of_bin = (1 + np.searchsorted(chosen, np.arange(_MISSING_BIN + 1))).astype(np.uint8)
-    of_bin[_MISSING_BIN] = 0
+    of_bin = (1 + np.searchsorted(chosen, np.arange(MISSING_BIN + 1))).astype(np.uint8)
+    of_bin[MISSING_BIN] = 0
     factor = Factor(binner.numbers[index].column, len(chosen) + 2, fine[chosen])
     return Key((factor,), (Levels(index, factor.n_levels, of_bin),))

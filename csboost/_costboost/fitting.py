@@ -133,8 +133,7 @@ def _fit_class(
     features = Features.of_numbers(binner, monotonic)
     encoder = Encoder(source, segments, features, booster.unit * ONE)
     encoder.add_columns(schema, monotonic)
-    for key in find_crossings(booster, features, schema, monotonic, options.seed):
-        encoder.add_crossing(key)
+    encoder.add_crossings(find_crossings(booster, features, schema, monotonic, options.seed))
 
     def validate(usable: NDArray[np.int32], roles: NDArray[np.uint8]) -> _Validated:
         boosted = booster.boost(features, usable, roles, options.seeds(options.max_rounds))

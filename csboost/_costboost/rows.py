@@ -17,6 +17,7 @@ from csboost._costboost.sample import EncodedRows, Sample
 from csboost._costboost.validation import Role
 from csboost._utils.typing import Floats
 
+MISSING_BIN = 255
 USES_AVX2 = "avx2" in simd_levels()
 
 
@@ -154,6 +155,30 @@ class TrainingRows:
         """Each table has the bins as [key, slot], for the factors that were last summed."""
         own = slice(None) if len(keys) == len(self._own_keys) else keys.searchsorted(self._own_keys)
         self._features += [table[own].take(self._cells) for table in tables]
+        del self._cells
+
+    def bin_sums(
+        self, category: Levels, number: int, slots: NDArray[np.intp], unit: float
+    ) -> NDArray[np.int64]:
+        """[level, slot, (weight, weight times bin)], over the rows that have the number."""
+        bins, n_slots = self._rows.bins[number], slots.max() + 1
+        self._cells = self._levels(category).astype(np.intp) * n_slots + slots.repeat(
+            np.diff(self._bounds)
+        )
+        weights, first = self._weights(slice(None)) * (bins != MISSING_BIN), np.zeros_like(bins)
+        sums = [
+            category_sums(self._cells, first, one, unit, category.n_levels * n_slots)[:, 0]
+            for one in (weights, weights * bins)
+        ]
+        return np.stack(sums, axis=1).reshape(-1, n_slots, 2)
+
+    def add_deviation(self, number: int, centres: NDArray[np.int16], edges: Floats) -> None:
+        """`centres` is [level, slot] for the category last summed, and negative where unknown."""
+        bins, own = self._rows.bins[number], centres.take(self._cells)
+        binned = np.searchsorted(edges, np.arange(-255, 257)).astype(np.uint8)[bins - own + 255]
+        self._features.append(
+            np.where((bins == MISSING_BIN) | (own < 0), np.uint8(MISSING_BIN), binned)
+        )
         del self._cells
 
     def start(

@@ -1,5 +1,6 @@
 """A fitted CostBoost's model as plain data, and its checks (docs/model-format.md)."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -88,8 +89,9 @@ def _pack_submodel(submodel: Submodel) -> Fields:
                     "factors": list(map(tuple, factors)),
                     "keys": _narrowed(keys, np.int32),
                     "values": values,
+                    "centred": centred and tuple(centred),
                 }
-                for factors, keys, values in submodel.features.encodings
+                for factors, keys, values, centred in submodel.features.encodings
             ],
         }
     return dict(zip(_TREES, packed, strict=True)) | {"features": features}
@@ -110,7 +112,10 @@ def _unpack_submodel(packed: Fields) -> Submodel:
     numbers = tuple(Number(*one) for one in features["numbers"].tolist())
     encodings = tuple(
         Encoding(
-            tuple(Factor(*f) for f in one["factors"]), one["keys"].astype(np.int64), one["values"]
+            tuple(Factor(*f) for f in one["factors"]),
+            one["keys"].astype(np.int64),
+            one["values"],
+            one["centred"] and Factor(*one["centred"]),
         )
         for one in features["encodings"]
     )
@@ -170,21 +175,14 @@ def _count_features(features: Fields, n_categories: NDArray[np.intp]) -> int:
     require(type(features["encodings"]) is list, "encodings is not a list")
     count = len(columns)
     for encoding in features["encodings"]:
-        check_keys(encoding, ("factors", "keys", "values"), "an encoding")
+        check_keys(encoding, ("factors", "keys", "values", "centred"), "an encoding")
         require(type(encoding["factors"]) is list and encoding["factors"], "factors is wrong")
-        n_keys = 1
-        for column, n_levels, edges in encoding["factors"]:
+        n_keys = math.prod(_count_levels(factor, n_categories) for factor in encoding["factors"])
+        require(n_keys < 2**62, "an encoding has too many keys")
+        if (centred := encoding["centred"]) is not None:
             require(
-                type(column) is type(n_levels) is int and 0 <= column < len(n_categories),
-                "a factor has no column",
+                _count_levels(centred, n_categories) and centred[2] is not None, "centred is wrong"
             )
-            if edges is not None:
-                array({"edges": edges}, "edges", np.float64, n_levels - 2)
-            suits = (
-                n_levels == n_categories[column] + 1 if edges is None else n_categories[column] < 0
-            )
-            n_keys *= n_levels
-            require(suits and 0 < n_keys < 2**62, "a factor does not suit its column")
         keys = _either(encoding, "keys", np.int32, np.int64, None)
         is_sorted = (keys[1:] > keys[:-1]).all()
         require(is_sorted and ((keys >= 0) & (keys < n_keys)).all(), "an encoding's keys are wrong")
@@ -192,3 +190,14 @@ def _count_features(features: Fields, n_categories: NDArray[np.intp]) -> int:
         require(values.shape[1] and not np.isinf(values).any(), "an encoding's values are wrong")
         count += values.shape[1]
     return count
+
+
+def _count_levels(factor: Any, n_categories: NDArray[np.intp]) -> int:
+    column, n_levels, edges = factor
+    is_there = type(column) is type(n_levels) is int and 0 <= column < len(n_categories)
+    require(is_there and n_levels > 1, "a factor has no column")
+    if edges is not None:
+        array({"edges": edges}, "edges", np.float64, n_levels - 2)
+    suits = n_levels == n_categories[column] + 1 if edges is None else n_categories[column] < 0
+    require(suits, "a factor does not suit its column")
+    return n_levels

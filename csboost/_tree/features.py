@@ -51,6 +51,8 @@ class Encoding(NamedTuple):
     factors: tuple[Factor, ...]
     keys: NDArray[np.int64]  # in increasing order
     values: NDArray[np.float32]  # [key, feature], and a last row for every other key
+    # If given, the features are this number's level less the values; NaN where it is missing.
+    centred: Factor | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +73,8 @@ class FeatureMap:
     def sources(self) -> list[tuple[int, ...]]:
         """The columns behind each feature."""
         found: list[Any] = [(number.column,) for number in self.numbers]
-        for factors, _, values in self.encodings:
-            found += [tuple(factor.column for factor in factors)] * values.shape[1]
+        for factors, _, values, centred in self.encodings:
+            found += [tuple(one.column for one in (*factors, centred) if one)] * values.shape[1]
         return found
 
     def to_columns(self, by_feature: Floats, n_columns: int) -> Floats:

@@ -38,6 +38,10 @@ class Features:
             if len(own := used[(used >= first) & (used < stop)] - first):
                 values = graph.op("Gather", encoding.values[:, own], self._rows_of(encoding))
                 pieces.append(graph.cast(graph.reshape(values, -1, len(own)), np.float64))
+                if (centred := encoding.centred) is not None:
+                    level = graph.cast(self._level(centred), np.float64)
+                    level = graph.op("Where", graph.op("Equal", level, 0.0), np.nan, level)
+                    pieces[-1] = graph.op("Sub", level, pieces[-1])
             first = stop
         tensors = [self._columns(*one) if isinstance(one, list) else one for one in pieces]
         return graph.op("Concat", *tensors, axis=1)

@@ -2,7 +2,13 @@
 
 import numpy as np
 import pytest
-from csboost.reference.costboost_columns import Slot, calendar_parts, target_statistics
+from csboost.reference.costboost_columns import (
+    Slot,
+    bin_of,
+    calendar_parts,
+    deviation,
+    target_statistics,
+)
 from csboost.reference.costboost_columns import crossing_gain as reference_crossing_gain
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
@@ -49,7 +55,13 @@ def cells(X):
 SLOW = ("until it stops", "deeper trees")
 
 
-@pytest.mark.parametrize(("options", "max_rounds", "monotonic"), [pytest.param(*case, id=name, marks=[pytest.mark.slow] * (name in SLOW)) for name, case in CASES.items()])
+@pytest.mark.parametrize(
+    ("options", "max_rounds", "monotonic"),
+    [
+        pytest.param(*case, id=name, marks=[pytest.mark.slow] * (name in SLOW))
+        for name, case in CASES.items()
+    ],
+)
 def test_a_whole_fit(options, max_rounds, monotonic):
     seed = 0
     X, y, weights = table(seed, **options)
@@ -113,6 +125,22 @@ def test_the_gain_of_a_crossing():
     assert crossing_gain(
         first, second, 4, folds, 1 - np.eye(5, dtype=np.uint8), g, h, 2
     ) == pytest.approx(expected)
+
+
+def test_a_number_less_the_mean_of_its_category():
+    rng = np.random.default_rng(0)
+    product = rng.integers(0, 60, 4000)
+    oddness = rng.normal(size=4000)
+    X = np.c_[product, np.where(rng.random(4000) < 0.05, np.nan, 3 * np.sin(product) + oddness)]
+    model = CostBoostClassifier(categorical_features=[0], n_estimators=5).fit(X, oddness > 1)._model
+    features = model.submodels[0].features
+    edges = features.encodings[-1].centred.edges.tolist()
+    bins = [bin_of(x, edges) for x in cells(X[:, 1])]
+    expected = [
+        deviation(bins[i], [(bins[k], 1) for k in np.flatnonzero(product == product[i])])
+        for i in range(100)
+    ]
+    assert cells(features.transform(X[:100], ThreadPool())[:, -1]) == expected
 
 
 def test_calendar_parts():

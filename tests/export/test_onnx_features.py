@@ -50,6 +50,7 @@ def test_encodings_and_crossings(kept):
     for factors in [(shop,), (shop, town), (town, amount), (amount, shop, town), (filled, shop)]:
         keys = np.flatnonzero(rng.random(np.prod([one.n_levels for one in factors])) < kept)
         encodings.append(Encoding(factors, keys, rng.random((len(keys) + 1, 2), np.float32)))
+    encodings[0] = encodings[0]._replace(centred=amount)
     features = FeatureMap((Number(2), Number(0)), tuple(encodings))
     choices = [[UNSEEN, *range(7)], [UNSEEN, *range(3)], [-2, -1, -0.5, 0, 1, 2, 3]]
     X = np.column_stack([rng.choice([np.nan, *values], 3000) for values in choices])

@@ -62,7 +62,7 @@ cdef class Transformer:
     cdef const int32_t[:, ::1] numbers  # (column, part)
     cdef const int64_t[:, ::1] factors  # (column, levels, first edge or -1 for categories)
     cdef const double[::1] edges
-    # (first factor, factors, first slot, shift, first value, width, keys)
+    # (first factor, factors, first slot, shift, first value, width, keys, is centred)
     cdef const int64_t[:, ::1] encodings
     cdef int64_t[:, ::1] slots  # hash tables of (key, row of values), with -1 for no key
     cdef const float[::1] values
@@ -75,8 +75,9 @@ cdef class Transformer:
             bits = (2 * n_keys + 1).bit_length()
             layout.append(
                 (len(factors), len(encoding.factors), n_slots, 64 - bits, n_values, width, n_keys)
+                + (encoding.centred is not None,)
             )
-            for factor in encoding.factors:
+            for factor in filter(None, [*encoding.factors, encoding.centred]):
                 is_binned = factor.edges is not None
                 factors.append((factor.column, factor.n_levels, len(edges) if is_binned else -1))
                 edges.extend(factor.edges if is_binned else ())
@@ -84,7 +85,7 @@ cdef class Transformer:
             n_slots, n_values = n_slots + (1 << bits), n_values + encoding.values.size
         self.numbers = np.array(numbers, np.int32).reshape(-1, 2)
         self.factors = np.array(factors, np.int64).reshape(-1, 3)
-        self.encodings = np.array(layout, np.int64).reshape(-1, 7)
+        self.encodings = np.array(layout, np.int64).reshape(-1, 8)
         self.edges, self.values = np.array(edges, np.float64), np.concatenate(values)
         self.slots = np.full((n_slots, 2), -1, np.int64)
         self.width = len(numbers) + sum([one[5] for one in layout])
@@ -118,7 +119,8 @@ cdef class Transformer:
     cdef void transform_block(
         self, const Matrix* X, Py_ssize_t start, Py_ssize_t n, double* out
     ) noexcept nogil:
-        cdef Py_ssize_t i, j, k, width
+        cdef Py_ssize_t i, j, k, f, width
+        cdef double value
         cdef int64_t[BLOCK] rows
         cdef const float* values
         for j in range(self.numbers.shape[0]):
@@ -134,13 +136,28 @@ cdef class Transformer:
             for k in range(width):
                 for i in range(n):
                     out[i] = values[rows[i] * width + k]
+                f = self.encodings[j, 0] + self.encodings[j, 1]
+                for i in range(n * self.encodings[j, 7]):
+                    value = cell(X, start + i, self.factors[f, 0])
+                    out[i] = NAN if isnan(value) else self.level_of(f, value) - out[i]
                 out += X.n_rows
+
+    cdef inline int64_t level_of(self, Py_ssize_t factor, double value) noexcept nogil:
+        """A binary search among a number's edges, with no branch to mispredict."""
+        cdef const double* edges = &self.edges[self.factors[factor, 2]]
+        cdef int64_t half, low = 0, n = self.factors[factor, 1] - 2
+        while n > 1:
+            half = n // 2
+            low, n = low + half * (value > edges[low + half - 1]), n - half
+        if n:
+            low += value > edges[low]
+        return low + (value == value)
 
     cdef void find_keys(
         self, Py_ssize_t number, const Matrix* X, Py_ssize_t start, Py_ssize_t n, int64_t* keys
     ) noexcept nogil:
         """Each row's levels as the digits of one number; negative if a category is unseen."""
-        cdef Py_ssize_t i, k, f, first = self.encodings[number, 0]
+        cdef Py_ssize_t i, f, first = self.encodings[number, 0]
         cdef int64_t level, column, n_levels, first_edge
         cdef double value
         for i in range(n):
@@ -151,9 +168,7 @@ cdef class Transformer:
             for i in range(n):
                 value = cell(X, start + i, column)
                 if first_edge >= 0:
-                    level = value == value
-                    for k in range(first_edge, first_edge + n_levels - 2):
-                        level += value > self.edges[k]
+                    level = self.level_of(f, value)
                 elif 0 <= value < n_levels - 1:
                     level = <int64_t>value + 1
                 else:
