@@ -101,6 +101,7 @@ def cluster(memory: float | None = None, n_workers: int = 2, **options: Any) -> 
             memory_limit=memory and int(memory / n_workers),
             host="127.0.0.1",
             dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # for its health checks
             silence_logs=50,
             **options,
         ) as workers,
@@ -162,7 +163,7 @@ def local(folder: Path, n_rows: int, options: argparse.Namespace) -> None:
 
 def traffic(folder: Path, n_rows: int, options: argparse.Namespace) -> None:
     """The client's calls and bytes. They do not depend on speed, so the workers are threads."""
-    send, sizes = ActorPool._send, []
+    send, sizes = ActorPool._send, list[tuple[int, int]]()
 
     def counted(actors: ActorPool, groups: Any, number: int, calls: list[bytes]) -> list[Any]:
         results = send(actors, groups, number, calls)

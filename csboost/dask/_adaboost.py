@@ -41,7 +41,7 @@ from csboost._utils.typing import Floats
 from csboost._utils.warnings import collected
 from csboost.dask._actor_pool import ActorPool
 from csboost.dask._histograms import ClusterHistograms
-from csboost.dask._partitions import Place
+from csboost.dask._partitions import Place, join_fields
 from csboost.dask._summary import Summary
 from csboost.dask._worker_state import BinnedPartition
 
@@ -52,6 +52,7 @@ class BoosterRows:
 
     actors: ActorPool
     summary: Summary
+    pool: ThreadPool
     has_row_costs: bool
 
     def row_costs(self) -> tuple[Costs, Floats] | None:
@@ -69,7 +70,7 @@ class BoosterRows:
     ) -> Iterator[tuple[Learner, Distribution]]:
         actors, summary, n_classes = self.actors, self.summary, len(self.summary.classes)
         actors.load(_bin, edges_of(summary.bin_upper_bounds), partial(_build, n_classes))
-        histograms, pool = ClusterHistograms(actors), actors.client_threads()
+        histograms, pool = ClusterHistograms(actors), self.pool
         factory = TreeFactory(booster.estimator, summary.attributes, summary.schema)
         settings = factory.settings
         if isinstance(rule, RealBoostRule):
@@ -88,8 +89,7 @@ class BoosterRows:
             classes = ClassSummary(summary.classes, summary.class_weights, {})
             found = actors.total("distribute", clone(booster), classes, costs, positive)
             distribution = MixtureDistribution(actors, found, summary.total, positive)
-        with pool:
-            yield TreeLearner(factory, grower, pool), distribution
+        yield TreeLearner(factory, grower, pool), distribution
 
 
 @dataclass(frozen=True)
@@ -165,11 +165,10 @@ def _bin(given: dict[str, Any], place: Place, summary: Summary, edges: Floats) -
 
 
 def _build(n_classes: int, parts: list[_Binned], pool: ThreadPool) -> list["WorkerRows"]:
-    bins, *others = zip(*(vars(part).values() for part in parts), strict=True)
-    joined: list[Any] = [None if own[0] is None else np.concatenate(own) for own in others]
-    room = aligned_bytes((bins[0].shape[1], len(joined[0]))).T
-    rows = _Binned(np.concatenate(bins, out=room), *joined)
-    del parts[:], bins, others
+    others = join_fields(parts, 1)
+    room = aligned_bytes((parts[0].bins.shape[1], len(others[0]))).T
+    rows = _Binned(np.concatenate([part.bins for part in parts], out=room), *others)
+    parts.clear()
     return [WorkerRows(rows, pool, n_classes)]
 
 

@@ -15,7 +15,7 @@ from csboost._costboost.validation import read_groups
 from csboost._data.groups_and_time import read_time
 from csboost._utils.warnings import collected
 from csboost.dask._actor_pool import ActorPool
-from csboost.dask._partitions import Place
+from csboost.dask._partitions import Place, join_fields
 from csboost.dask._summary import Summary
 from csboost.dask._tasks import reduced
 from csboost.dask._worker_state import BinnedPartition
@@ -37,9 +37,7 @@ class CostBoostRows:
             if n_rows > 0:
                 each.append(delayed(_encode)(given, place, self._summary).take(slice(n_rows)))
             n_rows -= place.n_kept
-        fields = zip(*(vars(one).values() for one in self._tasks.compute(each)), strict=True)
-        joined: list[Any] = [None if own[0] is None else np.concatenate(own) for own in fields]
-        return EncodedRows(*joined)
+        return EncodedRows(*join_fields(self._tasks.compute(each)))
 
     def sample(self, n_classes: int) -> Sample:
         each = [delayed(_draw)(given, place, self._summary) for place, given in self._parts]
@@ -74,7 +72,7 @@ def _draw(given: dict[str, Any], place: Place, summary: Summary) -> Sample:
 def _bin(given: dict[str, Any], place: Place, summary: Summary, binner: Binner) -> BinnedPartition:
     rows = binner.bin(_encode(given, place, summary), ThreadPool())
     class_weights = np.bincount(rows.y, rows.weights, len(summary.classes))
-    return BinnedPartition(rows, (class_weights, int((rows.keys >> rows.y % 64).sum())))
+    return BinnedPartition(rows, (class_weights, int(rows.keys @ (rows.y + np.uint64(1)))))
 
 
 def _build(n_classes: int, parts: list[BinnedRows], pool: ThreadPool) -> list[TrainingRows]:

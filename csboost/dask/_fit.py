@@ -70,19 +70,14 @@ def fit(
         summary, sample = summarise(tasks, parts, Request(*limits, some_deleted))
         for message in summary.warnings:
             warn(message)
-        if isinstance(model, CostBoostClassifier):
-            with (
-                ActorPool(tasks, parts, summary, model.n_jobs) as actors,
-                actors.client_threads() as pool,
-            ):
-                model._fit_source(
-                    CostBoostRows(actors), summary, summary.schema, summary.names, pool
-                )
-            has_costs = model.cost is not None
-        else:
-            n_jobs = model.estimator.n_jobs if model.n_jobs is None else model.n_jobs
-            with ActorPool(tasks, parts, summary, n_jobs) as actors:
-                has_costs = model._fit_source(BoosterRows(actors, summary, sample_cost is not None))
+        n_jobs = model.n_jobs or (model.estimator.n_jobs if isinstance(model, Booster) else None)
+        with ActorPool(tasks, parts, summary, n_jobs) as actors, actors.client_threads() as pool:
+            if isinstance(model, CostBoostClassifier):
+                source, has_costs = CostBoostRows(actors), model.cost is not None
+                model._fit_source(source, summary, summary.schema, summary.names, pool)
+            else:
+                rows = BoosterRows(actors, summary, pool, sample_cost is not None)
+                has_costs = model._fit_source(rows)
         if has_costs:
             advice = delayed(_advice)(delayed(model, traverse=False), sample)
             for message in tasks.compute([advice])[0]:

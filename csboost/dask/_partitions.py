@@ -148,6 +148,12 @@ def concatenate(pieces: list[Any]) -> Any:
     return np.concatenate(pieces) if isinstance(pieces[0], np.ndarray) else pd.concat(pieces)
 
 
+def join_fields(parts: list[Any], first: int = 0) -> list[Any]:
+    """Each field of some dataclasses from the `first` on, end to end; None where they have none."""
+    fields = list(zip(*(vars(part).values() for part in parts), strict=True))[first:]
+    return [None if own[0] is None else np.concatenate(own) for own in fields]
+
+
 def _partitions(values: Any) -> list[Any]:
     # Tuning merges the files of a Parquet table by how many columns are read, so X's index would
     # have fewer partitions than X.

@@ -14,6 +14,7 @@ from dask.distributed import Future
 from numpy.typing import NDArray
 
 from csboost._data.categories import distinct_values
+from csboost._data.misreading import misspelling
 from csboost._data.names import declared_nominal, input_attributes
 from csboost._data.schema import ColumnType, Schema
 from csboost._data.summary import ColumnSummary
@@ -73,15 +74,12 @@ class _PartialSummary:
     sums: Floats  # [class, (weight, weight times cost, rows)]
     cost_range: tuple[float, float]
     sample: Any  # in the user's own type
+    sample_labels: NDArray[Any]
     sample_weights: Floats
     names: list[Any]
     columns: list[ColumnSummary]
     values: dict[int, _Values]  # of each numeric column
     warnings: list[str]
-
-    @property
-    def mixed(self) -> frozenset[int]:
-        return frozenset(j for j, column in enumerate(self.columns) if column.is_mixed)
 
 
 def summarise(tasks: Tasks, parts: list[Part], request: Request) -> tuple[Summary, Future]:
@@ -116,6 +114,7 @@ def _summarise_partition(
             np.column_stack(sums).astype(np.float64),
             (costs.min(initial=np.inf, where=costs > 0), costs.max()),
             take_rows(rows.table, picks if rows.kept is None else rows.kept[picks]),
+            rows.labels[picks],
             weights[picks],
             rows.table.names,
             [],
@@ -127,11 +126,7 @@ def _summarise_partition(
 
 
 def _summarise_columns(
-    partial: _PartialSummary,
-    rows: Partition,
-    weights: Floats,
-    picks: NDArray[np.intp],
-    request: Request,
+    partial: _PartialSummary, rows: Partition, weights: Floats, picks: Any, request: Request
 ) -> None:
     table = rows.table
     nominal = declared_nominal(request.categorical_features, table.names) | request.mixed
@@ -175,6 +170,7 @@ def _merge(each: list[_PartialSummary], request: Request) -> _PartialSummary:
         sums,
         (min(one.cost_range[0] for one in each), max(one.cost_range[1] for one in each)),
         concatenate([one.sample for one in each]),
+        np.concatenate([one.sample_labels for one in each]),
         np.concatenate([one.sample_weights for one in each]),
         each[0].names,
         [
@@ -195,12 +191,14 @@ def _merge_values(each: list[Any]) -> _Values:
 
 def _conclude(partial: _PartialSummary, request: Request) -> Summary | frozenset[int]:
     """The summary, or the columns that must be read again as nominal."""
-    if partial.mixed:
-        return partial.mixed
+    if mixed := frozenset(j for j, column in enumerate(partial.columns) if column.is_mixed):
+        return mixed
     weights, costs, n_rows = partial.sums.T
     check_classes(partial.classes, some_deleted=request.some_deleted)
     table = read_table(partial.sample)
     with collected() as warnings:
+        if isinstance(partial.classes[0], str) and (sign := misspelling(partial.classes.tolist())):
+            warn(f"y {sign}")
         schema = _schema(partial, table, request)
     scale = max(n_rows.sum() / weights.sum(), 1.0)
     return Summary(
@@ -209,9 +207,7 @@ def _conclude(partial: _PartialSummary, request: Request) -> Summary | frozenset
         {**input_attributes(table), "classes_": partial.classes},
         schema,
         table.names,
-        _bins(partial, schema.encode(table), schema, request.max_bins)
-        if request.max_bins
-        else np.empty((0, 0)),
+        _bins(partial, table, schema, request.max_bins),
         scale,
         costs / weights,
         partial.cost_range,
@@ -219,19 +215,17 @@ def _conclude(partial: _PartialSummary, request: Request) -> Summary | frozenset
     )
 
 
-def _bins(partial: _PartialSummary, X: Any, schema: Schema, max_bins: int) -> Floats:
-    bin_upper_bounds = find_bin_upper_bounds(
-        X, partial.sample_weights, schema.n_categories, max_bins
-    )
+def _bins(partial: _PartialSummary, table: Table, schema: Schema, max_bins: int | None) -> Floats:
+    if max_bins is None:
+        return np.empty((0, 0))
+    X, y = schema.encode(table), encode_labels(partial.sample_labels)[1]
+    bounds = find_bin_upper_bounds(X, partial.sample_weights, schema.n_categories, max_bins, y)
     for j, found in partial.values.items() if partial.sums[:, 2].sum() > SAMPLE_ROWS else ():
-        if found is None or schema.n_categories[j]:
-            continue
-        if _count(X[:, j]) <= max_bins:  # as in `find_bin_upper_bounds`
+        # As in `find_bin_upper_bounds`, since the sample may lack rare values.
+        if found is not None and not schema.n_categories[j] and _count(X[:, j]) <= max_bins:
             own = upper_bounds_of(found[0], np.cumsum(found[1]), max_bins)
-            bin_upper_bounds[j] = np.pad(
-                own, (0, bin_upper_bounds.shape[1] - len(own)), constant_values=np.inf
-            )
-    return bin_upper_bounds
+            bounds[j], bounds[j, : len(own)] = np.inf, own
+    return bounds
 
 
 def _schema(partial: _PartialSummary, table: Table, request: Request) -> Schema:

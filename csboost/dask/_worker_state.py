@@ -14,11 +14,11 @@ import pyarrow
 from dask.distributed import get_worker
 from dask.sizeof import sizeof
 from distributed.protocol import to_serialize
+from numpy.typing import NDArray
 
 from csboost._core.thread_pool import ThreadPool
-from csboost._utils.typing import Floats
 
-FAN_IN = 4  # the most results that one actor receives for a call
+_FAN_IN = 4  # the most results that one actor receives for a call
 
 # Turns binned partitions, which it takes out of the list, into the objects that get the calls.
 Build = Callable[[list[Any], ThreadPool], list[Any]]
@@ -28,7 +28,9 @@ Address = tuple[str, str]  # an actor's worker and key
 @dataclass(frozen=True, eq=False)
 class BinnedPartition:
     rows: Any
-    check: tuple[Floats, int]  # the weight of each class, and a checksum that ignores the order
+    check: tuple[
+        NDArray[Any], int
+    ]  # the weight of each class, and a checksum that ignores the order
 
 
 sizeof.register(BinnedPartition, lambda part: sizeof(vars(part.rows)))  # for Dask to spill them
@@ -53,7 +55,7 @@ class WorkerState:
         """
         worker = get_worker()
         own = worker.loop.run_in_executor(worker.executors["actor"], self._call, number, calls)
-        branches = [others[i::FAN_IN] for i in range(min(FAN_IN, len(others)))]
+        branches = [others[i::_FAN_IN] for i in range(min(_FAN_IN, len(others)))]
         theirs = (_forward(worker, first, number, calls, rest) for first, *rest in branches)
         return reduce(add, await asyncio.gather(own, *theirs))
 

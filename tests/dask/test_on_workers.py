@@ -4,6 +4,7 @@ import gc
 import os
 import pickle
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import dask
 import dask.dataframe as dd
@@ -114,6 +115,31 @@ def test_costboost_keeps_more_categories_than_binned_trees_count(client):
     y = rng.random(70_000) < (codes % 2) * 0.6
     found = check(cb.CostBoostClassifier(n_estimators=3), X, y, [0, 30_000, 70_000])
     assert found._model.schema.n_categories[0] == len(set(codes)) > MOST_CATEGORIES
+
+
+def test_categories_past_the_limit_are_refused(monkeypatch):
+    monkeypatch.setattr("csboost.dask._summary.CATEGORY_LIMIT", N - 1)
+    rows = spread(X.assign(id=np.arange(N).astype(str)))
+    with (
+        connected(1, processes=False, protocol="tcp"),
+        pytest.raises(ValueError, match="'id' has more than 1,499 categories"),
+    ):
+        cb.dask.fit(COSTBOOST, rows, spread(Y))
+
+
+def test_a_worker_with_rows_for_several_shards(monkeypatch):
+    monkeypatch.setattr("csboost.dask._costboost._LEAST_SHARD_ROWS", 1)
+    X, y, by_row = visits()
+    with connected(1, processes=False, protocol="tcp"):
+        check(cb.CostBoostClassifier(n_estimators=8), X, y, range(0, len(y) + 1, 500), **by_row)
+
+
+def test_two_fits_at_once(client):
+    with ThreadPoolExecutor(2) as pool:
+        given = spread(X), spread(Y)
+        fits = {one: pool.submit(cb.dask.fit, one, *given) for one in (ADAC2, COSTBOOST)}
+    for estimator, found in fits.items():
+        assert_same_model(found.result(), clone(estimator).fit(X, Y), X)
 
 
 def test_a_missing_group_is_refused_with_its_partition(client):
@@ -228,6 +254,8 @@ def test_what_travels_in_a_round_does_not_grow_with_the_rows(client, monkeypatch
 def test_warnings_reach_the_caller(client):
     with pytest.warns(UserWarning, match="'id' has 1500 categories") as caught:
         cb.dask.fit(ADAC2, spread(X.assign(id=[f"c{i}" for i in range(N)])), spread(Y))
+    with pytest.warns(UserWarning, match="y .*'Fraud'"):
+        cb.dask.fit(ADAC2, spread(X), spread(Y.mask(np.arange(N) % 90 == 0, "Fraud")))
     assert {warning.filename for warning in caught} == {__file__}
     for estimator in (cb.RealBoostClassifier(tree(), n_estimators=2), COSTBOOST):
         with pytest.warns(UserWarning, match="every training row the same answer, 'fraud'"):
