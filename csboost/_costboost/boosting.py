@@ -120,5 +120,5 @@ class Booster:
                 loss = int(step.totals[..., HELD_OUT_LOSS].sum()) / (self.unit * ONE * held_out)
                 scales.append(params.gradient_scale(loss / stopping.base_loss))
                 if stopping.observe(loss):
-                    source.tell("keep")
+                    source.tell("keep", roles == Role.VALIDATE)
         return Boosted(prior, rounds[: stopping.n_kept or None], scales, stopping)

@@ -40,21 +40,27 @@ def calibration_sums(
 
 
 def calibrate(
-    sums: Callable[[float, float], Floats], prior: float, row_weight: float
+    sums: Callable[[float, float], Floats],
+    prior: float,
+    row_weight: float,
+    slope: float | None = None,
 ) -> tuple[float, float]:
-    """The slope and intercept of least held-out loss. `row_weight` counts as one observation."""
+    """The slope and intercept of least held-out loss. `row_weight` counts as one observation.
+
+    A `slope` that is given stays as it is.
+    """
     centre = np.array([1.0, prior])
-    at = centre.copy()
+    at = np.array([slope or 1.0, prior])
     for iteration in range(100):
         found = sums(*at) / row_weight
         hessian, gradient = found[:2] + np.diag(_PRECISION), found[2] + _PRECISION * (at - centre)
         step = np.linalg.solve(hessian, gradient)
-        if at[0] - step[0] < _LEAST_SLOPE:
-            step[0] = at[0] - _LEAST_SLOPE
+        if slope or at[0] - step[0] < _LEAST_SLOPE:
+            step[0] = at[0] - (slope or _LEAST_SLOPE)
             step[1] = (gradient[1] - hessian[1, 0] * step[0]) / hessian[1, 1]
         # Newton's steps overshoot from afar, and a limit that shrinks lets none go to and fro.
         at -= step / max(np.abs(step).max() * (1 + iteration / 4), 1)
         if np.abs(step).max() < 1e-4:  # the error left is about the square of that
             break
-    slope, intercept = centre + np.round((at - centre) / _GRID) * _GRID
-    return float(slope), float(intercept)
+    at = centre + np.round((at - centre) / _GRID) * _GRID
+    return float(at[0]), float(at[1])

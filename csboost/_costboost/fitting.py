@@ -21,7 +21,7 @@ from csboost._costboost.folds import plan_folds, plan_group_folds
 from csboost._costboost.hyperparameters import choose_hyperparameters
 from csboost._costboost.rows import RowSource
 from csboost._costboost.trees import assemble, held_out_gains
-from csboost._costboost.validation import N_FOLDS, Segments
+from csboost._costboost.validation import N_FOLDS, Role, Segments
 from csboost._data.schema import ColumnKind, ColumnType, Schema
 from csboost._model import Link, Submodel, TreeModel
 from csboost._tree.tree import shares_of
@@ -158,6 +158,12 @@ def _fit_class(
         rounds = booster.boost(
             features, best.usable, roles, seeds, best.boosted.gradient_scales
         ).rounds
+        # The refit has seen the latest rows, so it may have followed their rate already.
+        if best.slope:
+            source.tell("keep", np.tile((later == Role.VALIDATE).any(axis=0), (len(roles), 1)))
+            sums = partial(source.total, "calibration_sums", best.boosted.prior)
+            _, intercept = calibrate(sums, best.boosted.prior, row_weight, best.slope)
+            best = best._replace(intercept=intercept)
     gains = held_out_gains(best.boosted.rounds, len(features.edges))
     return _Fitted(
         assemble(rounds, features, len(monotonic), best.slope, 1 / (booster.unit * ONE)),

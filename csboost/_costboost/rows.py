@@ -14,7 +14,6 @@ from csboost._costboost.binning import BinnedRows, Binner
 from csboost._costboost.calibration import calibration_sums
 from csboost._costboost.folds import N_BUCKETS, Folds, buckets_of, spread_rows
 from csboost._costboost.sample import EncodedRows, Sample
-from csboost._costboost.validation import Role
 from csboost._utils.typing import Floats
 
 MISSING_BIN = 255
@@ -198,10 +197,6 @@ class TrainingRows:
             USES_AVX2,
             self._pool,
         )
-        self._held_out = [
-            (model, slice(*self._bounds[segment : segment + 2]))
-            for model, segment in np.argwhere(roles == Role.VALIDATE)
-        ]
 
     def step(self, *arguments: Any) -> Step:
         return Step(*self._gradients.step(*arguments))
@@ -216,14 +211,15 @@ class TrainingRows:
         derivatives = np.array([np.where(y, size, -size), size / (1 + odds)])
         return Residuals(self._keys[rows], self._segments[rows], levels, derivatives)
 
-    def keep(self) -> None:
-        """Remember the held-out rows' odds as they are now."""
-        self._kept = [self._gradients.odds[where].copy() for where in self._held_out]
+    def keep(self, is_kept: NDArray[np.bool_]) -> None:
+        """Remember the odds as they are now, in a [model, segment] mask."""
+        parts = [(m, slice(*self._bounds[s : s + 2])) for m, s in np.argwhere(is_kept)]
+        self._kept = [(rows, self._gradients.odds[m, rows].copy()) for m, rows in parts]
 
     def calibration_sums(self, prior: float, slope: float, intercept: float) -> Floats:
         """`calibration.calibration_sums` over the odds last kept."""
         sums = np.zeros((3, 2))
-        for (_, rows), odds in zip(self._held_out, self._kept, strict=True):
+        for rows, odds in self._kept:
             sums += calibration_sums(
                 odds, self._y[rows], self._weights(rows), prior, slope, intercept
             )
