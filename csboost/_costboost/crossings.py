@@ -1,5 +1,6 @@
 """Finds the columns whose joint levels explain what a short first model leaves unexplained."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +15,6 @@ from csboost._data.schema import Schema
 from csboost._tree.features import Part
 
 MOST_PAIRS, MOST_TRIPLES = 12, 3
-LEAST_Z = 3.0
 _PART = 0.8  # of the z-score of each of its parts, which a crossing must reach
 _PILOT_ROUNDS, _PILOT_RATE, _PILOT_DEPTH = 12, 0.3, 2
 _INTERVALS = (3, 10)  # that a number is cut into
@@ -107,6 +107,8 @@ def find_crossings(
     search = _Search(singles, rows, slot_of_segment[rows.segments], sees, shares.min())
 
     scores = search.extend(())
+    # About the highest z-score that chance gives among so many pairs.
+    least_z = math.sqrt(2 * math.log(2 * len(firsts) * len(singles) + 20))
 
     def stand_out(found: dict[tuple[int, ...], float]) -> dict[tuple[int, ...], float]:
         """Those that pass chance, and explain more than their parts do alone."""
@@ -114,7 +116,7 @@ def find_crossings(
         return {
             c: z
             for c, z in found.items()
-            if z > max(LEAST_Z, _PART * scores[c[:-1]], _PART * scores[c[-1:]])
+            if z > max(least_z, _PART * scores[c[:-1]], _PART * scores[c[-1:]])
         }
 
     pairs = {
@@ -128,7 +130,7 @@ def find_crossings(
         for pair in chosen[: MOST_TRIPLES * (depth > 2)]
         for c, z in stand_out(search.extend(pair)).items()
     }
-    alone = [(a,) for a, j in enumerate(firsts) if schema.columns[j].ranks and scores[a,] > LEAST_Z]
+    alone = [(a,) for a, j in enumerate(firsts) if schema.columns[j].ranks and scores[a,] > least_z]
     return list(map(search.key, alone + chosen + search.best(triples, MOST_TRIPLES)))
 
 
