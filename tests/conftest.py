@@ -11,7 +11,14 @@ collect_ignore = ["neighbours"]  # a stage of .ci/prove, which installs what the
 # Long runs of what quicker tests check on less, by pattern of test id. A test may also mark itself.
 SLOW = [
     r"adaboost/test_table4.py",
-    r"examples/test_reproduce_paper.py::test_prints_both_tables",
+    r"examples/test_reproduce_paper.py",
+    # These differ from AdaC2 only in their rule, which has no part in reading a table.
+    r"tests/(data|common)/.*\[(.*-)?(Ada(Boost|C1|C3|Cost)|CSB[12]|RareBoost)",
+    r"test_extremes.py::test_(an_identifier|half_of_all).*\[(?!(C45|AdaC2|CostBoost)\])",
+    r"test_a_promise_holds_for_the_rows_of_new_groups\[alike",
+    # Each starts another Python.
+    r"test_no_estimator_leaves_a_native_thread|test_a_failed_allocation_is_a_memory_error",
+    r"test_importing_|test_the_extra_is_optional",
     r"test_page\[(distributed|survey|choosing).md",
     r"test_on_workers.py::test_(an_interrupted_fit|a_worker_killed)",
     r"test_parallel_with_a_progress_bar\[loky",

@@ -94,7 +94,8 @@ class WeightedDistanceKNNClassifier(SurveyClassifier):
         labels = np.repeat([group.label for group in groups], [group.reach for group in groups])
         distances, weights = map(np.hstack, zip(*(g.nearest(queries) for g in groups), strict=True))
         order = np.argsort(distances * self.distance_factors_[labels], axis=1, kind="stable")
-        filled = np.take_along_axis(weights, order, axis=1).cumsum(axis=1).clip(max=self._k)
+        k = float(min(self._k, 1e300))  # NumPy 1 makes objects of a huge integer
+        filled = np.take_along_axis(weights, order, axis=1).cumsum(axis=1).clip(max=k)
         places = np.diff(filled, axis=1, prepend=0)
         votes = [(places * (labels[order] == c)).sum(axis=1) for c in range(len(groups))]
         return np.column_stack(votes) / filled[:, -1:]

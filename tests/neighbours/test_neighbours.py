@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
-from sklearn.metrics import make_scorer, roc_auc_score
+from sklearn.metrics import make_scorer
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
@@ -65,7 +65,8 @@ def test_shaps_kernel_explainer(model):
 
 
 def test_shaps_default_explainer(model):
-    numbers = X[["amount", "visits"]]  # its masker subtracts cells, and so takes no text
+    # Its masker subtracts cells, and so takes no text.
+    numbers = X[["amount", "visits"]].assign(web=(X.shop == "web") * 1.0)
     fitted = clone(model).fit(numbers, Y)
     found = shap.Explainer(fitted.predict_proba, numbers[:30])(numbers[30:35])
     total = found.values.sum(axis=1) + found.base_values
@@ -119,10 +120,13 @@ def test_optuna():
 
 @pytest.mark.parametrize("library", ["pandas", "polars"])
 def test_skrubs_table_vectorizer(model, library):
-    table = X.assign(when=pd.date_range("2024-01-01", periods=N, freq="7h")[RNG.permutation(N)])
+    table = X.assign(when=pd.date_range("2024-01-01", periods=N, freq="7h")[np.arange(N) * 7 % N])
     if library == "polars":
         table = pytest.importorskip("polars").from_pandas(table)
     pipeline = make_pipeline(TableVectorizer(), clone(model)).fit(table[:400], Y[:400])
-    assert roc_auc_score(Y[400:] == "fraud", pipeline.predict_proba(table[400:])[:, 0]) > 0.65
+    cells = np.asarray(pipeline[0].transform(table))
+    expected = clone(model).fit(cells[:400], Y[:400]).predict_proba(cells[400:])
+    assert np.ptp(expected[:, 0]) > 0.1
+    assert_array_equal(pipeline.predict_proba(table[400:]), expected)
     if not isinstance(model, csboost.HPWRClassifier):
         assert "shop_web" in explain(pipeline, table[:3]).feature_names
