@@ -93,7 +93,7 @@ def fit_costboost(
     prior, base_loss = log(rate / (1 - rate)), -rate * log(rate) - (1 - rate) * log1p(-rate)
 
     F = [[prior] * len(rows) for _ in range(N_FOLDS)]  # each model's log odds for each row
-    rounds, losses, held_out = [], list[float](), []
+    rounds, losses, held_out = list[tuple[float, list[Tree]]](), list[float](), []
     while len(rounds) < max_rounds and not has_stalled(losses, base_loss):
         scale = gradient_scale(losses[-1] / base_loss) if losses else 1.0
         learning_rate, trees = min(0.1 + len(rounds) / 1000, 0.4), []

@@ -107,7 +107,7 @@ class Booster:
 
         plans = map(grower.plan, seeds)
         rounds: list[Round] = []
-        plan, scales = next(plans, None), [1.0]
+        plan, scales = next(plans, None), [params.gradient_scale(1)]
         step = source.total("step", None, 0.0, plan, params.sampling_threshold)
         while plan is not None and not stopping.has_stalled:
             scale = gradient_scales[len(rounds)] if gradient_scales else scales[-1]

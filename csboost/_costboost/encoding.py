@@ -176,22 +176,27 @@ class Encoder:
         ]
 
     def _add(self, key: Key, found: CategorySums, made: list[_Feature]) -> None:
+        """The bins are those of the final values, so that a frequent key's slots share one."""
         shape = found.sums.shape[:2]
         filled = np.flatnonzero(found.sums[..., 0] | found.sums[..., 1])
-        weights = found.sums.reshape(-1, 2)[filled].astype(np.float64)
-        balanced = weights[:, 0] / max(weights[:, 0].sum(), 1) + weights[:, 1] / max(
-            weights[:, 1].sum(), 1
+        weights = found.sums.sum(axis=1).T.astype(np.float64)
+        both = np.array(
+            [
+                weights.sum(axis=0),
+                (weights / weights.sum(axis=1, keepdims=True).clip(1)).sum(axis=0),
+            ]
         )
-        both = np.array([weights[:, 0] + weights[:, 1], balanced])
+        present = np.flatnonzero(both[0])
+        # The last value, that of an unknown key, gets a bin too.
+        both = np.column_stack([both[:, present], both.mean(axis=1)])
         tables, finals = [], []
         for feature in made:
-            training = np.broadcast_to(feature.training, shape).ravel()[filled]
-            values, totals = class_totals_by_value(training, both)
-            if len(values) < 2:  # as for an identifier, whose rows see no others
+            edges = find_edges(*class_totals_by_value(feature.final[np.append(present, -1)], both))
+            bins = np.searchsorted(edges, np.broadcast_to(feature.training, shape).ravel()[filled])
+            if bins.min() == bins.max():  # as for an identifier, whose rows see no others
                 continue
-            edges = find_edges(values, totals)
             tables.append(np.zeros(shape, np.uint8))
-            tables[-1].ravel()[filled] = np.searchsorted(edges, training)
+            tables[-1].ravel()[filled] = bins
             finals.append(feature.final)
             self.features.append(edges, feature.monotonic, feature.first_known)
         self.source.tell("add_features", found.keys, tables)

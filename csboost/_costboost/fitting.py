@@ -17,7 +17,7 @@ from csboost._costboost.calibration import calibrate
 from csboost._costboost.crossings import find_crossings
 from csboost._costboost.diagnostics import HEAD_ROWS, warn_if_dependent
 from csboost._costboost.encoding import FEW_CATEGORIES, Encoder, Features
-from csboost._costboost.folds import plan_folds, plan_group_folds
+from csboost._costboost.folds import design_effect, plan_folds, plan_group_folds
 from csboost._costboost.hyperparameters import choose_hyperparameters
 from csboost._costboost.rows import RowSource
 from csboost._costboost.trees import assemble, held_out_gains
@@ -81,22 +81,34 @@ def fit_model(
     warn_if_dependent(source.head(HEAD_ROWS), sample, schema, names, options.positive, total)
     binner = Binner.fit(sample, schema, class_weights, options.monotonic)
     source.load(binner, n_classes)
-    # What one distinct row weighs, in steps that the noise of its estimate seldom moves.
-    row_weight = 2 ** (round(2 * math.log2(max(total / sample.count_distinct(), 1))) / 2)
+    row_weight = _in_steps(total / sample.count_distinct())
     # A power of two, which keeps whole weights exact and every sum within 64 bits.
     unit = min(math.ldexp(1.0, 31 - math.frexp(total * (1 + 1e-9))[1]), 1.0)
-    segments = _divide(source, binner, sample.rows.groups is not None)
+    has_groups, buckets = sample.rows.groups is not None, source.total("bucket_weights")
+    folds = (
+        plan_group_folds(buckets, N_FOLDS)
+        if has_groups
+        else plan_folds(buckets, N_FOLDS, binner.is_coarse)
+    )
+    segments = Segments(
+        source.total("assign_folds", folds, len(binner.period_edges) + 1), has_groups
+    )
     if sample.rows.time is not None and len(segments.weights) == 1:
         warn("time is the same in every row, so the model is validated without it.")
     del sample
 
     each = []
     for k in [1] if n_classes == 2 else range(n_classes):
+        group_weight = max(_in_steps(design_effect(buckets, k)) if has_groups else 1, row_weight)
         params = choose_hyperparameters(
-            segments.class_weights(k), row_weight, options.max_depth, options.learning_rate
+            segments.class_weights(k),
+            row_weight,
+            group_weight,
+            options.max_depth,
+            options.learning_rate,
         )
         booster = Booster(source, segments, k, params, unit, pool)
-        each.append(_fit_class(booster, binner, schema, row_weight, options))
+        each.append(_fit_class(booster, binner, schema, group_weight, options))
 
     submodels, intercepts, stoppings, gains = zip(*each, strict=True)
     link = Link.LOGIT if n_classes == 2 else Link.ONE_VS_REST
@@ -114,13 +126,9 @@ def fit_model(
     }
 
 
-def _divide(source: RowSource, binner: Binner, has_groups: bool) -> Segments:
-    buckets = source.total("bucket_weights")
-    if has_groups:
-        folds = plan_group_folds(buckets, N_FOLDS)
-    else:
-        folds = plan_folds(buckets, N_FOLDS, binner.is_coarse)
-    return Segments(source.total("assign_folds", folds, len(binner.period_edges) + 1), has_groups)
+def _in_steps(weight: float) -> float:
+    """At least 1, and rounded so that the noise of an estimate seldom moves it."""
+    return 2 ** (round(2 * math.log2(max(weight, 1))) / 2)
 
 
 def _fit_class(

@@ -51,6 +51,21 @@ def plan_group_folds(bucket_weights: NDArray[np.float64], n_folds: int) -> Folds
     return Folds(of_bucket, np.empty(0, np.intp), np.empty((len(weights), 0, n_folds)))
 
 
+def design_effect(bucket_weights: NDArray[np.float64], positive: int) -> float:
+    """How many rows of a group make one observation: all if they share a label, and else fewer.
+
+    This is Kish's (1965) 1 + (m - 1) r with the correlation r cubed, since a few large groups that
+    differ a little in their rates still teach much within themselves.
+    """
+    used = bucket_weights[:, bucket_weights.any(axis=0)]
+    sizes, total = used.sum(axis=0), used.sum()
+    rate, mean_size = used[positive].sum() / total, (sizes * (sizes / total)).sum()
+    if not 0 < rate < 1 or mean_size <= 1:
+        return 1.0
+    inflation = ((used[positive] - rate * sizes) ** 2).sum() / (total * rate * (1 - rate))
+    return float(1 + (mean_size - 1) * np.clip((inflation - 1) / (mean_size - 1), 0, 1) ** 3)
+
+
 def plan_folds(bucket_weights: NDArray[np.float64], n_folds: int, is_coarse: bool) -> Folds:
     """`bucket_weights` is [class, bucket]; a coarse table has no fine-grained column."""
     used = np.flatnonzero(bucket_weights.any(axis=0))

@@ -20,6 +20,7 @@ class Hyperparameters:
     sampling_threshold: float
     n_models: int
     first_rate: float
+    row_scale: float  # what a row counts for against the shrinkage, where its group repeats it
     min_split_z: float = 1.3  # below the third level
     max_step: float = 4.0
     feature_fraction: float = 0.7
@@ -33,7 +34,7 @@ class Hyperparameters:
 
         `loss_left` is a share of the base rate's loss.
         """
-        return min(min(max(2 * loss_left, 1e-9), 1) ** -2, self.max_gradient_scale)
+        return self.row_scale * min(min(max(2 * loss_left, 1e-9), 1) ** -2, self.max_gradient_scale)
 
     def step_size(self, n_rounds: int) -> float:
         """It rises, since a table that needs many rounds has little noise to be careful of."""
@@ -45,22 +46,31 @@ class Hyperparameters:
 
 
 def choose_hyperparameters(
-    class_weights: Floats, row_weight: float, max_depth: int | None, learning_rate: float | None
+    class_weights: Floats,
+    row_weight: float,
+    group_weight: float,
+    max_depth: int | None,
+    learning_rate: float | None,
 ) -> Hyperparameters:
-    """More distinct rows bear deeper trees and greedier cuts. `row_weight` is that of one."""
-    counts = class_weights / row_weight
+    """More distinct rows bear deeper trees and greedier cuts.
+
+    `row_weight` is the weight of one distinct row, and `group_weight` that of the rows that
+    together make one independent observation, which is no less.
+    """
+    counts = class_weights / group_weight
     n_rows = counts.sum()
     size = math.log(min(max(n_rows, _SMALL), _MEDIUM) / _SMALL) / math.log(_MEDIUM / _SMALL)
     size = round(4 * size) / 4  # steps, which the last bit of a sum or logarithm seldom moves
     is_large = n_rows >= _LARGE and counts.min() >= _AMPLE_POSITIVES
     # At first the sizes of the gradients add up to twice the product of the classes' shares.
-    thinning = math.ceil(8 * counts.prod() / n_rows / _MOST_DRAWN)
+    thinning = math.ceil(8 * counts.prod() / n_rows * group_weight / row_weight / _MOST_DRAWN)
     return Hyperparameters(
         max_depth=max_depth or (9 if is_large else round(5 + 2 * size)),
         l2_regularization=3 + 7 * size,
         best_split_margin=2 - size,
         learning_rate=learning_rate,
         sampling_threshold=0.25 * max(thinning, 1) / row_weight,
+        row_scale=row_weight / group_weight,
         n_models=2 if is_large else 5,
         first_rate=0.15 if is_large else 0.1,
     )

@@ -15,7 +15,8 @@ from csboost._data.table import Table
 
 
 def is_records(X: Any) -> bool:
-    return isinstance(X[0] if isinstance(X, list | tuple) and X else X, dict | Mapping)
+    first = X[0] if isinstance(X, list | tuple) and X else X
+    return isinstance(first, dict | Mapping) and not hasattr(first, "tocsr")  # as SciPy's DOK has
 
 
 class Records(Table):

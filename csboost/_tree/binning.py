@@ -18,7 +18,7 @@ def find_bin_upper_bounds(
     weights: NDArray[np.float64],
     n_categories: NDArray[np.int32],
     max_bins: int,
-    y: NDArray[np.integer] | None = None,
+    y: NDArray[np.integer],
 ) -> NDArray[np.float64]:
     """The largest value of each bin, as [column, bin], padded with infinity.
 
@@ -30,7 +30,7 @@ def find_bin_upper_bounds(
     if is_sample:
         rows = sample_rows(len(X))
         sample, sample_weights = X[rows], weights[rows]
-    labels = np.zeros(len(sample), int) if y is None else y[rows] if is_sample else y
+    labels = y[rows] if is_sample else y
     class_weights = np.bincount(labels, sample_weights)
     # What balancing adds to the rows of the lighter classes, which are few.
     extra = sample_weights * (class_weights.max() / class_weights[labels] - 1)

@@ -190,7 +190,7 @@ def test_sparse_input_gives_the_dense_model_and_is_never_dense_floats():
     found = model.fit(X, y).predict_proba(X)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 60_000 * 300 * 4
+    assert peak < 60_000 * 300 * X.dtype.itemsize
     assert_array_equal(found, model.fit(X.toarray(), y).predict_proba(X.toarray()))
 
 
