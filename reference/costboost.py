@@ -77,7 +77,7 @@ def fit_costboost(
     max_rounds: int = 2000,
     monotonic: Sequence[int] | None = None,
 ) -> CostBoost:
-    """Five models, each of which holds out one fold. `y` is 0 or 1, and `weights` count rows."""
+    """Five models, each with one fold held out. `y` is 1 for the rarer class."""
     columns = list(zip(*X, strict=True))
     edges = {j: find_edges(one, y, weights) for j, one in enumerate(columns) if len(set(one)) > 1}
     n_bins = [len(own) + 1 for own in edges.values()]

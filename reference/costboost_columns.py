@@ -80,7 +80,7 @@ def assign_folds(
     buckets = defaultdict[int, list[float]](lambda: [0.0, 0.0])
     for (own, y_i), w in merged.items():
         buckets[row_hash(own) % N_BUCKETS][y_i] += w
-    rarer = min((0, 1), key=lambda k: sum(w[k] > 0 for w in buckets.values()))
+    rarer = min((1, 0), key=lambda k: sum(w[k] > 0 for w in buckets.values()))
     order = sorted(buckets, key=lambda bucket: (not buckets[bucket][rarer], bucket))
     fold_of = {bucket: place % N_FOLDS for place, bucket in enumerate(order)}
     frequent, rows = frequent_patterns(buckets, is_coarse), []

@@ -22,6 +22,7 @@ from csboost._data.targets import positive_for_fit
 from csboost._data.training import ClassSummary, read_training_set
 from csboost._store.checks import Stored
 from csboost._tree.tree import shares_of
+from csboost._utils.limits import SPARSE_CELLS
 from csboost._utils.params import (
     check_integer,
     check_real,
@@ -181,6 +182,9 @@ class CostBoostClassifier(CostBoostPredictor):
         schema, matrix = learn_schema(
             data.table, data.rows, data.weights, self.categorical_features
         )
+        if data.table.is_sparse:
+            n_filled = np.count_nonzero(np.diff(matrix.indptr))  # type: ignore[attr-defined]
+            SPARSE_CELLS.check(len(data.y) * int(n_filled), "The sparse X")
         weights = None if sample_weight is None else data.weights
         with ThreadPool(count_threads(self.n_jobs)) as pool:
             source = LocalRows(EncodedRows(matrix, data.y, weights, group_keys, seconds), pool)

@@ -98,7 +98,9 @@ def fit_model(
     del sample
 
     each = []
-    for k in [1] if n_classes == 2 else range(n_classes):
+    # Of two classes the rarer is learnt, so that it does not matter which label sorts first.
+    rarer = int(class_weights[1] <= class_weights[0])
+    for k in [rarer] if n_classes == 2 else range(n_classes):
         group_weight = max(_in_steps(design_effect(buckets, k)) if has_groups else 1, row_weight)
         params = choose_hyperparameters(
             segments.class_weights(k),
@@ -172,10 +174,11 @@ def _fit_class(
             sums = partial(source.total, "calibration_sums", best.boosted.prior)
             _, intercept = calibrate(sums, best.boosted.prior, row_weight, best.slope)
             best = best._replace(intercept=intercept)
+    sign = -1 if booster.positive == 0 and segments.weights.shape[2] == 2 else 1
     gains = held_out_gains(best.boosted.rounds, len(features.edges))
     return _Fitted(
-        assemble(rounds, features, len(monotonic), best.slope, 1 / (booster.unit * ONE)),
-        best.intercept,
+        assemble(rounds, features, len(monotonic), sign * best.slope, 1 / (booster.unit * ONE)),
+        sign * best.intercept,
         best.boosted.stopping,
         features.feature_map(features.all).to_columns(gains, len(monotonic)),
     )

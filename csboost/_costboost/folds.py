@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 N_BUCKETS = 1 << 15
+_FEW_PATTERNS = N_BUCKETS // 4
 _COMMON_SHARE = 1 / 1024
 _COMMON_COPIES = 4
 _SPIKE_SHARE = 1 / 16
@@ -24,6 +25,9 @@ class Folds:
     of_bucket: NDArray[np.uint8]
     common: NDArray[np.intp]  # the buckets that are shared, in order
     shares: NDArray[np.float64]  # [class, common bucket, fold]
+    # Whether there may be more frequent patterns than buckets can tell apart.
+    has_many_patterns: bool = False
+    class_order: NDArray[np.intp] | None = None  # in which they take their turns
 
 
 def buckets_of(keys: NDArray[np.unsignedinteger]) -> NDArray[np.uint16]:
@@ -71,36 +75,47 @@ def plan_folds(bucket_weights: NDArray[np.float64], n_folds: int, is_coarse: boo
     used = np.flatnonzero(bucket_weights.any(axis=0))
     weights = bucket_weights[:, used]
     present = weights > 0
-    rarest_first = np.argsort(present.sum(axis=1), kind="stable")
+    rarest_first = np.lexsort((weights.sum(axis=1), present.sum(axis=1)))
     order = np.argsort(present[rarest_first].argmax(axis=0), kind="stable")
     of_bucket = np.zeros(N_BUCKETS, np.uint8)
     of_bucket[used[order]] = np.arange(len(used)) % n_folds
 
+    heaviest_first = np.argsort(-weights.sum(axis=1), kind="stable")
     # Copies of one observation agree on its class, and they alone repeat a measurement.
     totals = weights.sum(axis=0)
     repeats = is_coarse and totals.sum() >= _COMMON_COPIES * len(used)
     is_common = (totals >= _COMMON_SHARE * totals.sum()) & (repeats | (present.sum(axis=0) > 1))
-    is_common |= _is_spike(weights) | _are_patterns(weights)
+    is_common |= _is_spike(weights)
+    is_common |= len(used) <= _FEW_PATTERNS and _are_patterns(weights, len(used) / N_BUCKETS)
     common, weights = used[is_common], weights[:, is_common, np.newaxis]
-    # Each class goes on where the last left off, so a fold's count says nothing of its classes.
-    first = of_bucket[common, np.newaxis] + np.floor(
-        (np.cumsum(weights, axis=0) - weights) % n_folds
-    )
-    turn = (np.arange(n_folds) - first) % n_folds
-    spread = weights // n_folds + np.clip(weights % n_folds - turn, 0, 1)
-    return Folds(of_bucket, common, spread / np.where(weights > 0, weights, 1))
+    spread = _take_turns(weights[..., 0], of_bucket[common], heaviest_first, n_folds)
+    shares = spread / np.where(weights > 0, weights, 1)
+    return Folds(of_bucket, common, shares, is_coarse and len(used) > _FEW_PATTERNS, heaviest_first)
 
 
-def _are_patterns(weights: NDArray[np.float64]) -> bool:
+def _take_turns(
+    weights: NDArray[np.float64], firsts: NDArray[np.integer], order: NDArray[np.intp], n_folds: int
+) -> NDArray[np.float64]:
+    """From [class, pattern] to [class, pattern, fold], as if its copies went round the folds.
+
+    Each class, in `order`, goes on where the last left off, so that the count in a fold says
+    nothing of its classes.
+    """
+    earlier = (np.cumsum(weights[order], axis=0) - weights[order])[np.argsort(order)]
+    turn = (np.arange(n_folds) - (firsts + np.floor(earlier % n_folds))[..., np.newaxis]) % n_folds
+    weights = weights[..., np.newaxis]
+    return weights // n_folds + np.clip(weights % n_folds - turn, 0, 1)
+
+
+def _are_patterns(weights: NDArray[np.float64], by_chance: float) -> bool:
     """Whether equal rows so often differ in class that they cannot be copies.
 
-    That is so in a table of one column of merchants. It can be told only while buckets are mostly
-    free, so that different rows seldom share one.
+    That is so in a table of one column of merchants. `weights` is [class, bucket or pattern].
     """
-    totals, chance = weights.sum(axis=0), weights.shape[1] / N_BUCKETS
-    rarest = weights[weights.sum(axis=1).argmin()]
-    mixed = rarest[rarest < totals].sum() / rarest.sum()
-    return bool(chance <= 0.25 and totals.sum() >= 2 * len(totals) and mixed > chance + 0.3)
+    totals, of_class = weights.sum(axis=0), weights.sum(axis=1)
+    rarest = weights[np.where(of_class > 0, of_class, np.inf).argmin()]
+    is_mixed = rarest[rarest < totals].sum() > (by_chance + 0.3) * rarest.sum()
+    return bool(is_mixed and totals.sum() >= 2 * len(totals))
 
 
 def _is_spike(weights: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -113,15 +128,40 @@ def _is_spike(weights: NDArray[np.float64]) -> NDArray[np.bool_]:
 
 def spread_rows(
     folds: Folds, keys: NDArray[np.uint64], y: NDArray[np.integer], weights: NDArray[np.float64]
-) -> tuple[NDArray[np.intp], NDArray[np.uint8], NDArray[np.float64]]:
-    """For rows in common buckets: one of each set of equal rows, once for each of its folds.
+) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.uint8], NDArray[np.float64]]:
+    """The rows of frequent patterns, and (row, fold, weight) of what takes their place.
 
-    Returns (row, fold, weight).
+    One of each set of equal rows stands for them all, once for each of its folds.
     """
-    _, first, copy_of = np.unique(
-        keys + y.astype(np.uint64), return_index=True, return_inverse=True
-    )
+    if folds.has_many_patterns and (found := _spread_all(folds, keys, y, weights)) is not None:
+        return found
+    rows = np.flatnonzero(np.isin(buckets_of(keys), folds.common, kind="table"))
+    _, first, copy_of = np.unique(keys[rows] + y[rows], return_index=True, return_inverse=True)
+    first = rows[first]
     parts = folds.shares[y[first], np.searchsorted(folds.common, buckets_of(keys[first]))]
-    parts *= np.bincount(copy_of, weights)[:, np.newaxis]
+    parts *= np.bincount(copy_of, weights[rows])[:, np.newaxis]
     which, fold = np.nonzero(parts)
-    return first[which], fold.astype(np.uint8), parts[which, fold]
+    return rows, first[which], fold.astype(np.uint8), parts[which, fold]
+
+
+def _spread_all(
+    folds: Folds, keys: NDArray[np.uint64], y: NDArray[np.integer], weights: NDArray[np.float64]
+) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.uint8], NDArray[np.float64]] | None:
+    """Judged on these rows alone, so that on a cluster it depends on how they are divided."""
+    n_classes, _, n_folds = folds.shares.shape
+    patterns, places = np.unique(keys, return_inverse=True)
+    if weights.sum() < 2 * len(patterns) or n_classes * len(patterns) > 4 * len(keys):
+        return None
+    cells = y * np.intp(len(patterns)) + places
+    sums = (
+        np.bincount(cells, weights, n_classes * len(patterns)).reshape(n_classes, -1).astype(float)
+    )
+    if folds.class_order is None or not _are_patterns(sums, 0):
+        return None
+    parts = _take_turns(
+        sums, folds.of_bucket[buckets_of(patterns)], folds.class_order, n_folds
+    ).reshape(-1, n_folds)
+    row_of = np.zeros(len(parts), np.intp)
+    row_of[cells] = np.arange(len(keys))
+    which, fold = np.nonzero(parts)
+    return np.arange(len(keys)), row_of[which], fold.astype(np.uint8), parts[which, fold]

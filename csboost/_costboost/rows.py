@@ -102,13 +102,11 @@ class TrainingRows:
         buckets = self._buckets()
         fold, order = folds.of_bucket[buckets], None
         self._keys = (rows.keys >> np.uint64(32)).astype(np.uint32)
-        if len(common := np.flatnonzero(np.isin(buckets, folds.common, kind="table"))):
+        if len(folds.common) or folds.has_many_patterns:
             weights = np.ones(len(fold)) if rows.weights is None else rows.weights
-            which, own, parts = spread_rows(
-                folds, rows.keys[common], rows.y[common], weights[common]
-            )
+            common, stand_ins, own, parts = spread_rows(folds, rows.keys, rows.y, weights)
             self._keys[common] = 0  # too heavy to leave out of a round
-            order = np.append(np.delete(np.arange(len(fold)), common), common[which])
+            order = np.append(np.delete(np.arange(len(fold)), common), stand_ins)
             fold = np.append(np.delete(fold, common), own)
             rows.weights = np.append(np.delete(weights, common), parts)
         segments = (rows.periods if order is None else rows.periods[order]) * np.uint8(

@@ -28,9 +28,8 @@ class EncodedRows:
         return EncodedRows(*parts)
 
     def hashes(self) -> NDArray[np.uint64]:
-        """Of each row's whole content."""
-        keys = self.y.astype(np.uint64)
-        mix(keys)
+        """Of each row's content but its label, whose coding must not matter."""
+        keys = np.zeros(len(self.y), np.uint64)
         n_rows, n_columns = self.X.shape
         step = _CELLS_AT_A_TIME // n_rows + 1 if issparse(self.X) else n_columns
         for start in range(0, n_columns, step):
@@ -84,7 +83,8 @@ class Sample:
             if len(firsts) >= per_class:
                 limits[k] = own[firsts[per_class - 1]]
         chosen = np.flatnonzero(hashes <= limits[rows.y])
-        _, first, copy_of = np.unique(hashes[chosen], return_index=True, return_inverse=True)
+        labelled = hashes[chosen] + rows.y[chosen].astype(np.uint64)
+        _, first, copy_of = np.unique(labelled, return_index=True, return_inverse=True)
         weights = np.bincount(copy_of, None if rows.weights is None else rows.weights[chosen])
         order = np.argsort(rows.y[chosen[first]], kind="stable")
         kept = chosen[first[order]]

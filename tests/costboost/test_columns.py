@@ -214,3 +214,26 @@ def test_an_order_that_means_nothing_does_no_harm():
     X = pd.DataFrame({"shop": pd.Categorical(code, ordered=True)})
     model = CostBoostClassifier().fit(X, rng.random(20_000) < rates[code])
     assert np.corrcoef(model.predict_proba(X)[:, 1], rates[code])[0, 1] > 0.85
+
+
+def test_a_lone_column_of_more_categories_than_buckets():
+    rng = np.random.default_rng(0)
+    code, rates = rng.integers(0, 15_000, 90_000), expit(rng.normal(-1.5, 2, 15_000))
+    X, y = code[:, np.newaxis], rng.random(90_000) < rates[code]
+    model = CostBoostClassifier(categorical_features=[0]).fit(X[:75_000], y[:75_000])
+    assert auc(model, X[75_000:], y[75_000:]) > 0.77
+
+
+def test_a_vast_sparse_table_is_refused_at_once():
+    with pytest.raises(ValueError, match=r"sparse X has 10,000,000,000 cells.*limit"):
+        CostBoostClassifier().fit(sparse.eye(100_000, format="csr"), np.arange(100_000) % 2)
+
+
+@pytest.mark.parametrize("n_rows", [500, 40_000])
+def test_it_does_not_matter_which_label_sorts_first(n_rows):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=n_rows), rng.integers(0, 40, n_rows)]
+    y = X[:, 0] + np.sin(X[:, 1]) + rng.logistic(size=n_rows) > 2
+    model = CostBoostClassifier(categorical_features=[1], monotonic_cst=[1, 0], n_estimators=9)
+    first, second = (model.fit(X, np.where(y, rare, "m")).predict_proba(X) for rare in "az")
+    assert_array_equal(first, second[:, ::-1])

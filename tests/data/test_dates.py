@@ -70,7 +70,7 @@ def assert_read_as(forms, kind, expected):
         schema, X = learn(frame_of(values))
         assert schema.columns[0].kind is kind, values
         assert schema.is_numeric == [True]
-        assert_array_equal(X[:, 0], expected, repr(values))
+        assert_array_equal(X[:, 0], expected, repr(type(values)))
         assert_array_equal(schema.encode(read_table(frame_of(values))), X)
 
 
