@@ -5,13 +5,15 @@ import pickle
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from time import monotonic, sleep
 from typing import Any, Self
 
 import dask
 import numpy as np
 from dask import delayed
-from dask.distributed import Actor, Future
+from dask.distributed import Future
+from distributed.actor import ProxyRPC
 
 from csboost._core.thread_pool import ThreadPool
 from csboost._utils.limits import ROWS
@@ -19,7 +21,7 @@ from csboost._utils.params import count_threads
 from csboost.dask._partitions import Part, changed
 from csboost.dask._summary import Summary
 from csboost.dask._tasks import PAUSE_TIMEOUT, POLL, Tasks, release, running
-from csboost.dask._worker_state import BinnedPartition, Build, WorkerState
+from csboost.dask._worker_state import BinnedPartition, Build, WorkerState, ask
 
 _ROWS = ROWS._replace(advice="Add workers.")
 _MOST_CLIENT_THREADS = 4  # to choose splits, while the workers wait
@@ -119,22 +121,22 @@ class ActorPool:
         """Each group's sum, from its first member, which passes the calls on to the others."""
         # As bytes: Dask takes longer to look through nested arguments than to send them.
         client, message = self.tasks.client, pickle.dumps(calls)
+        connect = client.rpc if client.direct_to_workers else partial(ProxyRPC, client.scheduler)
+        addresses = [[(one.worker, one.actor.key) for one in group] for group in groups]
 
-        async def ask(group: list[_Member]) -> Any:
-            first, *others = ((one.worker, one.actor.key) for one in group)
-            with client.as_current():
-                return await Actor(WorkerState, *first).serve(number, message, others)
+        async def sums() -> list[Any]:
+            asked = (ask(connect, first, number, message, others) for first, *others in addresses)
+            return await asyncio.gather(*asked)
 
         async def watch() -> list[Any]:
-            # Dask itself may wait for ever on an actor whose worker has died.
-            results = asyncio.gather(*map(ask, groups))
+            task = asyncio.ensure_future(sums())
             try:
-                while not (await asyncio.wait([results], timeout=POLL))[0]:
-                    if self._dead():
+                while not (await asyncio.wait([task], timeout=POLL))[0]:
+                    if self._dead():  # a machine that is switched off closes no connection
                         raise ConnectionError("A worker was lost.")
-                return results.result()
+                return task.result()
             finally:
-                results.cancel()
+                task.cancel()
 
         return client.sync(watch)
 
@@ -164,10 +166,7 @@ class ActorPool:
 
     def _dismiss(self, members: list[_Member]) -> None:
         self._members = [one for one in self._members if one not in members]
-        release([one.keep_alive for one in members])
-        if members and self.tasks.client.status == "running":
-            # An actor's handle would keep it through a `release`.
-            self.tasks.client.cancel([one.actor for one in members])
+        release([future for one in members for future in (one.actor, one.keep_alive)])
 
     def _place(self) -> None:
         """Bin the partitions that no actor holds, and give them to new actors."""

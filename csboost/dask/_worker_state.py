@@ -56,7 +56,7 @@ class WorkerState:
         worker = get_worker()
         own = worker.loop.run_in_executor(worker.executors["actor"], self._call, number, calls)
         branches = [others[i::_FAN_IN] for i in range(min(_FAN_IN, len(others)))]
-        theirs = (_forward(worker, first, number, calls, rest) for first, *rest in branches)
+        theirs = (ask(worker.rpc, first, number, calls, rest) for first, *rest in branches)
         return reduce(add, await asyncio.gather(own, *theirs))
 
     def _call(self, number: int, calls: bytes) -> Any:
@@ -83,10 +83,10 @@ def add(one: Any, other: Any) -> Any:
     return None if one is None else one + other
 
 
-async def _forward(worker: Any, to: Address, *arguments: Any) -> Any:
-    # What an `Actor` handle sends. On a worker, a handle waits for ever if its actor has died.
-    reply = await worker.rpc(to[0]).actor_execute(
-        function="serve", actor=to[1], args=list(map(to_serialize, arguments))
+async def ask(connect: Callable[[str], Any], actor: Address, *arguments: Any) -> Any:
+    """What an `Actor` handle does for `serve`, but a handle may wait for ever if the call fails."""
+    reply = await connect(actor[0]).actor_execute(
+        function="serve", actor=actor[1], args=list(map(to_serialize, arguments))
     )
     if reply["status"] != "OK":
         raise reply["exception"]

@@ -2,6 +2,7 @@
 
 import os
 import time
+from itertools import count, repeat
 
 import dask
 import numpy as np
@@ -153,9 +154,12 @@ def test_a_fault_that_keeps_recurring_names_its_cause(client, monkeypatch, is_me
         if not is_memory:
             return kill(client, victim.worker)
         (nanny,) = (n for n in client.cluster.workers.values() if n.worker_address == victim.worker)
+        pid = nanny.pid
         with monkeypatch.context() as patch:
             patch.setattr(nanny.memory_manager, "memory_limit", 1)
-            until(lambda: victim.actor.status != "finished")
+            # No longer, or the nanny would kill the next worker as it starts, and give up.
+            until(lambda: nanny.memory_manager._last_terminated_pid == pid)
+        until(lambda: victim.actor.status != "finished")
 
     before_calls(monkeypatch, act)
     error, message = (MemoryError, "memory limit") if is_memory else (RuntimeError, "keep dying")
@@ -177,6 +181,23 @@ def test_an_error_on_any_worker_is_raised_as_it_is(client, monkeypatch):
 
     before_calls(monkeypatch, act)
     with pytest.raises(AttributeError, match="_rows"):
+        check(COSTBOOST)
+
+
+def test_a_broken_connection_is_tried_again_but_not_for_ever(client, monkeypatch):
+    async def unreliable(*call):
+        result = await ask(*call)  # so the workers have made the call already
+        if next(is_broken):
+            raise OSError("no route")
+        return result
+
+    ask = csboost.dask._actor_pool.ask
+    monkeypatch.setattr("csboost.dask._actor_pool.ask", unreliable)
+    monkeypatch.setattr("csboost.dask._actor_pool._NOTICE_TIMEOUT", 0)
+    is_broken = (number in (1, 9) for number in count())
+    check(COSTBOOST)
+    is_broken = repeat(True)
+    with pytest.raises(ConnectionError, match="none has died: no route"):
         check(COSTBOOST)
 
 
