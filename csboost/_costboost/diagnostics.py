@@ -120,11 +120,11 @@ def _has_near_copies(sample: Sample, columns: NDArray[np.intp], positive: int) -
         (nearest[has_twin, 0] < len(own)).mean(),
         (nearest[has_twin, -10:] < len(own)).mean(),
     )
-    if agree - beyond < max(0.5 * (1 - beyond), 0.15):
+    if agree - beyond < max(0.65 * (1 - beyond), 0.15):
         return False
     # Columns of few values give twins by chance, even once they are shuffled apart.
     by_chance = _twins(np.random.default_rng(0).permuted(ranks, axis=0), len(own))[0]
-    return bool(has_twin.mean() - by_chance.mean() > 0.4)
+    return bool(by_chance.mean() < 0.25)
 
 
 def _twins(
