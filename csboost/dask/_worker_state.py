@@ -22,7 +22,7 @@ _FAN_IN = 4  # the most results that one actor receives for a call
 
 # Turns binned partitions, which it takes out of the list, into the objects that get the calls.
 Build = Callable[[list[Any], ThreadPool], list[Any]]
-Address = tuple[str, str]  # an actor's worker and key
+Address = tuple[str, Any]  # an actor's worker and key
 
 
 @dataclass(frozen=True, eq=False)
