@@ -52,7 +52,6 @@ class ActorPool:
         self._checks: dict[int, Any] = {}  # of each partition, when it was first binned
         self._told: list[bytes] = []
         self._log: list[bytes] = []
-        self._log_tail: list[bytes] = []
         self._number = self._last_fault = 0
         self._faults: Counter[int | None] = Counter()  # by partition; None for the network
         self._lost: list[str] = []
@@ -75,23 +74,20 @@ class ActorPool:
         self._told.append(pickle.dumps((method, arguments)))
 
     def total(
-        self, method: str, *arguments: Any, replay_with: Any = None, is_lasting: bool = True
+        self, method: str, *arguments: Any, replay_with: Any = None, is_read_only: bool = False
     ) -> Any:
         """The sum of the actors' results.
 
-        `replay_with` are cheaper arguments that leave the same state. What a call that is not
-        lasting leaves is needed only until the next that is.
+        For the log: `replay_with` are cheaper arguments that leave the same state, and a read-only
+        call leaves none that later results depend on.
         """
         told, self._told = self._told, []
         call = pickle.dumps((method, arguments))
         result = self._call([*told, call])
         self._number += 1
-        if is_lasting:
-            self._log += [*told, pickle.dumps((method, replay_with)) if replay_with else call]
-            self._log_tail = []
-        else:
-            assert not told
-            self._log_tail.append(call)
+        self._log += told
+        if not is_read_only:
+            self._log.append(pickle.dumps((method, replay_with)) if replay_with else call)
         return result
 
     def _call(self, calls: list[bytes]) -> Any:
@@ -101,7 +97,7 @@ class ActorPool:
                 continue
             try:
                 if self._log and (behind := [[one] for one in self._members if one.is_behind]):
-                    self._send(behind, self._number - 1, self._log + self._log_tail)
+                    self._send(behind, self._number - 1, self._log)
                 for member in self._members:
                     member.is_behind = False
                 return self._send([self._members], self._number, calls)[0]

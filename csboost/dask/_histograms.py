@@ -43,7 +43,7 @@ class ClusterHistograms:
         ]
         sent = np.ones(len(wanted), bool)
         sent[[last for *_, last in families]] = False
-        sums = self._actors.total("histograms", sent, splits, wanted, parents, is_lasting=False)
+        sums = self._actors.total("histograms", sent, splits, wanted, parents, is_read_only=True)
         result = np.empty((len(wanted), *sums.shape[1:]), np.int64)
         result[sent] = sums
         for parent, first, last in families:

@@ -17,6 +17,7 @@ from tables import numeric
 import csboost as cb
 import csboost.dask
 from csboost.dask._actor_pool import ActorPool
+from csboost.dask._histograms import ClusterHistograms
 
 X, Y = claims()
 ADAC2 = cb.AdaC2Classifier(tree(), n_estimators=5)
@@ -108,13 +109,14 @@ def test_costboost_outlives_the_worker_that_adds_up_and_then_another(client, mon
     "by_row", [{}, {"sample_cost": np.linspace(0.7, 1, N)}], ids=["classes", "rows"]
 )
 def test_a_booster_outlives_a_worker_in_mid_tree(client, monkeypatch, by_row):
-    def act(actors):
-        if actors._number > 8 and actors._log_tail and not killed:
-            killed.append(kill(client, actors._members[-1].worker))
+    def fatal(source, splits, wanted, parents):
+        if parents.min() >= 7 and next(levels) == 2:  # deep in a later tree
+            killed.append(kill(client, source._actors._members[-1].worker))
+        return histograms(source, splits, wanted, parents)
 
-    killed = []
-    before_calls(monkeypatch, act)
-    check(ADAC2, **by_row)
+    histograms, levels, killed = ClusterHistograms.histograms, count(), []
+    monkeypatch.setattr(ClusterHistograms, "histograms", fatal)
+    check(cb.AdaC2Classifier(tree(max_depth=5), n_estimators=4), **by_row)
     assert killed
 
 
