@@ -1,22 +1,17 @@
-"""The Python in the README, the manual and the docstrings runs as written."""
+"""The Python in the README, the manual and the docstrings runs, and prints what they show."""
 
 import doctest
 import importlib
 import inspect
-import os
 import re
-from pathlib import Path
 
 import pytest
+from manual import PAGES, ROOT, run_examples
 
 import csboost
 
-ROOT = Path(__file__).resolve().parents[2]
-BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-PAGES = [
-    page
-    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
-    if BLOCK.search(page.read_text(encoding="utf-8"))
+PUBLIC_MODULES = ["csboost"] + [
+    f"csboost.{path.parent.name}" for path in sorted(ROOT.glob("csboost/[a-z]*/__init__.py"))
 ]
 MODULES = [
     ".".join(source.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
@@ -24,7 +19,6 @@ MODULES = [
     if ">>> " in source.read_text(encoding="utf-8")
 ]
 
-os.environ.setdefault("MPLBACKEND", "Agg")
 
 
 @pytest.fixture(autouse=True)
@@ -36,12 +30,20 @@ def _scratch_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page):
-    text = page.read_text(encoding="utf-8")
-    namespace = {"__name__": "__main__"}
-    for block in BLOCK.finditer(text):
-        # Padded, so that a traceback gives the line of the page.
-        padding = "\n" * text.count("\n", 0, block.start(1))
-        exec(compile(padding + block[1], str(page), "exec"), namespace)
+    for example, printed in run_examples(page):
+        # Words are compared, since pandas changes its spacing from version to version.
+        assert printed.split() == (example["output"] or "").split(), (
+            f"{page.name} shows another output for\n{example['code']}"
+            "If the new one is right, run `python tests/support/manual.py` and reread the page."
+        )
+
+
+@pytest.mark.parametrize("name", PUBLIC_MODULES)
+def test_the_api_page_lists_every_public_name(name):
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    section = page.split(f"\n## `{name}`\n")[1].split("\n## ")[0]
+    listed = set(re.findall(r"^\| \[`(\w+)`\]", section, re.M))
+    assert listed == set(importlib.import_module(name).__all__) - {"__version__"}
 
 
 def test_the_readme_leads_to_every_page():
