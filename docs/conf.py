@@ -11,7 +11,7 @@ version = release = import_module(project).__version__
 
 extensions = ["myst_parser", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
 root_doc = "docs/index"
-include_patterns = ["README.md", "docs/**", "reference/*.md", "csboost/datasets/data/README.md"]
+include_patterns = ["*.md", "docs/**", "reference/*.md", "csboost/datasets/data/README.md"]
 exclude_patterns = [".*", "build", "docs/_site"]
 # Absolute, or autosummary looks in the source folder and silently takes its own templates.
 templates_path = [str(Path(__file__).parent / "_site/templates")]

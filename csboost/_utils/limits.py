@@ -1,4 +1,4 @@
-"""The largest problems that we take. docs/limits.md gives the reasons."""
+"""The largest problems that we take. docs/tables.md gives the reasons."""
 
 from typing import NamedTuple
 

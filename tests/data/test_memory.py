@@ -81,7 +81,7 @@ def test_the_most_classes_can_be_learnt(max_bins):
 
 
 def test_the_manual_states_the_limits():
-    page = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "tables.md").read_text(encoding="utf-8")
     for limit in (limits.ROWS, limits.COLUMNS, limits.CATEGORIES, limits.CLASSES):
         assert f"| {limit.most:,} |" in page
 
