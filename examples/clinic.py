@@ -37,7 +37,7 @@ def main(arguments: list[str] | None = None) -> None:
 
     X, y = load_pima(return_X_y=True, as_frame=True)
     X = X.rename(columns=NAMES)
-    # The study wrote 0 for "not measured". Gaps can stay gaps: nothing needs imputing.
+    # The study wrote 0 for "not measured". Missing values need no imputing.
     measured = ["glucose", "blood pressure", "skinfold", "insulin", "BMI"]
     X[measured] = X[measured].replace(0, np.nan)
     X_train, X_test, y_train, y_test = train_test_split(X, y, stratify=y, random_state=0)
@@ -55,12 +55,12 @@ def main(arguments: list[str] | None = None) -> None:
         )
 
     # A patient who is probably well, and is referred all the same.
-    risks = model.predict_proba(X_test)[:, list(model.classes_).index(ILL)]
-    row = int(np.abs(risks - 0.35).argmin())
+    probabilities = model.predict_proba(X_test)[:, list(model.classes_).index(ILL)]
+    row = int(np.abs(probabilities - 0.35).argmin())
     patient = X_test.iloc[[row]]
     print(
-        f"\nPatient {patient.index[0]}: risk {risks[row]:.0%}, decision {model.predict(patient)[0]}"
-        f" (the break-even risk is {1 / (1 + MISS):.0%})"
+        f"\nPatient {patient.index[0]}: probability {probabilities[row]:.0%}, "
+        f"decision {model.predict(patient)[0]} (the break-even probability is {1 / (1 + MISS):.0%})"
     )
     why = explain(model, patient, label=ILL)
     for reason, amount in [("baseline", why.baseline), *why.reasons()]:

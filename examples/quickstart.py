@@ -1,39 +1,39 @@
-"""AdaC2 and CostBoost on a real medical table, with its text columns and gaps left as they are.
+"""Choose which loans to review, report what that saves, and give the reasons.
 
 python examples/quickstart.py
 """
 
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from csboost import PolicyClassifier, column
+from csboost.datasets import load_german_credit
+from csboost.inspection import explain, report
 
-from csboost import AdaC2Classifier, C45Classifier, CostBoostClassifier
-from csboost.datasets import load_hepatitis
-from csboost.metrics import confusion_rates, misclassification_cost
-
-MISS = 5  # false alarms
+REVIEWS, REVIEW_COST = 50, 150
 
 
 def main() -> None:
-    X, y = load_hepatitis(return_X_y=True, as_frame=True)
+    X, y = load_german_credit(return_X_y=True, as_frame=True)
+    X_train, y_train, X_new, y_new = X[:700], y[:700], X[700:], y[700:]
     print(
-        f"Hepatitis: {len(X)} patients, of whom {(y == 'DIE').sum()} died; "
-        f"{X.select_dtypes(exclude='number').shape[1]} text columns, {X.isna().sum().sum()} gaps\n"
+        f"A bank can review {REVIEWS} of its next {len(X_new)} loans (the German credit data).\n"
+        f"A review costs {REVIEW_COST} and stops a bad loan, which would lose half its amount.\n"
     )
-    print(X[["age", "sex", "fatigue", "bilirubin", "protime"]].assign(outcome=y).iloc[4:8])
+    policy = PolicyClassifier(
+        fn_cost=0.5 * column("credit_amount"),
+        fp_cost=REVIEW_COST,
+        tp_cost=REVIEW_COST,
+        capacity=REVIEWS,
+    ).fit(X_train, y_train)
 
-    models = {
-        "C4.5, one tree": C45Classifier(),
-        # AdaC2 applies its cost in every round, so this is a knob to tune and not the price.
-        "AdaC2, cost=1.25": AdaC2Classifier(cost=1.25),
-        f"CostBoost, cost={MISS}": CostBoostClassifier(cost=MISS),
-    }
-    print(f"\nOver ten folds, when a missed death costs {MISS} false alarms\n")
-    print(f"{'':18}{'recall':>8}{'precision':>11}{'cost a patient':>16}")
-    folds = StratifiedKFold(10, shuffle=True, random_state=0)
-    for name, model in models.items():
-        decisions = cross_val_predict(model, X, y, cv=folds)
-        rates = confusion_rates(y, decisions)
-        cost = misclassification_cost(y, decisions, cost=MISS)
-        print(f"{name:18}{rates['tpr']:8.0%}{rates['ppv']:11.0%}{cost:16.2f}")
+    chosen = X_new[policy.select(X_new)]
+    decisions = chosen[["credit_amount"]].assign(
+        p_bad=policy.predict_proba(chosen)[:, list(policy.classes_).index("bad")].round(2),
+        expected_gain=policy.expected_gain(chosen).round(),
+        main_reason=explain(policy, chosen, method="shapley").adverse_reasons(1)["reason_1"],
+        outcome=y_new,
+    )
+    print("The five loans that are most worth a review:\n")
+    print(decisions.nlargest(5, "expected_gain").to_string(), end="\n\n")
+    print(report(policy, X_new, y_new))
 
 
 if __name__ == "__main__":

@@ -73,7 +73,7 @@ def load(names: Iterable[str], data_home: Path | None, download: bool) -> dict[s
         if nominal := bunch.categorical_features:
             cells = bunch.data[:, nominal]
             codes = OrdinalEncoder().fit_transform(cells)
-            bunch.data[:, nominal] = np.where(cells.astype(bool), codes, np.nan)  # None is a gap
+            bunch.data[:, nominal] = np.where(cells.astype(bool), codes, np.nan)  # None is missing
         bunch.data = bunch.data.astype(float)
     return sets
 

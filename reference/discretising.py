@@ -1,4 +1,4 @@
-"""Cutting a numeric column into intervals: step 1 of HPWR.md. None is a gap."""
+"""Cutting a numeric column into intervals: step 1 of HPWR.md. None is missing."""
 
 from collections.abc import Sequence
 from itertools import pairwise

@@ -1,4 +1,4 @@
-"""An HPWR-style classifier, by the steps of HPWR.md. Rows are lists, and None is a gap."""
+"""An HPWR-style classifier, by the steps of HPWR.md. Rows are lists, and None is missing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

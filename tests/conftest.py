@@ -19,7 +19,7 @@ SLOW = [
     # Each starts another Python.
     r"test_no_estimator_leaves_a_native_thread|test_a_failed_allocation_is_a_memory_error",
     r"test_importing_|test_the_extra_is_optional",
-    r"test_page\[(distributed|survey|choosing).md",
+    r"test_page\[(distributed|survey|evaluation|probabilities|tutorial).md",
     r"test_on_workers.py::test_(an_interrupted_fit|a_worker_killed)",
     r"test_parallel_with_a_progress_bar\[loky",
     r"test_each_recipe_beats_chance_on_raw_data\[(samplers|genetic|ensembles)",

@@ -1,7 +1,7 @@
 """Exhaustive search for rules that describe the positives, in the style of Brute (Riddle et al.).
 
 Our choices: every conjunction of up to three tests is tried; a test is one of a column's twenty
-commonest categories, or a side of a sextile; a gap fails every test. Rules are ranked by Laplace's
+commonest categories, or a side of a sextile; a missing value meets none. Rules go by Laplace's
 precision, and one is kept if that is above a half and it covers `min_coverage` of the positives
 beyond the rules before it. A row that matches any rule is positive.
 """
@@ -65,7 +65,7 @@ def tests_of(column: pd.Series) -> list[Test]:
 
 def passes(X: pd.DataFrame, test: Test) -> NDArray[np.bool_]:
     name, symbol, value = test
-    column = X[name] if symbol == "==" else X[name].astype(float)  # one of gaps alone has no type
+    column = X[name] if symbol == "==" else X[name].astype(float)  # an empty one has no type
     return OPERATORS[symbol](column, value).to_numpy()
 
 

@@ -1,4 +1,4 @@
-"""What the recipes share. They take raw tables, with text columns and gaps, and need pandas."""
+"""What the recipes share. They take raw tables, with text and missing values, and need pandas."""
 
 import argparse
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ from csboost.model_selection import compare
 
 
 def plain(X: Any) -> pd.DataFrame:
-    """Any table as a pandas one, of floats and categoricals, with NaN for every kind of gap."""
+    """Any table as a pandas one, of floats and categoricals, with NaN for every missing value."""
     frame = X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X)
     frame = frame.reset_index(drop=True).rename(columns=str).convert_dtypes()
     kinds = {name: float if frame[name].dtype.kind in "fiu" else object for name in frame}
@@ -29,7 +29,7 @@ def plain(X: Any) -> pd.DataFrame:
 
 
 class Numeric(TransformerMixin, BaseEstimator):
-    """For the methods that need numbers: fills gaps, standardises, and one-hot encodes."""
+    """For the methods that need numbers: imputes, standardises, and one-hot encodes."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
         numbers = make_pipeline(

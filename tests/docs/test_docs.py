@@ -20,7 +20,6 @@ MODULES = [
 ]
 
 
-
 @pytest.fixture(autouse=True)
 def _scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -42,7 +41,7 @@ def test_page(page):
 def test_the_api_page_lists_every_public_name(name):
     page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     section = page.split(f"\n## `{name}`\n")[1].split("\n## ")[0]
-    listed = set(re.findall(r"^\| \[`(\w+)`\]", section, re.M))
+    listed = set(re.findall(r"^\| `(\w+)` \|", section, re.M))
     assert listed == set(importlib.import_module(name).__all__) - {"__version__"}
 
 

@@ -22,9 +22,12 @@ def numbers(pattern, text):
 def test_quickstart(capsys):
     runpy.run_path(str(EXAMPLES / "quickstart.py"), run_name="__main__")
     text = capsys.readouterr().out
-    assert "155 patients, of whom 32 died; 13 text columns, 167 gaps" in text
-    tree, adac2, costboost = numbers(r"% +([\d.]+)\n", text)
-    assert costboost < adac2 < tree
+    gains = numbers(r"\n\d+ +\d+ +0\.\d+ +([\d.]+) ", text)
+    assert len(gains) == 5
+    assert gains == sorted(gains, reverse=True)
+    saved, low, high = numbers(r"\d+", re.search("Money saved.*", text.replace(",", ""))[0])
+    assert 0 < low < saved < high
+    assert numbers(r"Cases flagged +(\d+)", text) == [50]
 
 
 def test_clinic(capsys, tmp_path):
@@ -36,7 +39,7 @@ def test_clinic(capsys, tmp_path):
     assert "decision tested_positive" in text
     *parts, total = numbers(r"\n  ([-+][\d.]+)  ", text)
     assert sum(parts) == pytest.approx(total, abs=0.005 * (len(parts) + 1))
-    assert [100 * expit(total)] == pytest.approx(numbers(r": risk (\d+)%", text), abs=1)
+    assert [100 * expit(total)] == pytest.approx(numbers(r": probability (\d+)%", text), abs=1)
     assert (tmp_path / "why.png").read_bytes().startswith(b"\x89PNG")
 
 
