@@ -1,9 +1,9 @@
 """Exhaustive search for rules that describe the positives, in the style of Brute (Riddle et al.).
 
 Our choices: every conjunction of up to three tests is tried; a test is one of a column's twenty
-commonest categories, or a side of a sextile; a missing value meets none. Rules go by Laplace's
-precision, and one is kept if that is above a half and it covers `min_coverage` of the positives
-beyond the rules before it. A row that matches any rule is positive.
+commonest categories, or a side of a sextile; a missing value fails every test. Rules are ranked by
+Laplace's precision, and one is kept if that is above a half and it covers `min_coverage` of the
+positives beyond the rules before it. A row that matches any rule is positive.
 """
 
 import operator

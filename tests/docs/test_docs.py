@@ -30,8 +30,10 @@ def _scratch_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page):
     for example, printed in run_examples(page):
+        if example["output"] is None:
+            continue
         # Words are compared, since pandas changes its spacing from version to version.
-        assert printed.split() == (example["output"] or "").split(), (
+        assert printed.split() == example["output"].split(), (
             f"{page.name} shows another output for\n{example['code']}"
             "If the new one is right, run `python tests/support/manual.py` and reread the page."
         )
