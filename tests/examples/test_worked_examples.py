@@ -22,7 +22,7 @@ def numbers(pattern, text):
 def test_quickstart(capsys):
     runpy.run_path(str(EXAMPLES / "quickstart.py"), run_name="__main__")
     text = capsys.readouterr().out
-    gains = numbers(r"\n\d+ +\d+ +0\.\d+ +([\d.]+) ", text)
+    gains = numbers(r"\n\d+ +[\d.]+ +0\.\d+ +([\d.]+) ", text)
     assert len(gains) == 5
     assert gains == sorted(gains, reverse=True)
     saved, low, high = numbers(r"\d+", re.search("Money saved.*", text.replace(",", ""))[0])
