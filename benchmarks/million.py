@@ -53,9 +53,8 @@ def main() -> None:
     print(table.assign(ratio=table["CostBoost"] / table["XGBoost"]).round(5).to_string())
     tracemalloc.start()
     fit_costboost(X[:n], y[:n], given.threads)
-    print(
-        f"Peak memory above the input: {tracemalloc.get_traced_memory()[1] / X[:n].nbytes:.2f} of it"
-    )
+    peak = tracemalloc.get_traced_memory()[1] / X[:n].nbytes
+    print(f"Peak memory above the input: {peak:.2f} of it")
 
 
 if __name__ == "__main__":

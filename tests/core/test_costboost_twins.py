@@ -25,10 +25,12 @@ from csboost._tree.features import FeatureMap, Number, Part
 from csboost._utils.params import draw_seeds
 
 
-def table(seed, n=120, noise=1.0, decimals=9, missing=0.0, weighted=False, spike=False):
+def table(seed, n=120, noise=1.0, decimals=9, missing=0.0, weighted=False, spike=False, width=3):
     rng = np.random.default_rng(seed)
-    X = rng.normal(size=(n, 3)).round(decimals)
-    y = (X[:, 0] + X[:, 1] * (X[:, 2] > 0) + noise * rng.logistic(size=n) > 1.2).astype(int)
+    X = rng.normal(size=(n, width)).round(decimals)
+    y = (X[:, 0] + noise * (X[:, 1] * (X[:, 2] > 0) + rng.logistic(size=n)) > 0.4 + noise).astype(
+        int
+    )
     X[rng.random(X.shape) < missing] = np.nan
     if spike:
         X[np.flatnonzero(y)[::2]] = 0
@@ -43,6 +45,7 @@ CASES = {
     "clean labels": ({"n": 150, "noise": 0}, 22, None),
     "more values than bins": ({"n": 400, "spike": True}, 3, None),
     "frequent patterns": ({"n": 300, "decimals": 0}, 5, None),
+    "some of the columns": ({"width": 7}, 4, None),
     "constraints": ({"missing": 0.1}, 8, [1, -1, 0]),
     "deeper trees": ({"n": 4500, "decimals": 1, "noise": 0.5}, 1, None),
 }
@@ -76,7 +79,7 @@ def test_a_whole_fit(options, max_rounds, monotonic):
     assert_allclose(model.validation_loss_, twin.losses, rtol=1e-5)
     assert model.n_rounds_ == len(twin.rounds)
     assert (model.stop_reason_ == "no_gain") == (max_rounds == 99)
-    new = table(9, 60, missing=0.1)[0]
+    new = table(9, 60, missing=0.1, width=X.shape[1])[0]
     assert_allclose(
         model.predict_proba(new)[:, 1], list(map(twin.probability, cells(new))), atol=2e-5
     )
