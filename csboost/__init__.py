@@ -1,4 +1,8 @@
-"""Cost-sensitive boosting for imbalanced data (Sun, Kamel, Wong and Wang 2007)."""
+"""Cost-sensitive classification of imbalanced data.
+
+To make decisions, start with `CostBoostClassifier` and `PolicyClassifier`. The other boosters are
+those of Sun, Kamel, Wong and Wang (2007), whose equation numbers their docstrings cite.
+"""
 
 import importlib as _importlib
 import typing as _typing

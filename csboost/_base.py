@@ -66,8 +66,8 @@ class OwnLearner(TableClassifier):
         Parameters
         ----------
         X : array or DataFrame of shape (n_samples, n_features)
-            NumPy, pandas, polars or Arrow. Text, categorical and boolean columns are nominal,
-            and missing values need no imputing.
+            NumPy, pandas, polars or Arrow. Text and categories need no encoding, and missing
+            values need no imputing.
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None

@@ -41,6 +41,8 @@ toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
 html_title = f"{project} {version}"
+html_static_path = ["_site/static"]
+html_css_files = ["manual.css"]
 html_extra_path = ["_site/root"]
 html_show_copyright = False
 html_copy_source = False

@@ -10,11 +10,11 @@ _FIRST = """estimator : classifier, default=None
     The base estimator; None is `C45Classifier()`. One that takes no `sample_weight` is fitted
     on a weighted resample.
 n_estimators : int, default=10
-    The most rounds."""
+    The maximum number of boosting rounds."""
 
 COST = """cost : float, dict or "balanced", default=1.25
     C_P / C_N, so the paper's 1:0.8 is 1.25; or each label's cost of being misclassified; or the
-    inverse class weights. Only ratios matter. It is a knob to tune, not a price."""
+    inverse class weights. Only ratios matter. Tune it: it is not a real price."""
 
 START = """start : {"uniform", "cost"}, default="uniform"
     The first distribution: that of Sun et al. 2007, or proportional to the costs."""

@@ -146,7 +146,7 @@ class RealBoostRule(Rule):
 class RealBoostClassifier(CostSensitiveBooster):
     """Cost-sensitive RealBoost, for two classes: AdaC2 with confidences in place of alpha.
 
-    Each learner is fitted on the weights times the costs. A leaf of our tree answers half the log
+    Each learner is fitted on the weights times the costs. A leaf of our tree outputs half the log
     ratio of its class weights, and any other base estimator half the log odds of its
     `predict_proba`. `estimator_weights_` holds only `learning_rate`.
     """

@@ -29,15 +29,15 @@ from csboost._utils.typing import Fields, Floats, Matrix
 class C45Classifier(OwnLearner, TreeClassifier):
     """A weighted C4.5 decision tree, which matches Weka's J48.
 
-    Nominal columns split many ways, and a row with a missing value goes down every branch in
-    proportion to its weight.
+    A categorical column splits many ways. A row with a missing value goes down every branch, in
+    proportion to the branch's training weight.
 
     Parameters
     ----------
     criterion : {"gain_ratio", "entropy"}, default="gain_ratio"
         C4.5's choice of split, or plain information gain with no charge for a threshold.
     max_depth : int, default=None
-        The most splits on any path; 1 gives a stump.
+        The maximum depth of the tree; 1 gives a stump.
     min_weight_leaf : float, default=2
         The weight, in rows, that at least two branches of a split must have.
     prune : bool, default=True
@@ -53,8 +53,8 @@ class C45Classifier(OwnLearner, TreeClassifier):
     max_features : int, float, {"sqrt", "log2"}, default=None
         How many columns, or what share of them, each node draws and chooses from.
     categorical_features : "from_dtype" or list, default="from_dtype"
-        Names, positions or a mask of numeric columns to treat as nominal. Text, categorical and
-        boolean columns always are.
+        Names, positions or a mask of numeric columns to treat as categorical. Text, categorical
+        and boolean columns always are.
     n_jobs : int, default=None
         Threads; None is 1 and -1 is every core. The tree does not depend on it.
     random_state : int or RandomState, default=None

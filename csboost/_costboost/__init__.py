@@ -1,1 +1,1 @@
-"""CostBoost: Newton boosting in folds, a calibrated risk, and the cheapest decision."""
+"""CostBoost: gradient boosting, calibrated probabilities, and the cheapest decision."""

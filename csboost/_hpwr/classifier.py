@@ -54,8 +54,8 @@ class HPWRClassifier(OwnLearner):
     max_conditions : int, default=2_000_000
         A search that would test more conditions than this raises a ValueError.
     categorical_features : "from_dtype" or list, default="from_dtype"
-        Names, positions or a mask of numeric columns to treat as nominal. Text, categorical and
-        boolean columns always are.
+        Names, positions or a mask of numeric columns to treat as categorical. Text, categorical
+        and boolean columns always are.
     n_jobs : int, default=None
         Threads; None is 1 and -1 is every core. The model does not depend on it.
 
@@ -122,7 +122,7 @@ class HPWRClassifier(OwnLearner):
         return self.classes_[winners]
 
     def predict_proba(self, X: Any) -> Floats:
-        """The odds as shares, in the order of `classes_`. Like naive Bayes, they are too sure."""
+        """Each class's probability, in the order of `classes_`. They tend to be overconfident."""
         return as_proba(self._scores(X))
 
     @property

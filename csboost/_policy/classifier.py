@@ -43,7 +43,8 @@ class PolicyClassifier(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstima
     """Flags the rows that are worth acting on, within a capacity or at a promised error rate.
 
     A row is flagged when it is predicted to be `pos_label_`. With costs alone, that is when
-    flagging it has a positive expected gain.
+    flagging it has a positive expected gain. `select` chooses among a whole batch and never exceeds
+    the capacity, while `predict` decides each row alone and meets the capacity on average.
 
     Parameters
     ----------
@@ -63,8 +64,8 @@ class PolicyClassifier(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstima
         The column of periods, in which a date-time counts by calendar day. It is not a feature,
         and only `fit` and `select` need it. None makes each table one period.
     min_recall, max_false_alarm_rate : float, default=None
-        The least share of the positive rows, and the greatest share of the others, that `predict`
-        flags. Each is promised for new rows that are drawn as the held-out ones were.
+        A promise that `predict` flags at least this share of the positive rows, or at most this
+        share of the others. It holds for new rows from the same population as the training rows.
     confidence : float, default=0.95
         The probability, over the held-out rows, with which each promise holds.
     holdout : float, default=0.25
@@ -79,8 +80,9 @@ class PolicyClassifier(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstima
     ----------
     estimator_ : classifier
     threshold_ : float
-        `predict` flags a row whose score is above it. With no costs and unit effort, the score
-        under a capacity or a promise is the probability; docs/decisions.md gives the others.
+        `predict` flags a row whose score is above it. Under a capacity the score is the expected
+        gain per unit of effort, and under a promise with no costs it is the probability.
+        docs/decisions.md gives the other cases.
     pos_label_ : label
     classes_ : ndarray of shape (n_classes,)
     n_features_in_ : int
@@ -167,8 +169,8 @@ class PolicyClassifier(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstima
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            How many rows each row counts for. A promise needs the non-zero weights of the class
-            that it is about to be equal.
+            How many rows each row counts for. Under `min_recall` the positive rows' non-zero
+            weights must be equal, and under `max_false_alarm_rate` the other rows' must be.
         groups, time : array-like of shape (n_samples,), default=None
             Each row's entity, and when it happened. Whole groups are held out, or the latest rows,
             or with both the groups that began last. An estimator that takes them gets them too.

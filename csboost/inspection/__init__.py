@@ -1,4 +1,4 @@
-"""Seeing why, and how well: trees as text, each column's part in a score, and a report."""
+"""Reports on a model's decisions, explanations of its scores, and printed trees."""
 
 from csboost.inspection._explain import Explanation, explain
 from csboost.inspection._export import export_graphviz, export_text

@@ -33,7 +33,9 @@ _ROUNDING = 1e-12  # a contribution this small is what is left of terms that can
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """`baseline + contributions.sum(axis=1)` is `scores`, up to rounding.
+    """The result of `explain`: each column's contribution to each row's score.
+
+    `baseline + contributions.sum(axis=1)` is `scores`, up to rounding.
 
     Attributes
     ----------
@@ -43,10 +45,10 @@ class Explanation:
         The score before any column is looked at.
     scores : ndarray of shape (n_rows,) or (n_rows, n_classes)
     label : label or None
-        The class that a higher score speaks for; None where there is a score for each.
+        The class that a higher score favours; None where there is a score for each.
     threshold : float, ndarray of shape (n_rows,) or None
-        Of two classes, the score above which the model predicts `label`. There is one for each row
-        under a policy, or where costs were given by outcome.
+        With two classes, the score above which the model predicts `label`. There is one for each
+        row under a policy, or where costs were given by outcome.
     scale : str
         What the scores are: "probability", "vote" or "log-odds".
     feature_names : list of str
@@ -195,26 +197,26 @@ def explain(
     ----------
     model : classifier
         A fitted `C45Classifier`, a booster of ours on such trees, or `CostBoostClassifier`. It may
-        end a pipeline, whose transformed columns are then the ones explained, win a search, or be
-        the estimator of a `PolicyClassifier`.
+        be inside a search or a `PolicyClassifier`, or be the last step of a pipeline, whose
+        transformed columns are then the ones explained.
     X : array or DataFrame of shape (n_rows, n_features)
     label : label, default=None
-        The class whose score to explain. None follows `decision_function`: `classes_[1]` of two
-        classes, else every class.
+        The class whose score to explain. As in `decision_function`, None is `classes_[1]` if there
+        are two classes, and every class if there are more.
     feature_names : list of str, default=None
         None is the names seen in `fit`, else x0, x1 and so on.
     method : {"path", "shapley"}, default="path"
         "path" credits each split on a row's path with the change that it makes to the mean score.
         "shapley" gives exact tree Shapley values, which take longer and do not depend on which of
         two interacting columns a tree splits first. Either way, crossed columns share their joint
-        credit equally. Trees that cast whole votes have only "path".
+        credit equally. Boosters whose trees vote for a class, such as AdaC2, have only "path".
     cost, fn_cost, fp_cost, tp_cost, tn_cost : default=None
         As in `CostBoostClassifier.predict`. They change only `threshold`.
 
     Returns
     -------
     Explanation
-        Of a booster's `decision_function`, a tree's `predict_proba`, or CostBoost's log odds.
+        It explains a booster's `decision_function`, a tree's `predict_proba`, or CostBoost's log odds.
     """
     check_option("method", method, tuple(METHODS))
     model, transformers = unwrap(model)

@@ -1,4 +1,4 @@
-"""The measures of Sun et al. (2007) and Guo et al. (2008) that scikit-learn lacks."""
+"""Metrics for costs and imbalanced classes that scikit-learn lacks."""
 
 from csboost.metrics._cost import misclassification_cost, savings_score
 from csboost.metrics._hull import cost_curve, roc_convex_hull

@@ -138,9 +138,9 @@ def roc_convex_hull(
     sample_weight : array-like of shape (n_rows,), default=None
         How many rows each row counts for.
     fn_cost, fp_cost, tp_cost, tn_cost : number or array-like of shape (n_rows,), default=None
-        Per-row costs, as in `misclassification_cost`. A row then counts for what its mistake costs
-        beyond the right decision. A positive row that is cheaper to miss counts against, so the
-        true positive rate can pass 1.
+        Per-row costs, as in `misclassification_cost`. Each row is then weighted by how much more
+        its mistake costs than its right decision. That is negative for a positive row that is
+        cheaper to miss, so the true positive rate can exceed 1.
 
     Returns
     -------
