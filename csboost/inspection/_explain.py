@@ -216,7 +216,8 @@ def explain(
     Returns
     -------
     Explanation
-        It explains a booster's `decision_function`, a tree's `predict_proba`, or CostBoost's log odds.
+        It explains a booster's `decision_function`, a tree's `predict_proba`, or CostBoost's log
+        odds.
     """
     check_option("method", method, tuple(METHODS))
     model, transformers = unwrap(model)
