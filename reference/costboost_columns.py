@@ -83,7 +83,12 @@ def assign_folds(
     rarer = min((1, 0), key=lambda k: sum(w[k] > 0 for w in buckets.values()))
     order = sorted(buckets, key=lambda bucket: (not buckets[bucket][rarer], bucket))
     fold_of = {bucket: place % N_FOLDS for place, bucket in enumerate(order)}
-    frequent, rows = frequent_patterns(buckets, is_coarse), []
+    patterns = Counter(row_hash(own) % N_BUCKETS for own in {own for own, _ in merged})
+    mixed = {bucket for bucket, w in buckets.items() if all(w) and patterns[bucket] == 1}
+    frequent, rows = frequent_patterns(buckets, mixed, is_coarse), []
+    # Where many of a class's rows have its least weight, that is the weight of one observation.
+    of_class = [[w[k] for w in buckets.values() if w[k]] for k in (0, 1)]
+    units = [max(min(own), 1) if own.count(min(own)) >= 20 else 1 for own in of_class]
     for (own, y_i), w in merged.items():
         key = row_hash(own)
         bucket = key % N_BUCKETS
@@ -91,19 +96,22 @@ def assign_folds(
             rows.append(Row(own, y_i, w, fold_of[bucket], key >> 32))
             continue
         # Held out whole it could never be learnt, so its copies go round the folds, 0s before 1s.
-        n, first = buckets[bucket][y_i], fold_of[bucket] + int(buckets[bucket][0] * y_i % N_FOLDS)
+        n = buckets[bucket][y_i] / units[y_i]
+        first = fold_of[bucket] + int(buckets[bucket][0] / units[0] * y_i % N_FOLDS)
         for turn in range(N_FOLDS):
             if copies := n // N_FOLDS + min(max(n % N_FOLDS - turn, 0), 1):
                 rows.append(Row(own, y_i, w * copies / n, (first + turn) % N_FOLDS, 0))
     return rows
 
 
-def frequent_patterns(buckets: dict[int, list[float]], is_coarse: bool) -> set[int]:
+def frequent_patterns(
+    buckets: dict[int, list[float]], mixed: set[int], is_coarse: bool
+) -> set[int]:
     """The buckets whose rows are equal by nature, and are not copies of one observation."""
     of_class = [fsum(w[k] for w in buckets.values()) for k in (0, 1)]
-    total, rarer, chance = fsum(of_class), int(of_class[1] < of_class[0]), len(buckets) / N_BUCKETS
-    mixed = fsum(w[rarer] for w in buckets.values() if all(w)) / of_class[rarer]
-    if chance <= 0.25 and total >= 2 * len(buckets) and mixed > chance + 0.3:
+    total, rarer = fsum(of_class), int(of_class[1] < of_class[0])
+    in_mixed = fsum(buckets[bucket][rarer] for bucket in mixed)
+    if total >= 2 * len(buckets) and in_mixed > 0.3 * of_class[rarer]:
         return set(buckets)  # copies would agree on their class
     repeats = is_coarse and total >= 4 * len(buckets)
     others = [sum(w[k] > 0 for w in buckets.values()) - 1 for k in (0, 1)]
@@ -114,7 +122,8 @@ def frequent_patterns(buckets: dict[int, list[float]], is_coarse: bool) -> set[i
     return {
         bucket
         for bucket, w in buckets.items()
-        if (sum(w) >= total / 1024 and (repeats or all(w))) or any(map(is_spike, w, (0, 1)))
+        if (sum(w) >= total / 1024 and (repeats or bucket in mixed))
+        or any(map(is_spike, w, (0, 1)))
     }
 
 

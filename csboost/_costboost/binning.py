@@ -85,6 +85,10 @@ class Binner:
         """Whether no column is fine-grained enough to tell two observations apart."""
         return all(len(edges) < _COARSE_BINS for edges in self.edges)
 
+    @property
+    def has_many_categories(self) -> bool:
+        return any(n > _COARSE_BINS + 1 for n in self.n_levels.values())
+
     def bin(self, rows: EncodedRows, pool: ThreadPool) -> BinnedRows:
         n_rows, (height, width) = len(rows.y), _TILE
         bins = [np.empty(n_rows, np.uint8) for _ in self.numbers]

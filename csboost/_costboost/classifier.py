@@ -180,7 +180,11 @@ class CostBoostClassifier(CostBoostPredictor):
         seconds = None if time is None else read_time(time, n_rows)[kept]
         warn_if_misaligned(X=X, groups=groups, time=time)
         schema, matrix = learn_schema(
-            data.table, data.rows, data.weights, self.categorical_features
+            data.table,
+            data.rows,
+            data.weights,
+            self.categorical_features,
+            keep_levels=self.monotonic_cst is not None,
         )
         if data.table.is_sparse:
             n_filled = np.count_nonzero(np.diff(matrix.indptr))  # type: ignore[attr-defined]

@@ -64,7 +64,8 @@ def _row_number(sample: Sample, columns: list[int], positive: int, n_rows: float
     for j in np.compress(is_candidate, columns):
         values = dense(X[:, j : j + 1])[:, 0]
         own, others = values[is_positive], values[~is_positive]
-        is_apart = len(own) >= 5 and not ((own.min() < others) & (others < own.max())).any()
+        low, high = np.quantile(own, [0.02, 0.98], method="nearest")
+        is_apart = len(own) >= 5 and ((low < others) & (others < high)).sum() <= len(own) // 50
         if is_apart and len(np.unique(values)) == len(values) and np.ptp(values) < 4 * n_rows:
             return int(j)
     return None
@@ -90,6 +91,9 @@ def _is_series(X: NDArray[Any], is_positive: NDArray[np.bool_]) -> bool:
     if _autocorrelation(is_positive[:, np.newaxis] - is_positive.mean())[0] < max(4 / n**0.5, 0.05):
         return False
     ranks = _fine_ranks(X)
+    # A table that is only sorted by a column is no series.
+    steps = np.diff(ranks, axis=0)
+    ranks = ranks[:, (steps > 0).any(axis=0) & (steps < 0).any(axis=0)]
     ranks -= ranks.mean(axis=0)
     n_following = np.count_nonzero(_autocorrelation(ranks) > 0.9)
     return bool(n_following >= max(2, ranks.shape[1] / 2))

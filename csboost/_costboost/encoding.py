@@ -110,9 +110,15 @@ class Encoder:
                 ranks = tuple(np.argsort(np.argsort(order, kind="stable")))
             if ranks is not None:
                 # A missing value has a code of its own, so that NaN is left for unseen categories.
-                codes = np.array([-1, *ranks, np.nan], np.float32)
+                # A constraint must not bind the missing value, so there it is NaN too.
+                codes = np.array([np.nan if monotonic[j] else -1, *ranks, np.nan], np.float32)
                 made.append(
-                    _Feature(codes[:-1, np.newaxis], codes, monotonic[j], int(totals[0] > 0))
+                    _Feature(
+                        codes[:-1, np.newaxis],
+                        codes,
+                        monotonic[j],
+                        int(totals[0] > 0 and not monotonic[j]),
+                    )
                 )
             else:
                 made += self._statistics(found, known=slice(1, None))
@@ -192,7 +198,8 @@ class Encoder:
         tables, finals = [], []
         for feature in made:
             edges = find_edges(*class_totals_by_value(feature.final[np.append(present, -1)], both))
-            bins = np.searchsorted(edges, np.broadcast_to(feature.training, shape).ravel()[filled])
+            training = np.broadcast_to(feature.training, shape).ravel()[filled]
+            bins = np.where(np.isnan(training), MISSING_BIN, np.searchsorted(edges, training))
             if bins.min() == bins.max():  # as for an identifier, whose rows see no others
                 continue
             tables.append(np.zeros(shape, np.uint8))

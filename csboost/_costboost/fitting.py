@@ -84,18 +84,28 @@ def fit_model(
     row_weight = _in_steps(total / sample.count_distinct())
     # A power of two, which keeps whole weights exact and every sum within 64 bits.
     unit = min(math.ldexp(1.0, 31 - math.frexp(total * (1 + 1e-9))[1]), 1.0)
-    has_groups, buckets = sample.rows.groups is not None, source.total("bucket_weights")
+    has_groups, (buckets, marks) = sample.rows.groups is not None, source.total("bucket_weights")
     folds = (
         plan_group_folds(buckets, N_FOLDS)
         if has_groups
-        else plan_folds(buckets, N_FOLDS, binner.is_coarse)
+        else plan_folds(buckets, marks, N_FOLDS, binner.is_coarse, binner.has_many_categories)
     )
     segments = Segments(
         source.total("assign_folds", folds, len(binner.period_edges) + 1), has_groups
     )
     if sample.rows.time is not None and len(segments.weights) == 1:
         warn("time is the same in every row, so the model is validated without it.")
-    del sample
+    elif len(segments.weights) > 1 and segments.later_rows(options.positive, 1) is None:
+        warn(
+            "time leaves no later rows to validate on, as no point in time has both classes on "
+            "both sides. The model is validated on random rows, and may not hold for later ones."
+        )
+    if has_groups and np.count_nonzero(buckets[options.positive]) == 1:
+        warn(
+            "All the positive rows are in one of the groups, so nothing can show how the model "
+            "carries over to a new group, and it will learn little. Use smaller groups, or none."
+        )
+    del sample, marks
 
     each = []
     # Of two classes the rarer is learnt, so that it does not matter which label sorts first.

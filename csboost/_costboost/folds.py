@@ -16,6 +16,7 @@ N_BUCKETS = 1 << 15
 _FEW_PATTERNS = N_BUCKETS // 4
 _COMMON_SHARE = 1 / 1024
 _COMMON_COPIES = 4
+_MANY_ROWS = 20
 _SPIKE_SHARE = 1 / 16
 _SPIKE_HEIGHT = 10
 
@@ -70,8 +71,18 @@ def design_effect(bucket_weights: NDArray[np.float64], positive: int) -> float:
     return float(1 + (mean_size - 1) * np.clip((inflation - 1) / (mean_size - 1), 0, 1) ** 3)
 
 
-def plan_folds(bucket_weights: NDArray[np.float64], n_folds: int, is_coarse: bool) -> Folds:
-    """`bucket_weights` is [class, bucket]; a coarse table has no fine-grained column."""
+def plan_folds(
+    bucket_weights: NDArray[np.float64],
+    marks: NDArray[np.float64],
+    n_folds: int,
+    is_coarse: bool,
+    has_many_categories: bool,
+) -> Folds:
+    """A coarse table has no fine-grained number.
+
+    `bucket_weights` is [class, bucket]. `marks` are the same sums times a second hash, which tells
+    one row in two classes from two rows that only share a bucket.
+    """
     used = np.flatnonzero(bucket_weights.any(axis=0))
     weights = bucket_weights[:, used]
     present = weights > 0
@@ -80,17 +91,28 @@ def plan_folds(bucket_weights: NDArray[np.float64], n_folds: int, is_coarse: boo
     of_bucket = np.zeros(N_BUCKETS, np.uint8)
     of_bucket[used[order]] = np.arange(len(used)) % n_folds
 
+    means = marks[:, used] / np.where(present, weights, np.nan)
+    is_mixed = (present.sum(axis=0) > 1) & (
+        np.nanmax(means, axis=0) - np.nanmin(means, axis=0) < 1e-3
+    )
     heaviest_first = np.argsort(-weights.sum(axis=1), kind="stable")
     # Copies of one observation agree on its class, and they alone repeat a measurement.
     totals = weights.sum(axis=0)
-    repeats = is_coarse and totals.sum() >= _COMMON_COPIES * len(used)
-    is_common = (totals >= _COMMON_SHARE * totals.sum()) & (repeats | (present.sum(axis=0) > 1))
+    repeats = is_coarse and not has_many_categories and totals.sum() >= _COMMON_COPIES * len(used)
+    is_common = (totals >= _COMMON_SHARE * totals.sum()) & (repeats | is_mixed)
     is_common |= _is_spike(weights)
-    is_common |= len(used) <= _FEW_PATTERNS and _are_patterns(weights, len(used) / N_BUCKETS)
-    common, weights = used[is_common], weights[:, is_common, np.newaxis]
-    spread = _take_turns(weights[..., 0], of_bucket[common], heaviest_first, n_folds)
-    shares = spread / np.where(weights > 0, weights, 1)
+    is_common |= len(used) <= _FEW_PATTERNS and _are_patterns(weights, is_mixed)
+    common, copies = used[is_common], _as_observations(weights)[:, is_common]
+    spread = _take_turns(copies, of_bucket[common], heaviest_first, n_folds)
+    shares = spread / np.where(copies > 0, copies, 1)[..., np.newaxis]
     return Folds(of_bucket, common, shares, is_coarse and len(used) > _FEW_PATTERNS, heaviest_first)
+
+
+def _as_observations(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Where many of a class's rows have its least weight, that is the weight of one observation."""
+    least = np.where(weights > 0, weights, np.inf).min(axis=1, keepdims=True)
+    is_unit = (np.abs(weights / least - 1) < 1e-9).sum(axis=1, keepdims=True) >= _MANY_ROWS
+    return np.where(is_unit & (least > 1), (weights / least).round(9), weights)
 
 
 def _take_turns(
@@ -107,15 +129,14 @@ def _take_turns(
     return weights // n_folds + np.clip(weights % n_folds - turn, 0, 1)
 
 
-def _are_patterns(weights: NDArray[np.float64], by_chance: float) -> bool:
+def _are_patterns(weights: NDArray[np.float64], is_mixed: NDArray[np.bool_]) -> bool:
     """Whether equal rows so often differ in class that they cannot be copies.
 
     That is so in a table of one column of merchants. `weights` is [class, bucket or pattern].
     """
     totals, of_class = weights.sum(axis=0), weights.sum(axis=1)
     rarest = weights[np.where(of_class > 0, of_class, np.inf).argmin()]
-    is_mixed = rarest[rarest < totals].sum() > (by_chance + 0.3) * rarest.sum()
-    return bool(is_mixed and totals.sum() >= 2 * len(totals))
+    return bool(rarest[is_mixed].sum() > 0.3 * rarest.sum() and totals.sum() >= 2 * len(totals))
 
 
 def _is_spike(weights: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -156,7 +177,7 @@ def _spread_all(
     sums = (
         np.bincount(cells, weights, n_classes * len(patterns)).reshape(n_classes, -1).astype(float)
     )
-    if folds.class_order is None or not _are_patterns(sums, 0):
+    if folds.class_order is None or not _are_patterns(sums, (sums > 0).sum(axis=0) > 1):
         return None
     parts = _take_turns(
         sums, folds.of_bucket[buckets_of(patterns)], folds.class_order, n_folds

@@ -93,8 +93,12 @@ class TrainingRows:
         self._rows, self._n_classes, self._pool = rows, n_classes, pool
 
     def bucket_weights(self) -> Floats:
-        """[class, bucket]."""
-        return self._weigh(self._buckets(), N_BUCKETS).T
+        """The `bucket_weights` and the `marks` of `plan_folds`."""
+        buckets, weights = self._buckets(), self._rows.weights
+        marks = (self._rows.keys >> np.uint64(44)).astype(np.float64)
+        if weights is not None:
+            marks *= weights
+        return np.array([self._weigh(buckets, N_BUCKETS, one).T for one in (weights, marks)])
 
     def assign_folds(self, folds: Folds, n_periods: int) -> Floats:
         """Sort the rows by segment, and return the weights as [period, fold, class]."""
@@ -124,7 +128,9 @@ class TrainingRows:
         self._bounds = np.searchsorted(
             self._segments, np.arange(n_periods * n_folds + 1, dtype="B")
         )
-        return self._weigh(self._segments, n_periods * n_folds).reshape(n_periods, n_folds, -1)
+        return self._weigh(self._segments, n_periods * n_folds, rows.weights).reshape(
+            n_periods, n_folds, -1
+        )
 
     def select_class(self, positive: int) -> None:
         """Begin a model of one class against the rest."""
@@ -226,10 +232,10 @@ class TrainingRows:
     def _buckets(self) -> NDArray[np.uint16]:
         return buckets_of(self._rows.keys if self._rows.groups is None else self._rows.groups)
 
-    def _weigh(self, places: NDArray[np.integer], n_places: int) -> Floats:
+    def _weigh(self, places: NDArray[np.integer], n_places: int, weights: Floats | None) -> Floats:
         cells = places * np.intp(self._n_classes)
         cells += self._rows.y
-        sums = np.bincount(cells, self._rows.weights, n_places * self._n_classes)
+        sums = np.bincount(cells, weights, n_places * self._n_classes)
         return sums.reshape(n_places, -1).astype(np.float64, copy=False)
 
     def _weights(self, rows: Any) -> Floats:

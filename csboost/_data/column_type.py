@@ -42,6 +42,19 @@ class ColumnType(NamedTuple):
         )
         return cls(ColumnKind.CATEGORICAL, found, _ranks(found, summary.order), is_full=is_full)
 
+    def with_levels(self, order: tuple[Category | None, ...] | None) -> Self:
+        """With the declared levels of an ordered column that no row had, after the others."""
+        if order is None or self.ranks is None:
+            return self
+        codes = CodeBook(self.categories).codes(list(order))
+        absent = (
+            one
+            for one, code in zip(order, codes, strict=True)
+            if one is not None and np.isnan(code)
+        )
+        categories = (*self.categories, *absent)
+        return self._replace(categories=categories, ranks=_ranks(categories, order))
+
     def pack(self) -> Any:
         """Format 1 has None for numbers and a tuple for categories, which are still read."""
         return _packed(self) if self.categories else _shared_packed(self)

@@ -135,8 +135,12 @@ def learn_schema(
     weights: Floats,
     categorical_features: Any = "from_dtype",
     max_categories: int | None = None,
+    keep_levels: bool = False,
 ) -> tuple[Schema, Matrix]:
-    """The schema of some rows of a table, and their encoding. `weights` are those rows'."""
+    """The schema of some rows of a table, and their encoding. `weights` are those rows'.
+
+    `keep_levels` keeps an ordered column's declared levels even where no row has them.
+    """
     declared = declared_nominal(categorical_features, table.names)
     total = float(weights.sum())
 
@@ -151,6 +155,7 @@ def learn_schema(
         distinct, inverse = found = distinct_values(column)
         summary = ColumnSummary.of_categories(table, j, column, found, weights, total)
         kind = ColumnType.of(summary, column.name, max_categories, j in declared)
+        kind = kind.with_levels(summary.order) if keep_levels else kind
         return kind, keep(CodeBook(kind.categories).codes(distinct).take(inverse), column, table)
 
     if not table.is_numeric_array or (declared and not table.is_sparse):

@@ -237,3 +237,30 @@ def test_it_does_not_matter_which_label_sorts_first(n_rows):
     model = CostBoostClassifier(categorical_features=[1], monotonic_cst=[1, 0], n_estimators=9)
     first, second = (model.fit(X, np.where(y, rare, "m")).predict_proba(X) for rare in "az")
     assert_array_equal(first, second[:, ::-1])
+
+
+@pytest.mark.filterwarnings("ignore:.*identifier")
+@pytest.mark.parametrize("weight", [(5, 5), (1, 30)])
+@pytest.mark.parametrize("n_codes", [500, 10**9])
+def test_a_heavy_row_does_not_see_its_own_label(weight, n_codes):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"grade": rng.integers(0, 10, 8000), "code": names("z", rng.integers(0, n_codes, 8000))}
+    )
+    y = rng.random(8000) < expit(X["grade"] / 2 - 5)
+    model = CostBoostClassifier(pos_label=True).fit(
+        X[:3000], y[:3000], np.where(y[:3000], *weight[::-1])
+    )
+    assert auc(model, X[3000:], y[3000:]) > roc_auc_score(y[3000:], X["grade"][3000:]) - 0.1
+
+
+def test_a_constraint_binds_every_declared_level_and_no_missing_value():
+    rng = np.random.default_rng(0)
+    code = rng.integers(-1, 4, 4000)
+    X = pd.DataFrame({"grade": pd.Categorical.from_codes(code, [*"abcde"], ordered=True)})
+    model = CostBoostClassifier(monotonic_cst=[1]).fit(
+        X, rng.random(4000) < np.where(code < 0, 0.9, code / 8)
+    )
+    *known, missing = model.predict_proba(pd.DataFrame({"grade": [*"abcde", None]}))[:, 1]
+    assert np.diff(known).min() >= 0
+    assert_allclose([known[0], known[3], missing], [0, 0.375, 0.9], atol=0.05)

@@ -124,7 +124,6 @@ AWKWARD = {
     "three groups": {"groups": np.array(["a", "b", "c"])[np.arange(N) % 3]},
     "one huge group": {"groups": np.maximum(np.arange(N), 1400)},
     "two times": {"time": np.arange(N) // 1000},
-    "a late time for one row": {"time": np.arange(N) // (N - 1)},
     "dates": {"time": pd.date_range("2020-01-01", periods=N, freq="h", tz="Asia/Tokyo")},
     "both": {"groups": np.arange(N) % 100, "time": np.arange(N)},
     "groups that follow one another": {"groups": np.arange(N) // 500, "time": np.arange(N)},
@@ -139,7 +138,7 @@ def test_awkward_groups_and_times_still_learn(arguments):
     assert loss(model, new, truth) < log_loss(truth, np.full(len(truth), y.mean())) - 0.035
 
 
-@pytest.mark.parametrize("last_positive", [1000, 40])
+@pytest.mark.parametrize("last_positive", [1000, 200])
 def test_a_last_period_without_positives(last_positive):
     X, y, _ = customers(N, 1, 0)
     y[last_positive:] = False
@@ -195,3 +194,13 @@ def test_a_pipeline_and_cross_validate_hand_both_on():
     rows, _ = next(folds.split(X, y, groups))
     expected = CostBoostClassifier().fit(X[rows], y[rows], **{k: v[rows] for k, v in given.items()})
     assert_array_equal(found["estimator"][0].predict_proba(X), expected.predict_proba(X))
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("groups", "one of the groups"), ("time", "no later rows")]
+)
+def test_positives_that_leave_nothing_to_validate_on_draw_a_warning(name, message):
+    X, _ = numeric()
+    place = np.arange(len(X)) * 4 // len(X)
+    with pytest.warns(UserWarning, match=message):
+        CostBoostClassifier(n_estimators=2).fit(X, (place == 1) & (X[:, 0] > 0), **{name: place})
