@@ -24,8 +24,9 @@ ADAC2 = cb.AdaC2Classifier(tree(), n_estimators=5)
 COSTBOOST = cb.CostBoostClassifier(n_estimators=8)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def cluster():
+    """One for each test, since a nanny whose workers keep dying may give up for good."""
     # Only a test pauses these workers.
     with (
         dask.config.set({"distributed.worker.memory.pause": False}),
