@@ -67,7 +67,8 @@ def fit(
     model = clone(estimator)
     with Tasks(_checked_client(client), bool(model.verbose)) as tasks:
         parts, some_deleted = align(tasks, given)
-        summary, sample = summarise(tasks, parts, Request(*limits, some_deleted))
+        request = Request(*limits, some_deleted, getattr(model, "monotonic_cst", None) is not None)
+        summary, sample = summarise(tasks, parts, request)
         for message in summary.warnings:
             warn(message)
         n_jobs = model.n_jobs or (model.estimator.n_jobs if isinstance(model, Booster) else None)

@@ -48,6 +48,7 @@ class Request:
     categorical_features: Any
     max_bins: int | None  # None for CostBoost, which finds its own bins and keeps all categories
     some_deleted: bool  # whether any row has a weight of 0
+    keep_levels: bool  # as in `learn_schema`
     # Columns with text in some partitions and only numbers in others.
     mixed: frozenset[int] = frozenset()
 
@@ -243,7 +244,8 @@ def _schema(partial: _PartialSummary, table: Table, request: Request) -> Schema:
                 "drop it."
             )
             column = _commonest(column, limit)
-        types.append(ColumnType.of(column, name, limit, j in declared))
+        kind = ColumnType.of(column, name, limit, j in declared)
+        types.append(kind.with_levels(column.order) if request.keep_levels else kind)
     return Schema(tuple(types))
 
 
