@@ -122,7 +122,7 @@ def main() -> None:
     parser.add_argument("--all", action="store_true", help="every work, with precision")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--csv", type=Path, help="where to keep the results, for chart.py")
+    parser.add_argument("--csv", type=Path, help="where to keep the results")
     args = parser.parse_args()
     if args.all:
         args.only, args.precision = WORKS, True
