@@ -132,18 +132,19 @@ class Explanation:
         columns = np.argsort(-parts, axis=1, kind="stable")[:, :n]
         parts = np.take_along_axis(parts, columns, axis=1)
         is_adverse = parts > _ROUNDING * np.abs(parts[:, :1]).clip(min=1)
-        texts, table = np.full(parts.shape, None), read_table(self._X, allow_sparse=True)
+        texts, table = np.full(parts.shape, "", object), read_table(self._X, allow_sparse=True)
         for j in np.unique(columns[is_adverse]).tolist():
             places = np.nonzero(is_adverse & (columns == j))
             texts[places] = self._facts(table, j, places[0])
         found: Fields = {}
-        schema: Fields = {}
+        # Nulls are made last, as pandas 2 would cast them to the text "None".
+        with_nulls: Fields = {}
         for k in range(n):
             reason, contribution = f"reason_{k + 1}", f"contribution_{k + 1}"
-            found[reason] = texts[:, k].tolist()
-            found[contribution] = np.where(is_adverse[:, k], parts[:, k], np.array(None)).tolist()
-            schema |= {reason: nw.String(), contribution: nw.Float64()}
-        return self._indexed(nw.from_dict(found, schema, backend=backend).to_native())
+            found |= {reason: texts[:, k].tolist(), contribution: parts[:, k]}
+            has_reason = nw.when(nw.col(reason) != "")
+            with_nulls |= {name: has_reason.then(name) for name in (reason, contribution)}
+        return self._indexed(nw.from_dict(found, backend=backend).select(**with_nulls).to_native())
 
     def to_frame(self, backend: Any = "pandas") -> Any:
         """Return the contributions as a "pandas", "polars" or "pyarrow" table."""
