@@ -7,8 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
-from scipy.special import expit, log_expit, softmax
+from scipy.special import expit, softmax
 
+from csboost._core.gbdt.one_vs_rest import reconcile
 from csboost._core.thread_pool import ThreadPool
 from csboost._data.schema import Schema
 from csboost._data.table import Table
@@ -26,7 +27,7 @@ class Link(Enum):
     IDENTITY = "probability"
     VOTE = "vote"
     LOGIT = "log-odds"  # the logistic function of one output, or the softmax of several
-    # Each output is a class's log odds against the rest, and the probabilities are normalised.
+    # Each output is a class's log odds against the rest, and `reconcile` makes them agree.
     ONE_VS_REST = "log-odds against the rest"
 
 
@@ -98,7 +99,7 @@ class TreeModel:
             return scores
         if self.link is Link.VOTE:
             return vote_shares(scores, self.max_score)
-        return probabilities_of(scores if self.link is Link.LOGIT else log_expit(scores))
+        return probabilities_of(scores) if self.link is Link.LOGIT else expit(reconcile(scores))
 
 
 def dense_blocks(X: Matrix, n_rows: int) -> Iterator[Matrix]:

@@ -2,7 +2,8 @@
 
 It is gradient boosting on the log loss with Newton steps (Friedman, Hastie and Tibshirani 2000;
 Friedman 2001), on binned columns. costboost_columns.py has the bins and the folds, and turns
-categories and dates into numbers. With more classes, each gets such a model against the rest.
+categories and dates into numbers. With more classes, each gets such a model against the rest,
+and `reconcile` joins them.
 """
 
 from collections.abc import Callable, Sequence
@@ -285,6 +286,15 @@ def calibrate(
 
     slope = _root(by_slope, 0.1, 30)  # however poor the scores, it keeps their order
     return slope, best_intercept(slope)
+
+
+def reconcile(log_odds: Sequence[float]) -> list[float]:
+    """Each class's log odds against the rest, shifted together so that the probabilities sum to 1.
+
+    Of all such probabilities these are the nearest, by the sum of the Bernoulli KL divergences.
+    """
+    offset = _root(lambda t: fsum(sigmoid(f + t) for f in log_odds) - 1, -100, 100)
+    return [f + offset for f in log_odds]
 
 
 def _root(rising: Callable[[float], float], low: float, high: float) -> float:

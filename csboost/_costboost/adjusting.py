@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_expit, log_softmax
 
+from csboost._core.gbdt.one_vs_rest import reconcile
 from csboost._model import Link, Submodel, TreeModel
 from csboost._utils.typing import Floats
 
@@ -17,7 +18,7 @@ _SLOPE_PENALTY = 1.0  # towards 1; it keeps the slope finite on rows that the mo
 
 @dataclass(frozen=True, eq=False)
 class ReweightedModel(TreeModel):
-    """A one-vs-rest model whose classes' sigmoids are weighted before they are normalised.
+    """A one-vs-rest model whose probabilities are weighted by class, and normalised again.
 
     Under that link no change of the intercepts amounts to a change of prevalence.
     """
@@ -29,14 +30,14 @@ class ReweightedModel(TreeModel):
 
 
 def log_weights_of(model: TreeModel) -> Floats | float:
-    """What is added to each class's log sigmoid before normalising."""
+    """What is added to each class's log probability before normalising."""
     return model.log_weights if isinstance(model, ReweightedModel) else 0.0
 
 
 def log_proba(model: TreeModel, scores: Floats) -> Floats:
     """[row, class], finite even where the probability rounds to 0."""
     if model.link is Link.ONE_VS_REST:
-        scores = log_expit(scores) + log_weights_of(model)
+        scores = log_expit(reconcile(scores)) + log_weights_of(model)
     return _log_probabilities(scores)
 
 

@@ -36,6 +36,7 @@ def of_costboost(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tens
     log_odds = op("Add", scores, trees.intercept)
     if len(matrix) > 2:
         if trees.link is Link.ONE_VS_REST:
+            log_odds = _reconciled(graph, log_odds, len(matrix))
             log_odds = op("Add", _log_expit(graph, log_odds), log_weights_of(trees))
         proba = op("Softmax", log_odds)
         return op("ArgMin", _expected(graph, proba, matrix), axis=1, keepdims=0), proba
@@ -46,6 +47,25 @@ def of_costboost(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tens
         first, second = regrets(matrix)
         wins = op("Greater", op("Mul", high, second), op("Mul", low, first))
     return _numbered(graph, wins), op("Concat", low, high, axis=1)
+
+
+def _reconciled(graph: Graph, log_odds: Tensor, n_classes: int) -> Tensor:
+    """The Newton steps of `one_vs_rest.reconcile`, as many as any row needs."""
+    op, by_row = graph.op, integers(1)
+    is_top = op("Equal", op("ArgMax", log_odds, axis=1), np.arange(n_classes, dtype=np.int64))
+    top, rest = op("ReduceMax", log_odds, by_row), op("Where", is_top, -np.inf, log_odds)
+
+    def improve(_: Tensor, shift: Tensor) -> Pass:
+        p = _expit(graph, op("Sub", rest, shift))
+        others = op("Max", op("ReduceSum", p, by_row), 1e-300)
+        spread = op("ReduceSum", op("Mul", p, op("Sub", 1.0, p)), by_row)
+        left = op("Max", _expit(graph, op("Sub", shift, top)), 1e-300)
+        slope = op("Add", op("Div", spread, others), op("Sub", 1.0, left))
+        return Pass([op("Add", shift, op("Div", op("Log", op("Div", others, left)), slope))])
+
+    first = op("Mul", op("Add", top, op("ReduceMax", rest, by_row)), 0.5)
+    (shift,) = graph.loop(improve, times=np.int64(6), state=[(first, np.float64)])
+    return op("Sub", log_odds, shift)
 
 
 def _expected(graph: Graph, proba: Tensor, matrix: Any) -> Tensor:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from csboost.reference.costboost import reconcile as reference_reconcile
 from csboost.reference.costboost_columns import (
     Slot,
     bin_of,
@@ -15,6 +16,7 @@ from scipy.special import expit
 
 from csboost import CostBoostClassifier
 from csboost import reference as ref
+from csboost._core.gbdt.one_vs_rest import reconcile
 from csboost._core.gbdt.statistics import crossing_gain
 from csboost._core.thread_pool import ThreadPool
 from csboost._costboost import rows as training_rows
@@ -101,9 +103,10 @@ def test_target_statistics(n_periods, has_groups):
     )
 
     by_fold = has_groups or n_periods == 1
+    # The first period is so large that its folds take turns.
     slots = [
         Slot(p if n_periods > 1 else None, f if by_fold else None)
-        for p, f in zip(period, fold, strict=True)
+        for p, f in zip(np.where(period == 0, fold, period + 4), fold, strict=True)
     ]
     keys = [one or None for one in level.tolist()]
     twin = target_statistics(keys, y.tolist(), weights.tolist(), slots)
@@ -144,6 +147,16 @@ def test_a_number_less_the_mean_of_its_category():
         for i in range(100)
     ]
     assert cells(features.transform(X[:100], ThreadPool())[:, -1]) == expected
+
+
+@pytest.mark.parametrize("n_classes", [3, 7, 300])
+def test_one_offset_makes_the_classes_probabilities_sum_to_one(n_classes):
+    rng = np.random.default_rng(0)
+    spreads = np.repeat([0, 0.1, 1, 4, 300, 3000], 20)[:, np.newaxis]
+    log_odds = rng.normal(-3, 3, (120, 1)) + spreads * rng.normal(size=(120, n_classes))
+    found = reconcile(log_odds)
+    assert_allclose(expit(found).sum(axis=1), 1, rtol=1e-12)
+    assert_allclose(found[:80], list(map(reference_reconcile, log_odds[:80].tolist())), atol=1e-6)
 
 
 def test_calendar_parts():

@@ -74,8 +74,9 @@ def test_a_rare_class_beside_large_ones_is_learnt_as_it_is_alone():
     (X, y), (new, truth) = draw(3008, 8, 0), draw(1000, 300, 1)
     model = CostBoostClassifier(cost=10).fit(X, y)
     assert (model.predict(new)[truth == 2] == 2).mean() > 0.7
-    alone = CostBoostClassifier(cost=10).fit(X, y == 2).predict(new)
-    assert (model.predict(new) == 2)[truth == 2].mean() > alone[truth == 2].mean() - 0.05
+    alone, own = CostBoostClassifier(cost=10).fit(X, y == 2), new[truth == 2]
+    assert (model.predict(own) == 2).mean() > alone.predict(own).mean() - 0.05
+    assert model.predict_proba(own)[:, 2].mean() > 0.8 * alone.predict_proba(own)[:, 1].mean()
 
 
 def test_a_large_table_gives_the_same_model_in_any_order():
