@@ -148,8 +148,8 @@ def _run_pilot(
 
 def _coarse_slots(segments: Segments) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
     """Each segment's slot among a few, and which slots each one sees."""
-    n_periods = len(segments.weights)
-    periods, folds = np.divmod(np.arange(n_periods * N_FOLDS), N_FOLDS)
+    periods = segments.order_in_time()
+    n_periods, folds = periods[-1] + 1, np.arange(len(periods)) % N_FOLDS
     by_time, by_fold = n_periods > 1, n_periods == 1 or segments.has_groups
     width = (2 if by_time else N_FOLDS) if by_fold else 1
     slots = periods * N_FOLDS // n_periods * width + folds % width

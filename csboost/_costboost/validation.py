@@ -36,14 +36,18 @@ def read_groups(groups: Any, n_rows: int) -> NDArray[np.uint64]:
 
 
 def period_edges(time: Floats | None, weights: Floats) -> Floats:
-    """The last time of each period but the last. Tied times share a period."""
+    """The last time of each period but the last.
+
+    Tied times share a period, and a time that would fill two has one to itself.
+    """
     if time is None:
         return np.empty(0)
     levels = np.arange(1, N_PERIODS) / N_PERIODS * (1 - 1e-9)
-    order = np.argsort(time)
-    up_to = np.cumsum(weights[order])
-    edges = np.unique(time[order][np.searchsorted(up_to, levels * up_to[-1])])
-    return edges[edges < time.max()] if edges[0] < time.max() else np.unique(time)[-2:-1]
+    times, inverse = np.unique(time, return_inverse=True)
+    up_to = np.cumsum(np.bincount(inverse, weights))
+    ends, n_filled = np.unique(np.searchsorted(up_to, levels * up_to[-1]), return_counts=True)
+    ends = np.union1d(ends, ends[n_filled > 1] - 1)
+    return times[ends[(ends >= 0) & (ends < len(times) - 1)]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +55,24 @@ class Segments:
     weights: Floats  # [period, fold, class]
     has_groups: bool
 
+    def order_in_time(self) -> NDArray[np.intp]:
+        """Each segment's rank. Target statistics draw on the segments of lower rank.
+
+        A large period, which is one tied time, has little to draw on unless much comes before it.
+        Its folds then take turns, none being later than another.
+        """
+        shares = self.weights.sum(axis=(1, 2)) / self.weights.sum()
+        is_divided = (shares > 3 / N_PERIODS) & (shares > 0.6 * np.cumsum(shares))
+        is_divided[-1] = False  # it stands for the rows to come, which see only the past
+        is_next = is_divided[:, np.newaxis] | (np.arange(self.weights.shape[1]) == 0)
+        return np.cumsum(is_next) - 1
+
     def slots(self) -> tuple[NDArray[np.intp], int]:
         """Each segment's slot for target statistics, and the folds in a period of slots."""
         n_periods, n_folds, _ = self.weights.shape
         if n_periods > 1 and not self.has_groups:
-            return np.arange(n_periods).repeat(n_folds), 1
-        return np.arange(n_periods * n_folds), n_folds
+            return self.order_in_time(), 1
+        return self.order_in_time() * n_folds + np.tile(np.arange(n_folds), n_periods), n_folds
 
     def cross_validation(self, n_models: int) -> NDArray[np.uint8]:
         """[model, segment]: model m holds out fold m. With few groups, some folds are empty."""
@@ -76,12 +92,11 @@ class Segments:
         others = np.delete(self.weights, positive, axis=2).sum(axis=2)
         weights = np.stack([others, self.weights[..., positive]], axis=2)
         later = np.cumsum(weights.sum(axis=1)[::-1], axis=0)[::-1] / weights.sum(axis=(0, 1))
-        least = later.min(axis=1)
-        starts = np.flatnonzero((least > 0) & (later.max(axis=1) < 1 - 1e-12))
-        if not len(starts):
+        # The least share of a class on either side, if the validation starts at each period.
+        least = np.minimum(later, 1 - later).min(axis=1).clip(max=_VALIDATION_SHARE).round(12)
+        if least.max() <= 0:
             return None
-        enough = starts[least[starts] >= _VALIDATION_SHARE]
-        is_late = np.arange(n_periods)[:, np.newaxis] >= (enough[-1] if len(enough) else starts[0])
+        is_late = np.arange(n_periods)[:, np.newaxis] >= np.flatnonzero(least == least.max())[-1]
         roles = np.where(is_late, Role.VALIDATE, np.full((n_models, 1, n_folds), Role.TRAIN))
         if self.has_groups:
             is_held = np.arange(n_folds) == np.arange(n_folds)[:, np.newaxis, np.newaxis]

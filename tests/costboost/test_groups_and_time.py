@@ -204,3 +204,26 @@ def test_positives_that_leave_nothing_to_validate_on_draw_a_warning(name, messag
     place = np.arange(len(X)) * 4 // len(X)
     with pytest.warns(UserWarning, match=message):
         CostBoostClassifier(n_estimators=2).fit(X, (place == 1) & (X[:, 0] > 0), **{name: place})
+
+
+@pytest.mark.parametrize("has_groups", [False, True])
+@pytest.mark.parametrize("shares", [[0.5, 0.5], [0.03, 0.8, 0.17]])
+def test_many_categories_are_learnt_from_a_few_distinct_times(shares, has_groups):
+    rng, ratios = np.random.default_rng(0), []
+    for _ in range(3):
+        shop = rng.integers(0, 200, 14_000)
+        y = rng.random(14_000) < expit(rng.normal(-3, 1.3, 200))[shop]
+        X = pd.DataFrame(rng.normal(size=(14_000, 3)), columns=[*"abc"]).assign(
+            shop=shop.astype(str)
+        )
+        groups = np.arange(8000) // 2 if has_groups else None
+        dated, plain = (
+            loss(
+                CostBoostClassifier().fit(X[:8000], y[:8000], time=time, groups=groups),
+                X[8000:],
+                y[8000:],
+            )
+            for time in (rng.choice(len(shares), 8000, p=shares), None)
+        )
+        ratios.append(dated / plain)
+    assert np.mean(ratios) < 1.03
