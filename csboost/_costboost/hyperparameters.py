@@ -1,4 +1,4 @@
-"""The settings that CostBoost chooses for itself. docs/costboost.md says what each one earns."""
+"""The settings that CostBoost chooses for itself. docs/benchmarks.md says what each one earns."""
 
 import math
 from dataclasses import dataclass
