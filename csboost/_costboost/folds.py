@@ -112,7 +112,7 @@ def _as_observations(weights: NDArray[np.float64]) -> NDArray[np.float64]:
     """Where many of a class's rows have its least weight, that is the weight of one observation."""
     least = np.where(weights > 0, weights, np.inf).min(axis=1, keepdims=True)
     is_unit = (np.abs(weights / least - 1) < 1e-9).sum(axis=1, keepdims=True) >= _MANY_ROWS
-    return np.where(is_unit & (least > 1), (weights / least).round(9), weights)
+    return np.where(is_unit & (least > 1), (weights / least.clip(1)).round(9), weights)
 
 
 def _take_turns(
