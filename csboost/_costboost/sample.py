@@ -82,7 +82,7 @@ class Sample:
             firsts = np.flatnonzero(own[1:] != own[:-1])
             if len(firsts) >= per_class:
                 limits[k] = own[firsts[per_class - 1]]
-        chosen = np.flatnonzero(hashes <= limits[rows.y])
+        chosen = np.flatnonzero(hashes <= limits.take(rows.y))
         labelled = hashes[chosen] + rows.y[chosen].astype(np.uint64)
         _, first, copy_of = np.unique(labelled, return_index=True, return_inverse=True)
         weights = np.bincount(copy_of, None if rows.weights is None else rows.weights[chosen])
