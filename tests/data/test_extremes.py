@@ -1,11 +1,9 @@
 """Very deep trees, very empty tables, threads, forks and Ctrl-C."""
 
-import _thread
 import copy
 import multiprocessing
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import threading
@@ -15,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from estimators import EVERY_PUBLIC, every, every_classifier, scores_of, short
+from interrupting import interrupt
 from numpy.testing import assert_array_equal
 from tables import numeric
 
@@ -163,29 +162,6 @@ def test_predict_from_eight_threads_at_once(make):
     expected = scores_of(model, X)
     for scores in results:
         assert_array_equal(scores, expected[: len(scores)])
-
-
-def interrupt(function, delay):
-    """Press Ctrl-C while a function runs again and again, and see that its threads end."""
-    before = set(threading.enumerate())
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
-    timer = threading.Timer(delay, _thread.interrupt_main)
-
-    def run():
-        timer.start()
-        for _ in range(1000):
-            function()
-
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            run()
-    finally:
-        timer.cancel()
-        signal.signal(signal.SIGINT, usual)
-    for thread in set(threading.enumerate()) - before:
-        if thread.ident is not None:  # else the interrupt came before it had started
-            thread.join(10)
-            assert not thread.is_alive()
 
 
 @every("n_jobs")

@@ -1,14 +1,13 @@
 """HPWRClassifier as a user meets it."""
 
-import _thread
 import math
 import pickle
-import threading
 from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
+from interrupting import interrupt
 from numpy.testing import assert_allclose, assert_array_equal
 
 from csboost import AdaBoostClassifier, AdaC2Classifier, HPWRClassifier
@@ -163,13 +162,7 @@ def test_a_search_that_would_explode_stops():
 def test_ctrl_c_stops_the_search(n_jobs):
     X = flags(5000, 100)
     model = HPWRClassifier(8, significance=1e-300, max_conditions=10**9, n_jobs=n_jobs)
-    before = threading.active_count()
-    timer = threading.Timer(0.3, _thread.interrupt_main)
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
-        model.fit(X, flags(5000, 1, seed=1)[:, 0])
-    timer.join()
-    assert threading.active_count() == before
+    interrupt(lambda: model.fit(X, flags(5000, 1, seed=1)[:, 0]), 0.3)
     assert not hasattr(model, "classes_")
 
 
