@@ -125,18 +125,21 @@ def in_use():
 
 
 def leaks(function, times=3):
-    """Caches fill and tables double now and then, but a leak grows in every stretch of calls."""
+    """Caches fill and tables double now and then, but a leak grows in every stretch of calls.
+
+    Something unrelated may be freed in one stretch, so it takes two without growth.
+    """
     gc.freeze()  # or each collection would go through all of pytest's objects
     try:
         for _ in range(8):  # malloc counts as in use up to seven spare chunks of each size
             function()
-        least, before = np.inf, in_use()
-        for _ in range(12):
+        n_quiet, before = 0, in_use()
+        for _ in range(24):
             for _ in range(times):
                 function()
             after = in_use()
-            least, before = np.minimum(least, after - before), after
-            if (least <= [16 * times, times - 1, 0]).all():
+            n_quiet, before = n_quiet + (after - before <= [16 * times, times - 1, 0]), after
+            if (n_quiet >= 2).all():
                 return False
         return True
     finally:
@@ -145,8 +148,8 @@ def leaks(function, times=3):
 
 @needs_glibc
 def test_a_small_leak_would_be_seen():
-    kept = []
-    assert leaks(lambda: ctypes.CDLL(None).malloc(1000))
+    kept, malloc = [], ctypes.CDLL(None).malloc
+    assert leaks(lambda: malloc(1000))
     assert leaks(lambda: kept.append(object()))
     assert not leaks(lambda: bytes(1000))
 
