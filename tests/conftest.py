@@ -15,12 +15,19 @@ SLOW = [
     # These differ from AdaC2 only in their rule, which has no part in reading a table.
     r"tests/(data|common)/.*\[(.*-)?(Ada(Boost|C1|C3|Cost)|CSB[12]|RareBoost)",
     r"test_extremes.py::test_(an_identifier|half_of_all).*\[(?!(C45|AdaC2|CostBoost)\])",
-    r"test_a_promise_holds_for_the_rows_of_new_groups\[alike",
+    r"test_a_promise_holds_for_the_rows_of_new_groups\[(?!large groups score low-unequal)",
+    r"test_edits_with_the_checksum_put_right\[(?!(AdaC2|CostBoost|HPWR|Policy|values)\])",
+    r"reference/test_j48.py.*sick_euthyroid",
+    r"test_boosting_twins.py::test_whole_fit.*options(2|4|5|7|9|12)\]",
+    r"test_a_whole_fit\[(clean labels|more values than bins|some of the columns)",
+    r"test_sparse_input_gives_the_dense_model_and_is_never_dense_floats",
+    r"test_(hostile_input|repeated_fits_do_not_leak)\[(?!(C45|AdaC2|CostBoost|HPWR)\])",
     # Each starts another Python.
     r"test_no_estimator_leaves_a_native_thread|test_a_failed_allocation_is_a_memory_error",
     r"test_importing_|test_the_extra_is_optional",
-    r"test_page\[(distributed|survey|evaluation|probabilities|tutorial).md",
-    r"test_on_workers.py::test_(an_interrupted_fit|a_worker_killed)",
+    r"test_page\[(boosters|distributed|survey|evaluation|probabilities|tutorial).md",
+    r"dask/test_faults.py",
+    r"test_on_workers.py::(?!test_the_model_is_the_local_one\[(AdaC2|CostBoost)|test_from_parquet)",
     r"test_parallel_with_a_progress_bar\[loky",
     r"test_each_recipe_beats_chance_on_raw_data\[(samplers|genetic|ensembles)",
 ]
