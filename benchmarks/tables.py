@@ -3,17 +3,14 @@
 python benchmarks/tables.py --loader FILE [--tables ...] [--methods ...] [--seeds 0]
 
 FILE is a module with `names()` and `load(name, seed)`, which gives a training and a test part,
-each with `X`, `y`, `groups` and `time`. CatBoost takes minutes, so the peers' results are kept in
-`--cache`. A log loss is a share of the base rates', and a cost of the best constant decision's.
+each with `X`, `y`, `groups` and `time`. CatBoost takes a quarter of an hour. A log loss is a share
+of the base rates', and a cost of the best constant decision's.
 """
 
 import argparse
-import json
 import runpy
 import warnings
 from collections.abc import Callable
-from importlib.metadata import version
-from pathlib import Path
 from time import process_time
 from typing import Any
 
@@ -147,22 +144,13 @@ def main() -> None:
     parser.add_argument("--tables", nargs="+")
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
-    parser.add_argument("--cache", type=Path, default=Path("build/peers"))
-    parser.add_argument("--fresh", nargs="*", default=[], help="peers to measure again")
     arguments = parser.parse_args()
     loader, rows = runpy.run_path(arguments.loader), []
-    arguments.cache.mkdir(parents=True, exist_ok=True)
     for name in arguments.tables or loader["names"]():
         for seed in arguments.seeds:
             train, test = load(loader, name, seed)
             for method in arguments.methods:
-                if method == OURS:
-                    found = measure(method, train, test, seed)
-                else:
-                    kept = arguments.cache / f"{method}-{version(method)}-{name}-{seed}.json"
-                    if method in arguments.fresh or not kept.exists():
-                        kept.write_text(json.dumps(measure(method, train, test, seed)))
-                    found = json.loads(kept.read_text())
+                found = measure(method, train, test, seed)
                 rows.append({"table": name, "method": method, **found})
     report(pd.DataFrame(rows))
 
