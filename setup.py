@@ -46,7 +46,7 @@ extensions.append(kernel(SHARED, []))
 setup(
     packages=[*find_packages(include=["csboost*"]), "csboost.reference"],
     package_dir={"csboost": "csboost", "csboost.reference": "reference"},
-    package_data={"": ["py.typed", "*.pyi", "*.md", "data/*"]},
+    package_data={"": ["py.typed", "*.pyi", "*.md", "data/*", "templates/*"]},
     include_package_data=False,
     ext_modules=cythonize(
         extensions,

@@ -21,10 +21,11 @@ from csboost._adaboost.real import RealBoostClassifier
 from csboost._adaboost.synthesis.boosters import DataBoostIMClassifier, SMOTEBoostClassifier
 from csboost._c45.classifier import C45Classifier
 from csboost._costboost.classifier import CostBoostClassifier
+from csboost._costs.expressions import column
 from csboost._hpwr.classifier import HPWRClassifier
-from csboost._store.expressions import column
 from csboost._store.files import load, save
 from csboost._store.moved import serve_old_names as _serve_old_names
+from csboost._utils.warnings import DataWarning
 from csboost._version import __version__
 
 if _typing.TYPE_CHECKING:
@@ -43,6 +44,7 @@ __all__ = [
     "CostBoostClassifier",
     "CostSearchCV",
     "DataBoostIMClassifier",
+    "DataWarning",
     "HPWRClassifier",
     "PolicyClassifier",
     "RareBoostClassifier",

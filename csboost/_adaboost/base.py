@@ -23,9 +23,9 @@ from csboost._adaboost.rules import Rule
 from csboost._base import TreeClassifier, is_estimator, is_own_learner, set_fitted
 from csboost._c45.classifier import C45Classifier
 from csboost._core.thread_pool import ThreadPool
-from csboost._data.costs import class_costs
+from csboost._costs.forms import class_costs
+from csboost._costs.positive import positive_for_fit
 from csboost._data.table import Table, read_table, take_rows
-from csboost._data.targets import positive_for_fit
 from csboost._data.training import ClassSummary, TrainingSet, read_training_set
 from csboost._hpwr.classifier import HPWRClassifier, as_proba, scores_of_each
 from csboost._learner import Learner

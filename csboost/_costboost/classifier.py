@@ -14,11 +14,11 @@ from csboost._costboost.predictor import CostBoostPredictor, check_prevalence
 from csboost._costboost.rows import LocalRows, RowSource
 from csboost._costboost.sample import EncodedRows
 from csboost._costboost.validation import read_groups
+from csboost._costs.forms import cost_matrix
+from csboost._costs.positive import positive_for_fit
 from csboost._data.alignment import warn_if_misaligned
-from csboost._data.costs import cost_matrix
 from csboost._data.groups_and_time import read_time
 from csboost._data.schema import Schema, learn_schema
-from csboost._data.targets import positive_for_fit
 from csboost._data.training import ClassSummary, read_training_set
 from csboost._store.checks import Stored
 from csboost._tree.tree import shares_of

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from csboost._base import TreeClassifier
 from csboost._costboost.adjusting import log_proba, recalibrated, reweighted
+from csboost._costs.decision import cheapest, decide, decision_scores, expected_costs
+from csboost._costs.forms import OUTCOME_COSTS, Costs, cost_matrix, has_row_costs
 from csboost._data.alignment import warn_if_misaligned
-from csboost._data.costs import OUTCOME_COSTS, Costs, cost_matrix, has_row_costs
 from csboost._data.known_labels import read_known_labels
-from csboost._decision import cheapest, decide, decision_scores, expected_costs
 from csboost._model import TreeModel
 from csboost._utils.params import count_threads
 from csboost._utils.typing import Floats, Matrix

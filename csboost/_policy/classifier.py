@@ -12,12 +12,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from csboost._base import is_estimator, set_fitted
 from csboost._costboost.classifier import CostBoostClassifier
+from csboost._costs.decision import expected_gains
+from csboost._costs.positive import positive_for_fit, positive_index
 from csboost._data.alignment import warn_if_misaligned
 from csboost._data.groups_and_time import distinct_groups, read_time
 from csboost._data.known_labels import read_known_labels, read_row_counts
-from csboost._data.targets import check_labels, encode_labels, positive_for_fit, positive_index
+from csboost._data.targets import check_labels, encode_labels
 from csboost._data.training import check_classes
-from csboost._decision import expected_gains
 from csboost._policy.columns import period_codes, table_of, without
 from csboost._policy.fitting import (
     Rows,

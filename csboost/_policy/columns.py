@@ -8,14 +8,14 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from csboost._costs.expressions import ColumnSum
+from csboost._costs.forms import check_amounts
 from csboost._data.categories import distinct_values
 from csboost._data.clock import DAY, wall_clock
 from csboost._data.column import Column
-from csboost._data.costs import check_amounts
 from csboost._data.kinds import ColumnKind
 from csboost._data.records import is_records, read_records
 from csboost._data.table import Table, read_table
-from csboost._store.expressions import ColumnSum
 from csboost._utils.typing import Floats
 
 _DATE_AND_TIME = re.compile(r"\s*(\d{1,4}[-/.]\d\d?[-/.]\d{1,4})[ T]\d\d?:\d\d.*")

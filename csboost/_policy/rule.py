@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csboost._core.selection import fill_capacity
-from csboost._data.costs import OUTCOME_COSTS, OutcomeCosts, check_amounts
-from csboost._decision import break_even, expected_gains
+from csboost._costs.decision import break_even, expected_gains
+from csboost._costs.expressions import ColumnSum
+from csboost._costs.forms import OUTCOME_COSTS, OutcomeCosts, check_amounts
 from csboost._policy.columns import amounts
-from csboost._store.expressions import ColumnSum
 from csboost._utils.params import check_real
 from csboost._utils.typing import Fields, Floats
 

@@ -5,6 +5,7 @@ from typing import Any
 
 # Stored models name their estimators by these keys, so an entry is never removed or renamed.
 PUBLIC_MODULES = {
+    "ActionPolicy": "csboost",
     "AdaBoostClassifier": "csboost",
     "AdaC1Classifier": "csboost",
     "AdaC2Classifier": "csboost",
@@ -53,4 +54,8 @@ def blank(name: str) -> Any:
 
 def column_sum(terms: Any, constant: float) -> Any:
     """A sum of `csboost.column`. Pickles call this too, so it keeps its name and its module."""
-    return import_module("csboost._store.expressions").from_data(terms, constant)
+    return import_module("csboost._costs.expressions").from_data(terms, constant)
+
+
+def is_column_sum(value: Any) -> bool:
+    return type(value) is import_module("csboost._costs.expressions").ColumnSum

@@ -12,6 +12,7 @@ MOVED_MODULES = {
     "_boosting.paper": "_adaboost.paper",
     "_boosting.real": "_adaboost.real",
     "_costboost.estimator": "_costboost.classifier",
+    "_data.costs": "_costs.forms",
     "_schema": "_data.schema",
     "_synthesis": "_adaboost.synthesis",
     "_synthesis.boosters": "_adaboost.synthesis.boosters",

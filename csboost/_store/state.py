@@ -1,7 +1,7 @@
 """An estimator as plain data, which pickles and saved files both hold (docs/model-format.md).
 
 Each estimator declares its own state (see `pickling.Storable`). Any change to fitted attributes or
-state raises VERSION and adds an entry to MIGRATIONS.
+state raises VERSION and adds a step to `migrations`.
 """
 
 from dataclasses import fields
@@ -10,11 +10,11 @@ from inspect import Parameter, signature
 from typing import Any
 
 from csboost._store import is_public
-from csboost._store.migrations import MIGRATIONS
+from csboost._store.migrations import upgrade
 from csboost._utils.typing import Fields
 from csboost._version import __version__
 
-VERSION = 2
+VERSION = 3
 
 
 @cache
@@ -40,8 +40,8 @@ def check_version(version: int, release: Any, what: str) -> None:
 def migrate(kind: type, version: int, attributes: Fields, state: Fields) -> None:
     """Bring what an earlier version stored up to date."""
     base = public_base(kind)
-    for step in range(version, VERSION):
-        MIGRATIONS[step](base.__name__, attributes, state)
+    if version < VERSION:
+        upgrade(base.__name__, version, attributes, state)
     for name, default in parameters_of(base).items():
         is_overridden = hasattr(kind, name) and not hasattr(base, name)
         if name not in attributes and default is not Parameter.empty and not is_overridden:

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
 
-from csboost._store.expressions import ColumnSum, from_data
+from csboost._store import column_sum, is_column_sum
 from csboost._store.state import parameters_of
 
 _NUMBERS = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)")
@@ -44,11 +44,6 @@ _SPLITTERS = (
 # Tag -> the type, its JSON and the way back.
 _ATOMS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
     "$bytes": (bytes, bytes.hex, bytes.fromhex),
-    "$columns": (
-        ColumnSum,
-        lambda x: {"terms": list(map(list, x.terms)), "constant": x.constant},
-        lambda x: from_data(**x),
-    ),
     "$date": (date, date.isoformat, date.fromisoformat),
     "$datetime": (datetime, datetime.isoformat, datetime.fromisoformat),
     "$decimal": (Decimal, str, lambda text: Decimal(str(text))),
@@ -102,6 +97,8 @@ class Encoder:
         for tag, (atom, write, _) in _ATOMS.items():
             if kind is atom:
                 return {tag: write(value)}
+        if is_column_sum(value):
+            return {"$columns": {"terms": list(map(list, value.terms)), "constant": value.constant}}
         return self._from_libraries(value)
 
     def _from_libraries(self, value: Any) -> Any:
@@ -175,6 +172,8 @@ class Decoder:
             return self._array(**content).reshape(())[()]
         if tag == "$float":
             return _NOT_FINITE[content]
+        if tag == "$columns":
+            return column_sum(**content)
         if tag in _ATOMS:
             return _ATOMS[tag][2](content)
         if tag in _COLLECTIONS:

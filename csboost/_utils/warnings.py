@@ -10,6 +10,10 @@ _LIBRARIES = {"contextlib", "csboost", "joblib", "sklearn"}
 _collector: ContextVar[list[str] | None] = ContextVar("collector", default=None)
 
 
+class DataWarning(UserWarning):
+    """The result is right, but something in the data deserves a look."""
+
+
 class Advice(str):
     """A message about the costs or the learner that was chosen, and not about the data."""
 
@@ -32,4 +36,4 @@ def warn(message: str) -> None:
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, UserWarning, stacklevel=level)
+    warnings.warn(message, DataWarning, stacklevel=level)

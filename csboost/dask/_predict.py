@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from csboost._base import TableClassifier
-from csboost._data.costs import OUTCOME_COSTS
+from csboost._costs.forms import OUTCOME_COSTS
 from csboost._policy.classifier import PolicyClassifier
 from csboost.dask._partitions import as_rows
 

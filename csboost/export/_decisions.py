@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from csboost._costboost.adjusting import log_weights_of
-from csboost._decision import bayes_threshold, regrets
+from csboost._costs.decision import bayes_threshold, regrets
 from csboost._model import Link
 from csboost.export._graph import Graph, Pass, Tensor, integers
 from csboost.export._scores import majority

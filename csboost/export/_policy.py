@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, ValueInfoProto
 
+from csboost._costs.expressions import ColumnSum
 from csboost._policy.classifier import PolicyClassifier
 from csboost._policy.rule import LEAST_DIVISOR
-from csboost._store.expressions import ColumnSum
 from csboost.export._graph import Graph, Tensor, check_text, declare, integers
 
 

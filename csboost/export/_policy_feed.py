@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from csboost._costs.expressions import column
 from csboost._data.names import fitted_names
 from csboost._policy.classifier import PolicyClassifier
 from csboost._policy.columns import amounts
-from csboost._store.expressions import column
 from csboost._utils.wrappers import unwrap
 
 Inputs = dict[str, NDArray[Any]]

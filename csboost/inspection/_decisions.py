@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csboost._costboost.predictor import CostBoostPredictor
-from csboost._data.costs import OUTCOME_COSTS, OutcomeCosts, cost_matrix, has_row_costs
+from csboost._costs.decision import expected_gains
+from csboost._costs.expressions import ColumnSum
+from csboost._costs.forms import OUTCOME_COSTS, OutcomeCosts, cost_matrix, has_row_costs
+from csboost._costs.positive import positive_index
 from csboost._data.known_labels import read_known_labels
-from csboost._data.targets import positive_index
-from csboost._decision import expected_gains
 from csboost._policy.classifier import PolicyClassifier
 from csboost._policy.columns import amounts, period_codes
 from csboost._policy.fitting import probability_of
-from csboost._store.expressions import ColumnSum
 from csboost._utils.typing import Fields, Floats
 from csboost._utils.wrappers import unwrap
 from csboost.metrics._outcomes import choose_positive

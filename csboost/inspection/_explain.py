@@ -14,10 +14,10 @@ from csboost._base import tree_model_of
 from csboost._c45.classifier import C45Classifier
 from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.adjusting import log_weights_of
-from csboost._data.costs import Costs
+from csboost._costs.decision import bayes_threshold, break_even
+from csboost._costs.forms import Costs
+from csboost._costs.positive import is_label, positive_index
 from csboost._data.table import Table, read_table
-from csboost._data.targets import is_label, positive_index
-from csboost._decision import bayes_threshold, break_even
 from csboost._model import Link, TreeModel
 from csboost._policy.classifier import PolicyClassifier
 from csboost._utils.params import check_integer, check_option, count_threads

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from csboost._data.costs import Costs, has_row_costs
+from csboost._costs.forms import Costs, has_row_costs
 from csboost._utils.typing import Fields
 from csboost.metrics._outcomes import Outcomes, read_outcomes, warn_undefined
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import auc, roc_auc_score, roc_curve
 
+from csboost._costs.forms import OutcomeCosts, cost_matrix
 from csboost._data.alignment import warn_if_misaligned
-from csboost._data.costs import OutcomeCosts, cost_matrix
 from csboost._data.targets import check_row_numbers
 from csboost._utils.warnings import warn
 from csboost.metrics._outcomes import choose_positive, read_truth

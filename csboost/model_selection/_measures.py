@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from csboost._data.costs import Costs, has_row_costs
-from csboost._data.targets import positive_index
+from csboost._costs.forms import Costs, has_row_costs
+from csboost._costs.positive import positive_index
 from csboost._utils.typing import Floats
 from csboost.metrics._cost import savings, total_costs
 from csboost.metrics._outcomes import read_outcomes, read_truth

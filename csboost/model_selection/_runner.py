@@ -16,7 +16,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
-from csboost._data.costs import OUTCOME_COSTS
+from csboost._costs.forms import OUTCOME_COSTS
 from csboost._utils.indexing import rows_of
 from csboost._utils.typing import Fields
 from csboost._utils.warnings import collected, warn

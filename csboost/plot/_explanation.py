@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit
 
-from csboost._data.costs import OUTCOME_COSTS
+from csboost._costs.forms import OUTCOME_COSTS
 from csboost._utils.params import check_integer
 from csboost.inspection._explain import LOG_ODDS, Explanation, explain
 from csboost.plot._canvas import Display, literal

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from csboost._data.targets import positive_index
+from csboost._costs.positive import positive_index
 from csboost.metrics._hull import RocHull, RocPoints, corners, hull_and_curves
 from csboost.metrics._outcomes import read_truth
 from csboost.plot._canvas import Display, line_style, literal

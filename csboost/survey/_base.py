@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags, get_tags
 
 from csboost._base import TableClassifier, is_estimator, set_fitted
+from csboost._costs.positive import positive_for_fit
 from csboost._data.table import Table
-from csboost._data.targets import positive_for_fit
 from csboost._data.training import TrainingSet, read_training_set
 from csboost._utils.typing import Floats
 from csboost._utils.warnings import Advice, warn

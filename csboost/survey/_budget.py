@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 from sklearn.utils import Bunch
 
-from csboost._data.targets import positive_index
+from csboost._costs.positive import positive_index
 from csboost._data.training import read_training_set
 from csboost._utils.params import check_integer, check_option
 from csboost.survey._base import RowNumbers, require_two_classes

@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from csboost._costs.forms import class_costs
 from csboost._data.alignment import warn_if_misaligned
-from csboost._data.costs import class_costs
 from csboost._data.targets import check_row_values
 from csboost._data.training import TrainingSet, read_training_set
 from csboost._store.checks import Stored

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.metaestimators import available_if
 
-from csboost._data.costs import cost_matrix
+from csboost._costs.forms import cost_matrix
 from csboost._data.training import TrainingSet
 from csboost._store.checks import Stored
 from csboost._utils.params import check_integer

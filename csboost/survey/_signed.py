@@ -12,10 +12,10 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
 from csboost._base import set_fitted
+from csboost._costs.positive import positive_index
 from csboost._data.names import check_columns
 from csboost._data.schema import learn_schema
 from csboost._data.table import read_table
-from csboost._data.targets import positive_index
 from csboost._data.training import read_training_set
 from csboost._store.pickling import Storable
 from csboost._utils.params import check_integer, check_option, check_real

@@ -7,8 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
-from csboost._data.costs import class_costs, cost_matrix
-from csboost._data.targets import check_labels, check_row_values, encode_labels, positive_index
+from csboost._costs.forms import class_costs, cost_matrix
+from csboost._costs.positive import positive_index
+from csboost._data.targets import check_labels, check_row_values, encode_labels
 
 CLASSES = np.array(["sick", "well"])
 CONTAINERS = {

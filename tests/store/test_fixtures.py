@@ -7,7 +7,7 @@ import pickle
 import numpy as np
 import pytest
 from add_fixtures import CURRENT, FIXTURES
-from signatures import public_objects
+from public_names import public_objects
 from sklearn.base import BaseEstimator, clone, is_classifier
 from stored import PICKLED_ONLY, SAVED, answers, assert_same, fit_quietly, fitted, table
 from stored_values import VALUES

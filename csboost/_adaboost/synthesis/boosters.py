@@ -13,7 +13,7 @@ from csboost._adaboost.synthesis.smote import M2Rule, SMOTELearner, samplers
 from csboost._base import is_own_learner
 from csboost._c45.classifier import C45Classifier
 from csboost._core.thread_pool import ThreadPool
-from csboost._data.targets import positive_index
+from csboost._costs.positive import positive_index
 from csboost._data.training import TrainingSet
 from csboost._hpwr.classifier import HPWRClassifier
 from csboost._learner import Learner

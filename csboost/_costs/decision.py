@@ -3,12 +3,17 @@
 A cost matrix has the true classes in its rows, and the decisions in its columns.
 """
 
+from typing import Protocol
+
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._data.costs import Costs, OutcomeCosts
-from csboost._model import TreeModel
+from csboost._costs.forms import Costs, OutcomeCosts
 from csboost._utils.typing import Floats
+
+
+class ProbabilityModel(Protocol):
+    def proba(self, scores: Floats) -> Floats: ...
 
 
 def expected_costs(proba: Floats, costs: Costs) -> Floats:
@@ -51,7 +56,7 @@ def bayes_threshold(matrix: Floats) -> float | None:
     return float(np.log(first) - np.log(second)) if first > 0 and second > 0 else None
 
 
-def decision_scores(model: TreeModel, log_odds: Floats, matrix: Floats) -> Floats:
+def decision_scores(model: ProbabilityModel, log_odds: Floats, matrix: Floats) -> Floats:
     """As scikit-learn's `decision_function`: one score for two classes, else one for each."""
     if len(matrix) > 2:
         return -_times(model.proba(log_odds), matrix)
@@ -66,7 +71,7 @@ def decide(scores: Floats) -> NDArray[np.intp]:
     return (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
 
 
-def cheapest(model: TreeModel, log_odds: Floats, costs: Costs) -> NDArray[np.intp]:
+def cheapest(model: ProbabilityModel, log_odds: Floats, costs: Costs) -> NDArray[np.intp]:
     """Each row's class number of least expected cost; the first on a tie."""
     if costs.by_row is None:
         return decide(decision_scores(model, log_odds, costs.matrix))
