@@ -8,15 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import UndefinedMetricWarning
 
+from csboost._costs.positive import is_close_call, is_label, positive_index
 from csboost._data.alignment import warn_if_misaligned
-from csboost._data.targets import (
-    check_labels,
-    check_row_values,
-    encode_labels,
-    is_close_call,
-    is_label,
-    positive_index,
-)
+from csboost._data.targets import check_labels, check_row_values, encode_labels
 
 
 @dataclass(frozen=True)
