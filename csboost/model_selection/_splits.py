@@ -1,6 +1,5 @@
 """Which rows a method is fitted on, and which it is scored on."""
 
-from collections.abc import Iterator
 from numbers import Integral
 from typing import Any
 
@@ -15,15 +14,14 @@ from sklearn.model_selection import (
 from sklearn.utils import get_tags
 
 from csboost._base import is_estimator
-from csboost._costboost.validation import read_groups
-from csboost._data.groups_and_time import read_time
+from csboost._data.groups_and_time import distinct_groups, read_time
+from csboost._splits import Split, later_splits
 from csboost._utils.indexing import rows_of
 from csboost._utils.params import check_integer
 from csboost._utils.typing import Fields
 from csboost._utils.wiring import arguments_for
 
 Rows = NDArray[np.intp]
-Split = tuple[Rows, Rows]
 
 N_FOLDS = 5
 
@@ -73,11 +71,8 @@ def split_table(estimator: Any, X: Any, split: Split) -> tuple[Any, Any]:
 
 
 def _later_splits(n_folds: int, y: NDArray[Any], groups: Any, time: Any) -> list[Split]:
-    moments = read_time(time, len(y))
-    if groups is None:
-        drawn = _periods(n_folds, moments)
-    else:
-        drawn = _later_groups(n_folds, moments, read_groups(groups, len(y)))
+    codes = None if groups is None else distinct_groups(groups, len(y))[1]
+    drawn = later_splits(read_time(time, len(y)), codes, n_folds)
     splits = [
         (train, test) for train, test in drawn if len(test) and (y[train] != y[train[:1]]).any()
     ]
@@ -88,24 +83,3 @@ def _later_splits(n_folds: int, y: NDArray[Any], groups: Any, time: Any) -> list
             f"{apart} to score. Pass a splitter as cv."
         )
     return splits
-
-
-def _periods(n_folds: int, moments: NDArray[Any]) -> Iterator[Split]:
-    """Cut the later half of the rows into periods, each to be predicted from all before it.
-
-    Unlike `TimeSeriesSplit`, this takes rows in any order and never parts those of one time.
-    """
-    ranks = np.unique(moments, return_inverse=True)[1]
-    positions = len(ranks) * np.arange(n_folds, 2 * n_folds) // (2 * n_folds)
-    starts = np.unique(np.maximum(np.sort(ranks)[positions], 1))
-    for start, stop in zip(starts, [*starts[1:], len(ranks)], strict=True):
-        yield np.flatnonzero(ranks < start), np.flatnonzero((start <= ranks) & (ranks < stop))
-
-
-def _later_groups(n_folds: int, moments: NDArray[Any], groups: NDArray[Any]) -> Iterator[Split]:
-    """Share out the later half by group, each part to be predicted from other groups' past."""
-    earlier, later = next(_periods(1, moments))
-    codes = np.unique(groups, return_inverse=True)[1]
-    for fold in range(n_folds):
-        held_out = np.isin(codes, np.unique(codes[later])[fold::n_folds])
-        yield earlier[~held_out[earlier]], later[held_out[later]]
