@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit
 
+from csboost._utils.intervals import Sample
 from csboost._utils.typing import Floats
-from csboost.inspection._intervals import Sample
 
 _N_POINTS = 200
 _N_BINS = 12

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from csboost._utils.intervals import Estimate
 from csboost.inspection._curves import CalibrationCurve, Curve
-from csboost.inspection._intervals import Estimate
 
 ALL = "(all)"
 HEADINGS = {

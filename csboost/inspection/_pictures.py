@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from csboost._utils.intervals import Estimate
 from csboost._utils.typing import Fields
 from csboost.inspection._figures import Findings
-from csboost.inspection._intervals import Estimate
 
 LINE = {"color": "C0", "label": "Model"}
 _CHANCE = {"color": "grey", "linestyle": ":", "linewidth": 1.2}

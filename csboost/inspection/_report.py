@@ -14,11 +14,11 @@ from csboost._data.alignment import warn_if_misaligned
 from csboost._data.groups_and_time import distinct_groups, one_per_row
 from csboost._policy.columns import named_column
 from csboost._policy.rule import check_share
+from csboost._utils.intervals import Estimate, Sample
 from csboost._utils.text import one_line
 from csboost.inspection._curves import Curve, calibration_curve, cumulative_curve, net_benefit_curve
 from csboost.inspection._decisions import Decisions, read_decisions
 from csboost.inspection._figures import ALL, HEADINGS, Figures, Findings, count_text, estimate_texts
-from csboost.inspection._intervals import Estimate, Sample
 from csboost.inspection._names import cell_texts
 from csboost.inspection._page import fragment, page, scope
 

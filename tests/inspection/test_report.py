@@ -17,8 +17,8 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
 from csboost import CostBoostClassifier, PolicyClassifier, column, plot
+from csboost._utils.intervals import Sample
 from csboost.inspection import report
-from csboost.inspection._intervals import Sample
 from csboost.metrics import misclassification_cost
 
 matplotlib.use("Agg")
