@@ -1,4 +1,4 @@
-"""Things whose pickles name private modules. fixtures/v1/objects has them from format 1."""
+"""Things whose pickles name private modules. fixtures/v*/objects has them from releases."""
 
 import numpy as np
 from sklearn.metrics import make_scorer

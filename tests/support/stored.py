@@ -125,7 +125,7 @@ def answers(model, X):
     if hasattr(model, "get_support"):
         found["get_support"] = model.get_support()
     if tree_model_of(getattr(model, "best_estimator_", model)):
-        found["explain"] = explain(model, X).contributions
+        found["explain"] = explain(model, X, method="path").contributions
     return {name: np.array(value) for name, value in found.items()}
 
 
