@@ -11,50 +11,10 @@ from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
 
 from csboost._store import is_public
+from csboost._store.column_checks import count_categories
+from csboost._store.field_checks import array, check_keys, finite, require  # noqa: F401
 from csboost._store.state import parameters_of
 from csboost._utils.typing import Fields
-
-# Beyond any weight or score that a fit can give, and far enough from overflow to add up.
-_LARGEST = 1e250
-# What a stored column of each kind may hold, beside `kind` and `is_full`.
-_COLUMN_FIELDS = {
-    "numeric": ["bits"],
-    "categorical": ["categories", "ranks"],
-    "datetime": ["zone"],
-    "time": [],
-    "duration": [],
-}
-
-
-def require(holds: Any, fault: str) -> None:
-    if not holds:
-        raise ValueError(fault)
-
-
-def check_keys(fields: Any, names: Any, what: str) -> None:
-    require(type(fields) is dict, f"{what} is not an object")
-    wrong = sorted(map(str, fields.keys() ^ set(names)))
-    require(not wrong, f"{what} has unknown or missing fields, {wrong!s:.100}")
-
-
-def array(fields: Fields, name: str, dtype: Any, *shape: int | None) -> NDArray[Any]:
-    """One field, of this type and shape. A length of None is any."""
-    value = fields[name]
-    require(
-        type(value) is np.ndarray and value.dtype == dtype,
-        f"{name} is not an array of {np.dtype(dtype).name}",
-    )
-    fits = value.ndim == len(shape) and all(
-        wanted in (None, found) for wanted, found in zip(shape, value.shape, strict=True)
-    )
-    require(fits, f"{name} has the wrong shape, {value.shape}")
-    return value
-
-
-def finite(fields: Fields, name: str, *shape: int | None, low: float = -_LARGEST) -> NDArray[Any]:
-    value = array(fields, name, np.float64, *shape)
-    require(((low <= value) & (value <= _LARGEST)).all(), f"{name} holds a number out of range")
-    return value
 
 
 class Checker:
@@ -123,7 +83,7 @@ class Stored(NamedTuple):
 
     def columns(self) -> NDArray[np.intp]:
         """Each column's number of categories; -1 if it is numeric."""
-        counts = self.once(_count_categories, self.state["columns"])
+        counts = self.once(count_categories, self.state["columns"])
         require(len(counts) == self.fitted["n_features_in_"], "columns has the wrong length")
         return counts
 
@@ -176,47 +136,3 @@ def _labels(classes: Any) -> list[Any]:
         "classes_ is not two or more labels in order",
     )
     return labels
-
-
-def _count_categories(columns: Any) -> NDArray[np.intp]:
-    require(type(columns) is tuple, "columns is not a tuple")
-    return np.array(list(map(_check_column, columns)), np.intp)
-
-
-def _check_column(column: Any) -> int:
-    """Returns its number of categories, or -1 if its cells are quantities."""
-    if column is None:
-        return -1
-    if type(column) is not dict:
-        return _check_categories(column)
-    kind = column.get("kind", "")
-    require(type(kind) is str and kind in _COLUMN_FIELDS, "a column is of an unknown kind")
-    require(
-        column.keys() <= {"kind", "is_full", *_COLUMN_FIELDS[kind]}
-        and column.get("is_full", True) is True
-        and type(column.get("zone", "")) is str
-        and type(column.get("bits", 64)) is int
-        and column.get("bits", 64) in (16, 32, 64),
-        "a column has unknown or wrong fields",
-    )
-    if kind != "categorical":
-        return -1
-    count = _check_categories(column.get("categories"))
-    ranks = column.get("ranks", tuple(range(count)))
-    require(
-        type(ranks) is tuple
-        and set(map(type, ranks)) == {int}
-        and sorted(ranks) == [*range(count)],
-        "a column's ranks are not an order of its categories",
-    )
-    return count
-
-
-def _check_categories(categories: Any) -> int:
-    require(
-        type(categories) is tuple
-        and set(map(type, categories)) <= {str, bool, int, float}
-        and len(set(categories)) == len(categories),
-        "a column's categories are not distinct texts, numbers or booleans",
-    )
-    return len(categories)

@@ -26,7 +26,7 @@ def payments(n_rows, seed=0, n_classes=2):
         }
     )
     risk = 2.5 * ((channel + card) % 2) + 2 * (amount > 1.3 * usual) + (shop % 5 == 0)
-    risk = risk + 1.5 * (paid.dayofweek.to_numpy() > 4) + rng.logistic(size=n_rows) * 0.6
+    risk = risk + 1.5 * (paid.day_of_week.to_numpy() > 4) + rng.logistic(size=n_rows) * 0.6
     y = np.where(risk > 4, "fraud", np.where((risk < 0.5) & (n_classes > 2), "refund", "sound"))
     return X, y
 
