@@ -74,6 +74,10 @@ class Table(ABC):
     def take(self, rows: NDArray[np.intp]) -> Any:
         return self.native[rows] if self.frame is None else self.frame[rows].to_native()
 
+    def native_column(self, position: int) -> Any:
+        """As a series of the user's library, or as an array."""
+        return self._cells(position, False).values
+
     @abstractmethod
     def _cells(self, position: int, as_nominal: bool) -> Cells: ...
 
@@ -146,6 +150,9 @@ class FrameTable(Table):
         is_lossy = _LOSSY_TYPES.search(str(self.native.dtypes))
         return None if is_lossy else self.native.rows()
 
+    def native_column(self, position: int) -> Any:
+        return self.frame.get_column(self.names[position]).to_native()
+
     def _cells(self, position: int, as_nominal: bool) -> Cells:
         name = self.names[position]
         return read_series(self.frame.get_column(name), name, as_nominal)
@@ -184,6 +191,9 @@ class PandasTable(FrameTable):
 
     def take(self, rows: NDArray[np.intp]) -> Any:
         return with_plain_types(self.native).iloc[rows]
+
+    def native_column(self, position: int) -> Any:
+        return self.native.iloc[:, position]
 
     def _cells(self, position: int, as_nominal: bool) -> Cells:
         return read_pandas(self._series[position], self.names[position], as_nominal)

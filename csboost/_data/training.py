@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from csboost._data.alignment import warn_if_misaligned
+from csboost._data.alignment import check_aligned
 from csboost._data.misreading import misspelling
 from csboost._data.names import input_attributes
 from csboost._data.table import Table, read_table
@@ -48,13 +48,13 @@ def read_training_set(
     n_rows = table.shape[0]
     ROWS.check(n_rows, "X")
     labels = check_labels(y, n_rows)
-    warn_if_misaligned(X=table.native, y=y)
+    check_aligned(X=table.native, y=y)
     rows = None
     if sample_weight is None:
         weights = np.broadcast_to(1.0, n_rows)
     else:
         weights = check_row_values(sample_weight, n_rows, "sample_weight")
-        warn_if_misaligned(X=table.native, sample_weight=sample_weight)
+        check_aligned(X=table.native, sample_weight=sample_weight)
         if not weights.all():
             rows = np.flatnonzero(weights)
             labels, weights = labels[rows], weights[rows]

@@ -14,7 +14,7 @@ import pandas as pd
 from dask import delayed
 from numpy.typing import NDArray
 
-from csboost._data.alignment import warn_if_misaligned
+from csboost._data.alignment import check_aligned
 from csboost._data.table import Table, read_table
 from csboost._data.targets import check_labels, check_row_values, encode_labels
 from csboost._utils.typing import Floats
@@ -61,7 +61,7 @@ class Place:
             raise changed()
         table = read_table(given["X"])
         for name in given.keys() - {"X"}:
-            warn_if_misaligned(X=table.native, **{name: given[name]})
+            check_aligned(X=table.native, **{name: given[name]})
         labels = check_labels(given["y"])
         weights, costs = (
             _row_values(given[name], name) if name in given else None

@@ -1,0 +1,72 @@
+"""Finds, keeps and drops named columns of any table, leaving them in the user's own type."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import narwhals as nw
+
+from csboost._data.records import is_records, read_records
+from csboost._data.table import Table, read_table
+
+
+def table_of(X: Any) -> Table:
+    """Any table. Records have the columns that the first of them has."""
+    if isinstance(X, Table):
+        return X
+    if is_records(X):
+        first = X if isinstance(X, Mapping) else X[0]
+        return read_records(X, tuple(map(str, first)))
+    return read_table(X, allow_sparse=True)
+
+
+def position_of(table: Table, name: Any, argument: str) -> int:
+    """`argument` is what named the column, for the error if there is none."""
+    if name not in table.names:
+        hint = "" if table.has_names else " The columns of an array go by their positions."
+        raise ValueError(f"{argument} names the column {name!r}, which X does not have.{hint}")
+    return table.names.index(name)
+
+
+def get_column(X: Any, name: Any, argument: str) -> Any:
+    """One column, as a series of X's library or as an array."""
+    table = table_of(X)
+    return table.native_column(position_of(table, name, argument))
+
+
+def select_columns(X: Any, names: Iterable[Any], argument: str) -> Any:
+    """Those columns of X, in that order. Records become a list."""
+    names = list(names)
+    table = table_of(X)
+    positions = [position_of(table, name, argument) for name in names]
+    if is_records(X):
+        return [{name: record[name] for name in names} for record in _as_list(X)]
+    return _take_columns(table, positions)
+
+
+def drop_columns(X: Any, names: Iterable[Any]) -> Any:
+    """X without those of these columns that it has. Records become a list."""
+    dropped = set(names)
+    if not dropped:
+        return X
+    if is_records(X):
+        return [
+            {name: cell for name, cell in record.items() if name not in dropped}
+            for record in _as_list(X)
+        ]
+    table = table_of(X)
+    kept = [j for j, name in enumerate(table.names) if name not in dropped]
+    if not kept:
+        raise ValueError(f"X has no column but {sorted(dropped, key=str)}, so it has no features.")
+    return X if len(kept) == table.shape[1] else _take_columns(table, kept)
+
+
+def _as_list(records: Any) -> Any:
+    return [records] if isinstance(records, Mapping) else records
+
+
+def _take_columns(table: Table, positions: list[int]) -> Any:
+    if nw.dependencies.is_pandas_dataframe(table.native):
+        return table.native.iloc[:, positions]
+    if table.frame is None:
+        return table.native[:, positions]
+    return table.frame[:, positions].to_native()
