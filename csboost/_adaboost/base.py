@@ -67,6 +67,7 @@ class Booster(TreeClassifier):
     _votes: list[Floats]
     # Whether a learner spreads its vote over the classes, by their probabilities.
     _votes_softly: ClassVar[bool] = False
+    _proba_is_score: ClassVar[bool] = True
 
     def __init__(
         self,

@@ -25,6 +25,8 @@ class CostBoostPredictor(TreeClassifier):
 
     __metadata_request__predict: ClassVar[dict[str, bool]] = dict.fromkeys(OUTCOME_COSTS, True)
 
+    _cost_is_price: ClassVar[bool] = True
+
     _class_weights: Floats  # of the rows that the probabilities were last calibrated on
     cost: Any
     n_jobs: int | None
@@ -130,6 +132,9 @@ class CostBoostPredictor(TreeClassifier):
     @property
     def _positive(self) -> int:
         return self.classes_.tolist().index(self.pos_label_)
+
+    def _prevalence_in_use(self) -> float | None:
+        return check_prevalence(self.prevalence)
 
     def _model_in_use(self) -> TreeModel:
         if self.prevalence is None:

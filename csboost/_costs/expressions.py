@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
 
@@ -64,7 +65,7 @@ class ColumnSum:
 
 
 def column(name: str | int) -> ColumnSum:
-    """A column of X, as a cost or an effort of `PolicyClassifier`.
+    """A column of X, as a cost, an effort or a capacity.
 
     It can be added to numbers and to other columns, and multiplied or divided by numbers.
 
@@ -92,8 +93,13 @@ def from_data(terms: Any, constant: Any) -> ColumnSum:
     return sum(others, first) + _number(constant)
 
 
+def is_number(value: Any) -> bool:
+    """Whether this is one amount. Money often comes as a `Decimal`, which is not a `Real`."""
+    return isinstance(value, Real | Decimal) and not isinstance(value, bool)
+
+
 def _number(value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if not is_number(value):
         raise _not_a_sum(value)
     if not math.isfinite(value):
         raise ValueError(f"A column can be combined only with finite numbers; got {value!r}.")

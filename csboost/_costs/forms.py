@@ -1,22 +1,22 @@
-"""Reads the cost arguments: a cost for each class, a matrix, or each row's four outcomes."""
+"""Reads the cost arguments: by class, as a matrix, by outcome or by action."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import narwhals as nw
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from csboost._costs.amounts import amounts, check_amounts, varies_by_row  # noqa: F401
+from csboost._costs.expressions import is_number
+from csboost._costs.positive import recoding_advice
+from csboost._costs.table import CostTable
 from csboost._data.table import as_float
-from csboost._data.targets import check_row_numbers
-from csboost._utils.typing import Floats
-from csboost._utils.warnings import warn
+from csboost._utils.typing import Fields, Floats
 
 # The arguments that give the outcomes' costs, and the cost of one that is left out.
 OUTCOME_COSTS = {"fn_cost": 1.0, "fp_cost": 1.0, "tp_cost": 0.0, "tn_cost": 0.0}
-_MAX_COST = 1e100  # so that a sum of costs times weights cannot overflow
 
 
 class OutcomeCosts(NamedTuple):
@@ -28,14 +28,29 @@ class OutcomeCosts(NamedTuple):
     tn: Floats
 
     @classmethod
-    def read(cls, n_rows: int, **given: ArrayLike | None) -> Self:
-        """From arguments named as in `OUTCOME_COSTS`, each a number or one value per row."""
-        return cls(
-            *(
-                check_amounts(default if given.get(name) is None else given[name], n_rows, name)
-                for name, default in OUTCOME_COSTS.items()
-            )
-        )
+    def read(cls, n_rows: int, X: Any = None, **given: Any) -> Self:
+        """From arguments named as in `OUTCOME_COSTS`. X has the columns that they may read."""
+        arguments = outcome_arguments(**given)
+        return cls(*(amounts(value, X, n_rows, name) for name, value in arguments.items()))
+
+    def by_class(self, n_classes: int, positive: int) -> CostTable:
+        """The actions are the classes. Any mistake on a row that is not positive costs `fp`."""
+        is_positive = (np.arange(n_classes) == positive)[:, np.newaxis]
+        return self._table(is_positive, np.eye(n_classes, dtype=bool))
+
+    def by_flag(self, n_classes: int, positive: int) -> CostTable:
+        """Action 0 leaves a row alone, and action 1 flags it."""
+        is_positive = (np.arange(n_classes) == positive)[:, np.newaxis]
+        return self._table(is_positive, is_positive == np.array([False, True]))
+
+    def _table(self, is_positive: NDArray[np.bool_], is_right: NDArray[np.bool_]) -> CostTable:
+        cells = [
+            is_positive & ~is_right,
+            ~is_positive & ~is_right,
+            is_positive & is_right,
+            ~is_positive & is_right,
+        ]
+        return CostTable.from_cells(is_right.shape, zip(self, cells, strict=True))
 
     def take(self, rows: Any) -> Self:
         return type(self)(*(values[rows] for values in self))
@@ -97,16 +112,58 @@ class Costs:
         return wrong @ (1.0 - np.eye(size)) + right
 
 
-def check_amounts(given: Any, n_rows: int, name: str) -> Floats:
-    """One finite number of any sign for each row, from that or from a single number."""
-    is_single = np.isscalar(given) or getattr(given, "shape", None) == ()
-    values = check_row_numbers([given] if is_single else given, 1 if is_single else n_rows, name)
-    if (bad := ~(np.abs(values) <= _MAX_COST)).any():
+def read_costs(
+    classes: NDArray[Any],
+    class_weights: ArrayLike,
+    positive: int,
+    n_rows: int,
+    X: Any = None,
+    cost: Any = None,
+    **outcome_costs: Any,
+) -> CostTable:
+    """From `cost`, or else the arguments named in `OUTCOME_COSTS`. The actions are the classes."""
+    if has_row_costs(cost, *outcome_costs.values()):
+        return OutcomeCosts.read(n_rows, X, **outcome_costs).by_class(len(classes), positive)
+    return CostTable(cost_matrix(cost, classes, class_weights, positive))
+
+
+def read_action_costs(
+    actions: Mapping[Any, Any], classes: NDArray[Any], n_rows: int, X: Any = None
+) -> CostTable:
+    """From a dict of each action's cost: one whatever the class, or a dict by class."""
+    known, shape = classes.tolist(), (len(classes), len(actions))
+    parts = []
+    for a, (action, given) in enumerate(actions.items()):
+        name = f"actions[{action!r}]"
+        if isinstance(given, Mapping):
+            _check_keys(name, given, known)
+            entries = [(k, given[label], f"{name}[{label!r}]") for k, label in enumerate(known)]
+        else:
+            entries = [(slice(None), given, name)]  # type: ignore[list-item]
+        for true_classes, value, argument in entries:
+            cells = np.zeros(shape, dtype=bool)
+            cells[true_classes, a] = True
+            parts.append((amounts(value, X, n_rows, argument), cells))
+    return CostTable.from_cells(shape, parts)
+
+
+def outcome_arguments(**given: Any) -> Fields:
+    """All four costs, by name. Only a ratio may leave out what a mistake costs."""
+    given = {name: value for name, value in given.items() if value is not None}
+    lacking = [name for name in ("fn_cost", "fp_cost") if name not in given]
+    signs_of_money = [
+        f"{name} varies by row" if name in ("fn_cost", "fp_cost") else f"{name} is given"
+        for name, value in given.items()
+        if name in ("tp_cost", "tn_cost") or varies_by_row(value)
+    ]
+    if lacking and signs_of_money:
+        meanings = {"fn_cost": "a missed positive", "fp_cost": "a false alarm"}
         raise ValueError(
-            f"{name} must be finite and at most {_MAX_COST:g} in size, but row {bad.argmax()} "
-            f"holds {values[bad.argmax()]}."
+            f"{signs_of_money[0]}, so the costs are money, and {' and '.join(lacking)} must be "
+            f"given too: what {' and '.join(meanings[name] for name in lacking)} would cost in "
+            "the same units, or 0 if nothing."
         )
-    return np.broadcast_to(values, n_rows)
+    return OUTCOME_COSTS | given
 
 
 def class_costs(
@@ -126,14 +183,14 @@ def class_costs(
         with np.errstate(over="ignore"):
             costs[present] = weights.sum() / present.sum() / weights[present]
         return _checked(costs, cost)
-    if not _is_number(cost):
+    if not is_number(cost):
         raise ValueError(
             f"cost must be a number, a dict from label to cost, or 'balanced'; got {cost!r}."
         )
     if not 0 < as_float(cost) < np.inf:
         raise ValueError(f"cost must be a positive, finite ratio C_P / C_N; got {cost!r}.")
     costs = np.ones(len(classes))
-    costs[positive] = cost
+    costs[positive] = as_float(cost)
     return costs
 
 
@@ -199,30 +256,30 @@ def _in_class_order(matrix: Any, known: list[Any]) -> Any:
         if set(labels) == set(classes[axis]):
             values = values.take([labels.index(label) for label in classes[axis]], axis)
         elif labels != default[axis]:
-            warn(
-                f"The {('rows', 'columns')[axis]} of cost are labelled {labels}, which are not the "
-                f"classes, so they are read by position, as {known}. Label them with the classes, "
-                "or pass cost.to_numpy() if that order is right."
+            raise ValueError(
+                f"its {('rows', 'columns')[axis]} are labelled {labels}. Label them with the "
+                "classes, or pass cost.to_numpy() if they are in that order."
             )
     return values
 
 
-def _from_mapping(cost: Mapping[Any, Any], known: list[Any]) -> NDArray[np.float64]:
+def _check_keys(name: str, by_label: Mapping[Any, Any], known: list[Any]) -> None:
     faults = []
-    if unknown := [label for label in cost if label not in known]:
+    if unknown := [label for label in by_label if label not in known]:
         faults.append(f"has the unknown labels {unknown}")
-    if absent := [label for label in known if label not in cost]:
+    if absent := [label for label in known if label not in by_label]:
         faults.append(f"has no entry for {absent}")
     if faults:
-        raise ValueError(f"cost {' and '.join(faults)}; the known labels are {known}.")
+        advice = recoding_advice(known) if unknown else ""
+        raise ValueError(f"{name} {' and '.join(faults)}; the known labels are {known}.{advice}")
+
+
+def _from_mapping(cost: Mapping[Any, Any], known: list[Any]) -> NDArray[np.float64]:
+    _check_keys("cost", cost, known)
     for label in known:
-        if not _is_number(cost[label]):
+        if not is_number(cost[label]):
             raise ValueError(f"cost[{label!r}] must be a number; got {cost[label]!r}.")
     return _checked(np.array([as_float(cost[label]) for label in known]), cost)
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 def _checked(costs: NDArray[np.float64], cost: Any) -> NDArray[np.float64]:

@@ -1,7 +1,7 @@
 """What the survey's classifiers have in common."""
 
 from abc import abstractmethod
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,6 +19,8 @@ RowNumbers = NDArray[np.intp]
 
 class SurveyClassifier(TableClassifier):
     """Reads the arguments of `fit`, and leaves the method to `_learn`."""
+
+    _proba_is_score: ClassVar[bool] = True
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -16,9 +16,9 @@ from csboost._core.predict import most_likely
 from csboost._core.thread_pool import ThreadPool
 from csboost._data.table import Table, take_rows
 from csboost._data.training import TrainingSet
+from csboost._utils.nested_params import with_pos_label
 from csboost._utils.params import count_threads, draw_seeds
 from csboost._utils.typing import Floats
-from csboost._utils.wiring import with_pos_label
 from csboost.survey._base import RowNumbers
 
 MAX_COPIES = 10  # times the table's rows: the most that weights are ever unfolded into

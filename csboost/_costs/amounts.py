@@ -1,0 +1,75 @@
+"""One amount for each row, from a number, an array or a sum of X's columns."""
+
+from typing import Any
+
+import numpy as np
+
+from csboost._costs.expressions import ColumnSum, is_number
+from csboost._data.column import Column
+from csboost._data.records import is_records, read_records
+from csboost._data.table import Table, read_table
+from csboost._data.targets import check_row_numbers
+from csboost._utils.typing import Floats
+
+_MAX_AMOUNT = 1e100  # so that a sum of costs times weights cannot overflow
+
+
+def varies_by_row(given: Any) -> bool:
+    """Whether this is an array or a sum of columns, whatever values it happens to hold."""
+    return not (is_number(given) or np.isscalar(given) or getattr(given, "shape", None) == ())
+
+
+def amounts(given: Any, X: Any, n_rows: int, argument: str) -> Floats:
+    """Each row's value of the argument. A single number takes no memory: its stride is 0."""
+    if not isinstance(given, ColumnSum):
+        return check_amounts(given, n_rows, argument)
+    if X is None:
+        raise ValueError(
+            f"{argument}={given!r} reads columns of X, and there is no X here. Pass one value for "
+            "each row, such as the column itself."
+        )
+    table = table_of(X)
+    total = np.full(n_rows, given.constant)
+    for name, factor in given.terms:
+        what = f"Column {name!r}, which {argument} reads,"
+        values = _numbers(table.column(position_of(table, name, argument)), what)
+        with np.errstate(over="ignore", invalid="ignore"):
+            total += factor * check_amounts(values, n_rows, what)
+    return check_amounts(total, n_rows, argument)
+
+
+def check_amounts(given: Any, n_rows: int, name: str) -> Floats:
+    """One finite number of any sign for each row, from that or from a single number."""
+    if varies_by_row(given):
+        values = check_row_numbers(given, n_rows, name)
+    else:
+        values = check_row_numbers([given], 1, name)
+    if (bad := ~(np.abs(values) <= _MAX_AMOUNT)).any():
+        raise ValueError(
+            f"{name} must be finite and at most {_MAX_AMOUNT:g} in size, but row {bad.argmax()} "
+            f"holds {values[bad.argmax()]}."
+        )
+    return np.broadcast_to(values, n_rows)
+
+
+def table_of(X: Any) -> Table:
+    """X with all its columns, features or not. Records are read by their own keys."""
+    if is_records(X):
+        first = X[0] if isinstance(X, list | tuple) else X
+        return read_records(X, tuple(map(str, first)))
+    return read_table(X, allow_sparse=True)
+
+
+def position_of(table: Table, name: Any, argument: str) -> int:
+    if name not in table.names:
+        hint = "" if table.has_names else " The columns of an array go by their positions."
+        raise ValueError(f"{argument} names the column {name!r}, which X does not have.{hint}")
+    return table.names.index(name)
+
+
+def _numbers(column: Column, what: str) -> Any:
+    if column.time is not None:
+        raise ValueError(f"{what} holds {column.time}; convert it to numbers.")
+    if column.cells.dtype.kind == "O" and any(isinstance(cell, str) for cell in column.cells):
+        raise ValueError(f"{what} holds text; convert it to numbers.")
+    return column.values
