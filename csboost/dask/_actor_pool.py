@@ -5,7 +5,6 @@ import pickle
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from time import monotonic, sleep
 from typing import Any, Self
 
@@ -13,15 +12,15 @@ import dask
 import numpy as np
 from dask import delayed
 from dask.distributed import Future
-from distributed.actor import ProxyRPC
 
 from csboost._core.thread_pool import ThreadPool
 from csboost._utils.limits import ROWS
 from csboost._utils.params import count_threads
+from csboost.dask._internals import ask, connect_from_client
 from csboost.dask._partitions import Part, changed
 from csboost.dask._summary import Summary
 from csboost.dask._tasks import PAUSE_TIMEOUT, POLL, Tasks, release, running
-from csboost.dask._worker_state import BinnedPartition, Build, WorkerState, ask
+from csboost.dask._worker_state import BinnedPartition, Build, WorkerState
 
 _ROWS = ROWS._replace(advice="Add workers.")
 _MOST_CLIENT_THREADS = 4  # to choose splits, while the workers wait
@@ -117,7 +116,7 @@ class ActorPool:
         """Each group's sum, from its first member, which passes the calls on to the others."""
         # As bytes: Dask takes longer to look through nested arguments than to send them.
         client, message = self.tasks.client, pickle.dumps(calls)
-        connect = client.rpc if client.direct_to_workers else partial(ProxyRPC, client.scheduler)
+        connect = connect_from_client(client)
         addresses = [[(one.worker, one.actor.key) for one in group] for group in groups]
 
         async def sums() -> list[Any]:

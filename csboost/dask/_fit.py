@@ -18,6 +18,7 @@ from csboost._utils.params import count_threads
 from csboost._utils.warnings import collected, warn
 from csboost.dask._actor_pool import ActorPool
 from csboost.dask._adaboost import BoosterRows
+from csboost.dask._collections import column_named
 from csboost.dask._costboost import CostBoostRows
 from csboost.dask._partitions import align, as_rows
 from csboost.dask._summary import Request, summarise
@@ -52,13 +53,17 @@ def fit(
         they are partitioned.
     client : distributed.Client, default=None
         None is the current one.
-    groups, time : Dask array or Series of shape (n_samples,), default=None
+    groups, time : column name, or Dask array or Series of shape (n_samples,), default=None
         As in `CostBoostClassifier.fit`, and paired with the rows like `y`.
 
     Returns
     -------
     model : an ordinary fitted estimator, which needs no cluster
     """
+    if isinstance(time, str):
+        time = column_named(X, time, "time")
+    if isinstance(groups, str):
+        groups, X = column_named(X, groups, "groups"), X.drop(columns=groups)
     optional = {"sample_weight": sample_weight, "sample_cost": sample_cost}
     optional |= {"groups": groups, "time": time}
     given = {"X": X, "y": y} | {k: v for k, v in optional.items() if v is not None}

@@ -8,12 +8,16 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from dask import delayed, is_dask_collection
+from dask.dataframe.dispatch import meta_nonempty
+from dask.dataframe.utils import make_meta
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from csboost._base import TableClassifier
 from csboost._costs.forms import OUTCOME_COSTS
 from csboost._policy.classifier import PolicyClassifier
+from csboost.dask._collections import partitions_of
+from csboost.dask._internals import with_text_names_in_parquet
 from csboost.dask._partitions import as_rows
 
 
@@ -50,14 +54,7 @@ def predict_proba(estimator: Any, X: Any) -> Any:
     proba : Dask array, or DataFrame with the index of X and `classes_` for its columns
     """
     proba = _lazily(estimator, "predict_proba", X, {})
-    return _Probabilities(proba.expr) if isinstance(proba, dd.DataFrame) else proba
-
-
-class _Probabilities(dd.DataFrame):
-    """Its columns are class labels of any type, and Parquet's must be text."""
-
-    def to_parquet(self, path: Any, **options: Any) -> Any:
-        return self.rename(columns=str).to_parquet(path, **options)
+    return with_text_names_in_parquet(proba) if isinstance(proba, dd.DataFrame) else proba
 
 
 class _Scorer:
@@ -96,19 +93,11 @@ def _lazily(model: Any, method: str, X: Any, keywords: dict[str, Any]) -> Any:
             raise TypeError(f"{name} must be a number or a Dask collection, as X is one.")
     scorer = _Scorer(model, method, fixed, list(by_row))
     _check_columns(
-        model, np.zeros((1, X.shape[1])) if isinstance(X, da.Array) else X._meta_nonempty
+        model, np.zeros((1, X.shape[1])) if isinstance(X, da.Array) else meta_nonempty(make_meta(X))
     )
     shared = delayed(scorer, traverse=False)  # once in the graph, not once in each task
     if isinstance(X, dd.DataFrame):
-        return dd.map_partitions(
-            _score,
-            X,
-            shared,
-            *by_row.values(),
-            meta=scorer.score(X._meta),
-            align_dataframes=False,
-            enforce_metadata=False,
-        )
+        return _score_frame(X, shared, list(by_row.values()), scorer.score(make_meta(X)))
     return da.blockwise(
         _score,
         "ik" if scorer.tail else "i",
@@ -119,6 +108,17 @@ def _lazily(model: Any, method: str, X: Any, keywords: dict[str, Any]) -> Any:
         align_arrays=False,
         meta=np.empty((0, *scorer.tail), scorer.dtype),
     )
+
+
+def _score_frame(X: dd.DataFrame, scorer: Any, by_row: list[dd.Series], meta: Any) -> Any:
+    if not by_row:
+        return dd.map_partitions(
+            _score, X, scorer, meta=meta, align_dataframes=False, enforce_metadata=False
+        )
+    # As separate tasks, which the optimiser cannot merge differently for X and for the costs.
+    partitions = zip(*map(partitions_of, [X, *by_row]), strict=True)
+    tasks = [delayed(_score)(rows, scorer, *costs) for rows, *costs in partitions]
+    return dd.from_delayed(tasks, meta=meta, divisions=X.divisions, verify_meta=False)
 
 
 def _check_columns(model: Any, example: Any) -> None:

@@ -5,9 +5,10 @@ from time import monotonic, sleep
 from typing import Any, Self
 
 from dask import delayed
-from dask.distributed import Client, Future, KilledWorker, Status, get_worker, secede
-from distributed.worker import thread_state
+from dask.distributed import Client, Future, KilledWorker
 from tqdm.auto import tqdm
+
+from csboost.dask._internals import run_until_released
 
 POLL = 0.25  # seconds between looks at the workers, while waiting for them
 PAUSE_TIMEOUT = 3.0  # seconds after which work is taken from a paused worker
@@ -34,7 +35,7 @@ class Tasks:
 
     def keep_alive(self, worker: str | None = None) -> Future:
         """Keep a worker, or any one, from looking idle. Calls to an actor do not."""
-        self._futures.append(self.client.submit(_keep_alive, workers=worker, pure=False))
+        self._futures.append(self.client.submit(run_until_released, workers=worker, pure=False))
         return self._futures[-1]
 
     def workers(self) -> dict[str, Any]:
@@ -111,7 +112,7 @@ class Tasks:
         if len(active) == len(workers):
             return False
         keys = (key for own in self.client.processing(list(active)).values() for key in own)
-        return all(str(key).startswith(_keep_alive.__name__) for key in keys)
+        return all(str(key).startswith(run_until_released.__name__) for key in keys)
 
     def _cause(self, future: Future) -> BaseException:
         if future.cancelled():
@@ -151,15 +152,6 @@ def _finish_soon(futures: list[Future]) -> bool:
             return False
         sleep(0.002 + 1e-4 * len(futures))
     return True
-
-
-def _keep_alive() -> None:
-    """Runs, on none of the worker's threads, until it is released or its client is gone."""
-    worker = get_worker()
-    task = worker.state.tasks[thread_state.key]
-    secede()
-    while task.state != "cancelled" and worker.status not in (Status.closing, Status.closed):
-        sleep(0.05)
 
 
 def _paused(workers: set[str]) -> MemoryError:

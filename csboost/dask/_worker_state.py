@@ -11,18 +11,16 @@ from time import monotonic, sleep
 from typing import Any
 
 import pyarrow
-from dask.distributed import get_worker
 from dask.sizeof import sizeof
-from distributed.protocol import to_serialize
 from numpy.typing import NDArray
 
 from csboost._core.thread_pool import ThreadPool
+from csboost.dask._internals import Address, ask, connect_from_worker, run_in_actor_thread
 
 _FAN_IN = 4  # the most results that one actor receives for a call
 
 # Turns binned partitions, which it takes out of the list, into the objects that get the calls.
 Build = Callable[[list[Any], ThreadPool], list[Any]]
-Address = tuple[str, Any]  # an actor's worker and key
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +51,10 @@ class WorkerState:
 
         It is a coroutine because a worker's actors share one thread, which must not wait.
         """
-        worker = get_worker()
-        own = worker.loop.run_in_executor(worker.executors["actor"], self._call, number, calls)
+        own = run_in_actor_thread(self._call, number, calls)
+        connect = connect_from_worker()
         branches = [others[i::_FAN_IN] for i in range(min(_FAN_IN, len(others)))]
-        theirs = (ask(worker.rpc, first, number, calls, rest) for first, *rest in branches)
+        theirs = (ask(connect, first, number, calls, rest) for first, *rest in branches)
         return reduce(add, await asyncio.gather(own, *theirs))
 
     def _call(self, number: int, calls: bytes) -> Any:
@@ -81,13 +79,3 @@ def add(one: Any, other: Any) -> Any:
     if isinstance(one, tuple):
         return tuple(map(add, one, other))
     return None if one is None else one + other
-
-
-async def ask(connect: Callable[[str], Any], actor: Address, *arguments: Any) -> Any:
-    """What an `Actor` handle does for `serve`, but a handle may wait for ever if the call fails."""
-    reply = await connect(actor[0]).actor_execute(
-        function="serve", actor=actor[1], args=list(map(to_serialize, arguments))
-    )
-    if reply["status"] != "OK":
-        raise reply["exception"]
-    return reply["result"]

@@ -326,3 +326,28 @@ def test_search_and_compare_through_joblib(client, tmp_path):
     assert_array_equal(*(one.cv_results_["mean_test_score"] for one in (search, far_search)))
     assert_array_equal(*(one.scores["f_measure"] for one in (comparison, far_comparison)))
     assert far_comparison.warnings == comparison.warnings != {}
+
+
+def test_groups_and_time_may_name_columns(client):
+    X, y, by_row = visits(1500)
+    X, cuts = X.assign(customer=by_row["groups"]), [0, 600, 1500]
+    names = {"groups": "customer", "time": "day"}
+    found = cb.dask.fit(COSTBOOST, spread(X, cuts), spread(y, cuts), **names)
+    assert_same_model(found, clone(COSTBOOST).fit(X, y, **names), X.drop(columns="customer"))
+    with pytest.raises(ValueError, match="groups='client' is not a column"):
+        cb.dask.fit(COSTBOOST, spread(X, cuts), spread(y, cuts), groups="client")
+
+
+def test_three_threads_fit_at_once_and_leave_the_settings_alone(client, tmp_path):
+    dd.from_pandas(X.assign(y=Y), npartitions=8, sort=False).to_parquet(tmp_path)
+    settings = dict(dask.config.get("optimization"))
+
+    def fit(_):
+        table = dd.read_parquet(tmp_path)
+        return cb.dask.fit(ADAC2, table.drop(columns="y"), table["y"], client=client)
+
+    with ThreadPoolExecutor(3) as threads:
+        models = list(threads.map(fit, range(3)))
+    for model in models:
+        assert_allclose(model.decision_function(X), clone(ADAC2).fit(X, Y).decision_function(X))
+    assert dask.config.get("optimization") == settings

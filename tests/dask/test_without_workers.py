@@ -168,3 +168,12 @@ def test_scoring_refuses_at_once(model):
         predict(model, spread(X), fn_cost=np.ones(N))
     with pytest.raises(ValueError, match="fn_cost must be a Dask Series, in the partitions"):
         predict(model, spread(X), fn_cost=spread(X["amount"], [0, N]))
+
+
+def test_costs_from_a_column_of_the_same_parquet_files(model, tmp_path):
+    table = X.assign(stake=np.linspace(0.1, 30, N), note="a", other=1.0)
+    dd.from_pandas(table, npartitions=8, sort=False).to_parquet(tmp_path)
+    files = dd.read_parquet(tmp_path)
+    found = predict(model, files[list(X)], fn_cost=files["stake"], fp_cost=2).compute()
+    assert_array_equal(found, model.predict(X, fn_cost=table["stake"], fp_cost=2))
+    assert_array_equal(found.index, X.index)
