@@ -54,7 +54,7 @@ jobs:
           - { target: musllinux_x86_64, os: ubuntu-latest }
           - { target: manylinux_aarch64, os: ubuntu-24.04-arm }
           - { target: musllinux_aarch64, os: ubuntu-24.04-arm }
-          - { target: macosx_x86_64, os: macos-15-intel }
+          - { target: macosx_x86_64, os: macos-latest } # cross-compiled, tested under Rosetta
           - { target: macosx_arm64, os: macos-latest }
           - { target: win_amd64, os: windows-latest }
     steps:
@@ -68,6 +68,7 @@ jobs:
       - uses: pypa/cibuildwheel@v4.4.0
         env:
           CIBW_BUILD: cp3*-${{ matrix.target }}
+          CIBW_ARCHS_MACOS: x86_64 arm64
       - uses: actions/upload-artifact@v6
         with:
           name: dist-${{ matrix.target }}
