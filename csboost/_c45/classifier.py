@@ -56,7 +56,7 @@ class C45Classifier(OwnLearner, TreeClassifier):
         Names, positions or a mask of numeric columns to treat as categorical. Text, categorical
         and boolean columns always are.
     n_jobs : int, default=None
-        Threads; None is 1 and -1 is every core. The tree does not depend on it.
+        Threads; None is the available cores. The tree does not depend on it.
     random_state : int or RandomState, default=None
         Decides the draws of `max_features`, and nothing else.
 

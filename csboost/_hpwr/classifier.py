@@ -57,7 +57,7 @@ class HPWRClassifier(OwnLearner):
         Names, positions or a mask of numeric columns to treat as categorical. Text, categorical
         and boolean columns always are.
     n_jobs : int, default=None
-        Threads; None is 1 and -1 is every core. The model does not depend on it.
+        Threads; None is the available cores. The model does not depend on it.
 
     Attributes
     ----------

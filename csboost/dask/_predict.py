@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from csboost._base import TableClassifier
 from csboost._costs.forms import OUTCOME_COSTS
 from csboost._policy.classifier import PolicyClassifier
+from csboost._utils.params import one_thread_by_default
 from csboost.dask._collections import partitions_of
 from csboost.dask._internals import with_text_names_in_parquet
 from csboost.dask._partitions import as_rows
@@ -71,7 +72,9 @@ class _Scorer:
     def score(self, X: Any, *by_row: Any) -> Any:
         values: NDArray[Any] = np.empty((0, *self.tail), self.dtype)
         if len(X):
-            values = self._method(X, **self._fixed, **dict(zip(self._by_row, by_row, strict=True)))
+            keywords = self._fixed | dict(zip(self._by_row, by_row, strict=True))
+            with one_thread_by_default():
+                values = self._method(X, **keywords)
         if not isinstance(X, pd.DataFrame):
             return values
         if self.tail:

@@ -122,8 +122,8 @@ def test_costs_at_the_time_of_scoring(model):
     assert_array_equal(found.compute(), model.predict(X, fn_cost=stakes, fp_cost=2))
     rows, y = numeric(N)
     plain, stakes = cb.CostBoostClassifier(n_estimators=10).fit(rows, y), stakes.to_numpy()
-    found = predict(plain, spread(rows), fn_cost=spread(stakes, [0, 7, N]))
-    assert_array_equal(found.compute(), plain.predict(rows, fn_cost=stakes))
+    found = predict(plain, spread(rows), fn_cost=spread(stakes, [0, 7, N]), fp_cost=1)
+    assert_array_equal(found.compute(), plain.predict(rows, fn_cost=stakes, fp_cost=1))
 
 
 def test_gains_and_a_partition_in_which_every_cost_is_zero(model):
