@@ -24,7 +24,7 @@ from csboost._base import TreeClassifier, is_estimator, is_own_learner, set_fitt
 from csboost._c45.classifier import C45Classifier
 from csboost._core.thread_pool import ThreadPool
 from csboost._costs.forms import class_costs
-from csboost._costs.positive import positive_for_fit
+from csboost._costs.positive import positive_of_summary
 from csboost._data.table import Table, read_table, take_rows
 from csboost._data.training import ClassSummary, TrainingSet, read_training_set
 from csboost._hpwr.classifier import HPWRClassifier, as_proba, scores_of_each
@@ -188,7 +188,7 @@ class Booster(TreeClassifier):
         """Fit on rows that may be anywhere. Returns whether their costs differ."""
         summary = source.summary
         rule = self._checked_rule(len(summary.classes))
-        positive = positive_for_fit(self, summary.classes, summary.class_weights)
+        positive = positive_of_summary(self, summary)
         if (by_row := source.row_costs()) is not None:
             costs, mean_costs = by_row
         else:

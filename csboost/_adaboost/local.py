@@ -14,7 +14,7 @@ from csboost._adaboost.rules import Rule
 from csboost._c45.classifier import TreeLearner
 from csboost._c45.growing import BinnedTable
 from csboost._core.thread_pool import ThreadPool
-from csboost._data.alignment import warn_if_misaligned
+from csboost._data.alignment import check_aligned
 from csboost._data.targets import check_row_values
 from csboost._data.training import TrainingSet
 from csboost._learner import Learner
@@ -39,7 +39,7 @@ class LocalRows:
             return None
         data = self.summary
         values = check_row_values(self.sample_cost, data.table.shape[0], "sample_cost")
-        warn_if_misaligned(X=data.table.native, sample_cost=self.sample_cost)
+        check_aligned(X=data.table.native, sample_cost=self.sample_cost)
         values = values if data.rows is None else values[data.rows]
         if not values.any():
             raise ValueError("sample_cost is zero in every row of non-zero sample_weight.")

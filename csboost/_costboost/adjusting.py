@@ -14,6 +14,7 @@ from csboost._utils.typing import Floats
 
 _MIN_SLOPE = 1e-3  # above 0, so that the ranking and any monotonic constraints survive
 _SLOPE_PENALTY = 1.0  # towards 1; it keeps the slope finite on rows that the model separates
+_LEAST_WEIGHT = 1e-6  # of a class that is absent, and all but impossible on these rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +65,20 @@ def recalibrated(model: TreeModel, scores: Floats, y: NDArray[Any], weights: Flo
     return replace(model, submodels=tuple(submodels), intercept=np.concatenate(intercepts))
 
 
+def with_absent_classes(
+    proba: Floats, y: NDArray[Any], weights: Floats, is_absent: NDArray[np.bool_]
+) -> tuple[NDArray[np.intp], NDArray[Any], Floats]:
+    """Rows, labels and weights in which each absent class has what the model now expects of it.
+
+    Each row gives the absent classes their probabilities' share of its weight, and keeps the rest.
+    """
+    absent, n_rows = np.flatnonzero(is_absent), len(y)
+    shares = np.column_stack([proba[:, ~is_absent].sum(axis=1), proba[:, absent]])
+    rows = np.tile(np.arange(n_rows), 1 + len(absent))
+    labels = np.concatenate([y, absent.repeat(n_rows)])
+    return rows, labels, (shares.T * weights).ravel()
+
+
 def _scaled(submodel: Submodel, slope: float) -> Submodel:
     tables = [table * slope for table in submodel.ensemble.tables]
     return replace(submodel, ensemble=replace(submodel.ensemble, tables=tables))
@@ -80,7 +95,7 @@ def _fit_line(scores: Floats, y: NDArray[Any], weights: Floats) -> tuple[float, 
     centre = np.average(scores, axis=0, weights=weights)
     centred, rows = scores - centre, np.arange(len(y))
     # The rarest class sets the loss's curvature, and so the scale of the solver's tolerances.
-    scale = np.bincount(y, weights).min()
+    scale = max(np.bincount(y, weights).min(), _LEAST_WEIGHT)
 
     def loss(line: Floats) -> tuple[float, Floats]:
         logs = _log_probabilities(line[0] * centred + line[1:])

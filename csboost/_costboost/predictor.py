@@ -1,16 +1,20 @@
 """What a fitted CostBoost does with rows: their probabilities, and the cheapest decisions."""
 
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.metaestimators import available_if
 
 from csboost._base import TreeClassifier
-from csboost._costboost.adjusting import log_proba, recalibrated, reweighted
-from csboost._costs.decision import cheapest, decide, decision_scores, expected_costs
-from csboost._costs.forms import OUTCOME_COSTS, Costs, cost_matrix, has_row_costs
-from csboost._data.alignment import warn_if_misaligned
+from csboost._costboost.adjusting import log_proba, recalibrated, reweighted, with_absent_classes
+from csboost._costboost.description import OPTIONAL_STATE
+from csboost._costs.decision import cheapest, decide, decision_scores
+from csboost._costs.estimators import prevalence_factors
+from csboost._costs.forms import OUTCOME_COSTS, Costs, OutcomeCosts, cost_matrix, has_row_costs
+from csboost._costs.positive import check_prevalence, cost_settings, doubt, doubt_error
+from csboost._costs.table import CostTable
+from csboost._data.alignment import check_aligned
 from csboost._data.known_labels import read_known_labels
 from csboost._model import TreeModel
 from csboost._utils.params import count_threads
@@ -18,19 +22,40 @@ from csboost._utils.typing import Floats, Matrix
 from csboost._utils.warnings import Advice, warn
 
 
+def _has_decision_function(model: Any) -> bool:
+    """scikit-learn's scorers prefer it to `predict_proba`, so it must rank rows as that does."""
+    if model.cost is not None and len(getattr(model, "classes_", ())) > 2:
+        raise AttributeError(
+            "With a cost and more than two classes there is no decision_function. Use "
+            "predict_proba to rank rows, or expected_cost for what lies behind predict."
+        )
+    return True
+
+
 class CostBoostPredictor(TreeClassifier):
     """The half of CostBoostClassifier that needs no refit."""
 
-    _saved: ClassVar[dict[str, str]] = {"class_weights": "_class_weights"}
+    _saved: ClassVar[dict[str, str]] = {"class_weights": "_class_weights"} | OPTIONAL_STATE
 
     __metadata_request__predict: ClassVar[dict[str, bool]] = dict.fromkeys(OUTCOME_COSTS, True)
 
     _cost_is_price: ClassVar[bool] = True
 
-    _class_weights: Floats  # of the rows that the probabilities were last calibrated on
+    _class_weights: Floats  # in the shares that the probabilities are calibrated to
+    # The training rows' count and weight by class, unless the positive class was beyond doubt.
+    _class_counts: Floats | None = None
+    _superseded_prevalence: float | None = None  # the one in force when last recalibrated
     cost: Any
     n_jobs: int | None
+    pos_label: Any
     prevalence: float | None = None  # also for a model from before there was this parameter
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. A new `cost` or `prevalence` takes effect with no refit."""
+        super().set_params(**params)
+        if "prevalence" in params and self._superseded_prevalence is not None:
+            self._superseded_prevalence = None
+        return self
 
     def predict_proba(self, X: Any) -> Floats:
         """The calibrated probability of each of `classes_`. No cost changes it."""
@@ -58,10 +83,11 @@ class CostBoostPredictor(TreeClassifier):
         X : array or DataFrame of shape (n_samples, n_features)
         cost : float, dict, "balanced" or matrix, default=None
             In place of the estimator's `cost`, for this call.
-        fn_cost, fp_cost : float or array-like of shape (n_samples,), default=None
+        fn_cost, fp_cost : float, array-like of shape (n_samples,) or sum of `column`, default=None
             In place of any `cost`: what a mistake on each row costs if the row is positive
-            (`fn_cost`) or is not (`fp_cost`). One that is left out is 1.
-        tp_cost, tn_cost : float or array-like of shape (n_samples,), default=None
+            (`fn_cost`) or is not (`fp_cost`). One of them alone, as a number, is a ratio to 1.
+            Otherwise both are needed.
+        tp_cost, tn_cost : float, array-like of shape (n_samples,) or sum of `column`, default=None
             Likewise, what the right decision costs. One that is left out is 0. Any of the four
             may be negative, which is a gain.
 
@@ -70,7 +96,7 @@ class CostBoostPredictor(TreeClassifier):
         labels : ndarray of shape (n_samples,)
         """
         model, log_odds = self._scored(self._encode(X))
-        costs = self._costs(X, len(log_odds), cost, fn_cost, fp_cost, tp_cost, tn_cost)
+        costs = costs_of(self, X, len(log_odds), cost, fn_cost, fp_cost, tp_cost, tn_cost)
         return self.classes_[cheapest(model, log_odds, costs)]
 
     def expected_cost(
@@ -85,14 +111,16 @@ class CostBoostPredictor(TreeClassifier):
     ) -> Floats:
         """Each decision's expected cost, as [row, class]. Arguments are as in `predict`."""
         proba = self.predict_proba(X)
-        costs = self._costs(X, len(proba), cost, fn_cost, fp_cost, tp_cost, tn_cost)
-        return expected_costs(proba, costs)
+        costs = costs_of(self, X, len(proba), cost, fn_cost, fp_cost, tp_cost, tn_cost)
+        return costs.expected(proba)
 
+    @available_if(_has_decision_function)
     def decision_function(self, X: Any) -> Floats:
         """The score behind `predict`, at the estimator's `cost`.
 
         For two classes it is the log odds of `classes_[1]` less those at which that decision
-        becomes the cheaper. For more it is minus the expected cost of each decision.
+        becomes the cheaper. For more it is each probability less 1, and is offered only with no
+        `cost`.
         """
         return decision_scores(*self._scored(self._encode(X)), self._cost_matrix())
 
@@ -100,14 +128,14 @@ class CostBoostPredictor(TreeClassifier):
         """Correct the probabilities on rows that the model was not fitted on, keeping its trees.
 
         The log odds get a new intercept and a new positive slope (one of each for every class, if
-        there are more than two). These rows then stand for the training rows: `prevalence` and
-        `cost="balanced"` start from their class shares.
+        there are more than two). These rows then stand for the training rows: they supersede any
+        `prevalence` until it is set again, and `cost="balanced"` starts from their class shares.
 
         Parameters
         ----------
         X : array or DataFrame of shape (n_samples, n_features)
         y : array-like of shape (n_samples,)
-            Class labels, among which every one of `classes_` must appear.
+            Class labels, of at least two classes. A class that is absent keeps its level.
         sample_weight : array-like of shape (n_samples,), default=None
             How many rows each row counts for.
 
@@ -117,51 +145,71 @@ class CostBoostPredictor(TreeClassifier):
         """
         encoded = self._encode(X)
         codes, weights = read_known_labels(y, sample_weight, self.classes_, encoded.shape[0])
-        warn_if_misaligned(X=X, y=y, sample_weight=sample_weight)
+        check_aligned(X=X, y=y, sample_weight=sample_weight)
         class_weights = np.bincount(codes, weights, len(self.classes_)).astype(np.float64)
-        if not class_weights.all():
+        is_absent = class_weights == 0
+        if np.count_nonzero(~is_absent) < 2:
             raise ValueError(
-                "recalibrate needs rows of every class, but y has none of "
-                f"{self.classes_[class_weights == 0].tolist()}."
+                "recalibrate needs rows of at least two classes, but y has none of "
+                f"{self.classes_[is_absent].tolist()}."
             )
         scores = self._model.scores(encoded, count_threads(self.n_jobs))
-        model = recalibrated(self._model, scores, codes, weights)
-        self._model, self._class_weights = model, class_weights
+        if is_absent.any():
+            in_use, log_odds = self._scored(encoded)
+            rows, codes, weights = with_absent_classes(
+                in_use.proba(log_odds), codes, weights, is_absent
+            )
+            scores = scores[rows]
+            before = self._class_weights * self._prevalence_factors()
+            scale = class_weights.sum() / before[~is_absent].sum()
+            class_weights[is_absent] = scale * before[is_absent]
+        prevalence = check_prevalence(self.prevalence)
+        self._model = recalibrated(self._model, scores, codes, weights)
+        self._class_weights, self._superseded_prevalence = class_weights, prevalence
         return self
 
     @property
     def _positive(self) -> int:
         return self.classes_.tolist().index(self.pos_label_)
 
+    def _check_positive(self, settings: list[str], prevalence: float | None = None) -> None:
+        """Refuse settings that have come since `fit`, if its positive class is in doubt."""
+        if not settings or self._class_counts is None or self.pos_label == self.pos_label_:
+            return
+        rows, weights = self._class_counts
+        why = doubt(self.classes_, weights, rows, prevalence=prevalence)
+        if self.pos_label is not None:
+            why = f"pos_label is {self.pos_label!r}, but fit took {self.pos_label_!r}"
+        if why is not None:
+            advice = "Fit with pos_label set to the class that you mean"
+            raise doubt_error(settings[0], why, self.classes_, weights, rows, advice)
+
     def _prevalence_in_use(self) -> float | None:
-        return check_prevalence(self.prevalence)
+        prevalence = check_prevalence(self.prevalence)
+        return None if prevalence == self._superseded_prevalence else prevalence
 
     def _model_in_use(self) -> TreeModel:
-        if self.prevalence is None:
+        if self._prevalence_in_use() is None:
             return self._model
         return reweighted(self._model, np.log(self._prevalence_factors()))
 
     def _prevalence_factors(self) -> Floats:
-        """What each class's weight is multiplied by, for the positive share to be `prevalence`."""
-        factors = np.ones(len(self.classes_))
-        if (prevalence := check_prevalence(self.prevalence)) is not None:
-            own = self._class_weights[self._positive]
-            rest = np.delete(self._class_weights, self._positive).sum()
-            if not own:
-                raise ValueError(f"prevalence is that of {self.pos_label_!r}, which had no rows.")
-            factors[self._positive] = prevalence / (1 - prevalence) * rest / own
-        return factors
+        if (prevalence := self._prevalence_in_use()) is not None:
+            self._check_positive(["prevalence"], prevalence)
+        return prevalence_factors(prevalence, self._class_weights, self._positive)
 
     def _cost_matrix(self, cost: Any = None) -> Floats:
         given = self.cost if cost is None else cost
         class_weights = self._class_weights * self._prevalence_factors()
-        return cost_matrix(given, self.classes_, class_weights, self._positive)
+        matrix = cost_matrix(given, self.classes_, class_weights, self._positive)
+        self._check_positive(cost_settings(given))
+        return matrix
 
-    def _costs(self, X: Any, n_rows: int, cost: Any, *outcome_costs: ArrayLike | None) -> Costs:
+    def _costs(self, X: Any, n_rows: int, cost: Any, *outcome_costs: Any) -> Costs:
+        by_name = dict(zip(OUTCOME_COSTS, outcome_costs, strict=True))
+        costs_of(self, X, n_rows, cost, **by_name)
         if not has_row_costs(cost, *outcome_costs):
             return Costs(self._cost_matrix(cost), self._positive)
-        by_name = dict(zip(OUTCOME_COSTS, outcome_costs, strict=True))
-        warn_if_misaligned(X=X, **by_name)
         return Costs.read(self.classes_, self._class_weights, self._positive, n_rows, **by_name)
 
     def _encode(self, X: Any) -> Matrix:
@@ -192,12 +240,21 @@ class CostBoostPredictor(TreeClassifier):
             warn(Advice(message))
 
 
-def check_prevalence(prevalence: Any) -> float | None:
-    if prevalence is None:
-        return None
-    if not isinstance(prevalence, Real) or not 0 < float(prevalence) < 1:
-        raise ValueError(
-            "prevalence must be None, or the positive class's share of the rows, above 0 and "
-            f"below 1; got {prevalence!r}."
-        )
-    return float(prevalence)
+def costs_of(
+    model: CostBoostPredictor,
+    X: Any,
+    n_rows: int,
+    cost: Any = None,
+    fn_cost: Any = None,
+    fp_cost: Any = None,
+    tp_cost: Any = None,
+    tn_cost: Any = None,
+) -> CostTable:
+    """The costs by which `predict` decides, given these keywords."""
+    by_name = {"fn_cost": fn_cost, "fp_cost": fp_cost, "tp_cost": tp_cost, "tn_cost": tn_cost}
+    if not has_row_costs(cost, *by_name.values()):
+        return CostTable(model._cost_matrix(cost))
+    check_aligned(X=X, **by_name)
+    costs = OutcomeCosts.read(n_rows, X, **by_name)
+    model._check_positive(cost_settings(**by_name))
+    return costs.by_class(len(model.classes_), model._positive)

@@ -1,13 +1,13 @@
 """One amount for each row, from a number, an array or a sum of X's columns."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from csboost._costs.expressions import ColumnSum, is_number
-from csboost._data.column import Column
-from csboost._data.records import is_records, read_records
-from csboost._data.table import Table, read_table
+from csboost._data.named import read_amounts
+from csboost._data.selection import position_of, table_of  # noqa: F401
 from csboost._data.targets import check_row_numbers
 from csboost._utils.typing import Floats
 
@@ -19,8 +19,13 @@ def varies_by_row(given: Any) -> bool:
     return not (is_number(given) or np.isscalar(given) or getattr(given, "shape", None) == ())
 
 
-def amounts(given: Any, X: Any, n_rows: int, argument: str) -> Floats:
-    """Each row's value of the argument. A single number takes no memory: its stride is 0."""
+def amounts(
+    given: Any, X: Any, n_rows: int, argument: str, columns: Mapping[Any, Any] | None = None
+) -> Floats:
+    """Each row's value of the argument. A single number takes no memory: its stride is 0.
+
+    `columns` has what `learn_column` found in `fit`, for those that may be written as text.
+    """
     if not isinstance(given, ColumnSum):
         return check_amounts(given, n_rows, argument)
     if X is None:
@@ -32,7 +37,7 @@ def amounts(given: Any, X: Any, n_rows: int, argument: str) -> Floats:
     total = np.full(n_rows, given.constant)
     for name, factor in given.terms:
         what = f"Column {name!r}, which {argument} reads,"
-        values = _numbers(table.column(position_of(table, name, argument)), what)
+        values = read_amounts(table, name, argument, None if columns is None else columns.get(name))
         with np.errstate(over="ignore", invalid="ignore"):
             total += factor * check_amounts(values, n_rows, what)
     return check_amounts(total, n_rows, argument)
@@ -50,26 +55,3 @@ def check_amounts(given: Any, n_rows: int, name: str) -> Floats:
             f"holds {values[bad.argmax()]}."
         )
     return np.broadcast_to(values, n_rows)
-
-
-def table_of(X: Any) -> Table:
-    """X with all its columns, features or not. Records are read by their own keys."""
-    if is_records(X):
-        first = X[0] if isinstance(X, list | tuple) else X
-        return read_records(X, tuple(map(str, first)))
-    return read_table(X, allow_sparse=True)
-
-
-def position_of(table: Table, name: Any, argument: str) -> int:
-    if name not in table.names:
-        hint = "" if table.has_names else " The columns of an array go by their positions."
-        raise ValueError(f"{argument} names the column {name!r}, which X does not have.{hint}")
-    return table.names.index(name)
-
-
-def _numbers(column: Column, what: str) -> Any:
-    if column.time is not None:
-        raise ValueError(f"{what} holds {column.time}; convert it to numbers.")
-    if column.cells.dtype.kind == "O" and any(isinstance(cell, str) for cell in column.cells):
-        raise ValueError(f"{what} holds text; convert it to numbers.")
-    return column.values

@@ -8,21 +8,13 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._costs.forms import Costs, OutcomeCosts
+from csboost._costs.forms import OutcomeCosts
+from csboost._costs.table import CostTable
 from csboost._utils.typing import Floats
 
 
 class ProbabilityModel(Protocol):
     def proba(self, scores: Floats) -> Floats: ...
-
-
-def expected_costs(proba: Floats, costs: Costs) -> Floats:
-    """[row, decision]."""
-    if costs.by_row is None:
-        return _times(proba, costs.matrix)
-    is_positive = (np.arange(proba.shape[1]) == costs.positive)[:, np.newaxis]
-    wrong, right = costs.by_row.wrong(is_positive).T, costs.by_row.right(is_positive).T
-    return _times(proba * wrong, 1.0 - np.eye(proba.shape[1])) + proba * right
 
 
 def expected_gains(probability: Floats, costs: OutcomeCosts) -> Floats:
@@ -59,7 +51,7 @@ def bayes_threshold(matrix: Floats) -> float | None:
 def decision_scores(model: ProbabilityModel, log_odds: Floats, matrix: Floats) -> Floats:
     """As scikit-learn's `decision_function`: one score for two classes, else one for each."""
     if len(matrix) > 2:
-        return -_times(model.proba(log_odds), matrix)
+        return -CostTable(matrix).expected(model.proba(log_odds))
     if (threshold := bayes_threshold(matrix)) is not None:
         return log_odds[:, 0] - threshold
     proba, (first, second) = model.proba(log_odds), regrets(matrix)
@@ -71,13 +63,16 @@ def decide(scores: Floats) -> NDArray[np.intp]:
     return (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
 
 
-def cheapest(model: ProbabilityModel, log_odds: Floats, costs: Costs) -> NDArray[np.intp]:
+def cheapest(model: ProbabilityModel, log_odds: Floats, costs: CostTable) -> NDArray[np.intp]:
     """Each row's class number of least expected cost; the first on a tie."""
-    if costs.by_row is None:
-        return decide(decision_scores(model, log_odds, costs.matrix))
-    return expected_costs(model.proba(log_odds), costs).argmin(axis=1)
+    if costs.varies_by_row:
+        return costs.cheapest(model.proba(log_odds))
+    return decide(decision_scores(model, log_odds, costs.matrix))
 
 
-def _times(proba: Floats, matrix: Floats) -> Floats:
-    # einsum gives a row the same sum whatever rows come with it, which BLAS does not.
-    return np.einsum("ik,kj->ij", proba, matrix)
+def break_even_of_costs(costs: CostTable) -> Floats | float | None:
+    """The log odds above which the second of two classes is the cheaper, by row if costs vary."""
+    if not costs.varies_by_row:
+        return bayes_threshold(costs.matrix)
+    benefit = costs.incurred(1, 0) - costs.incurred(1, 1)
+    return break_even(benefit, costs.incurred(0, 1) - costs.incurred(0, 0))

@@ -28,10 +28,10 @@ class OutcomeCosts(NamedTuple):
     tn: Floats
 
     @classmethod
-    def read(cls, n_rows: int, X: Any = None, **given: Any) -> Self:
-        """From arguments named as in `OUTCOME_COSTS`. X has the columns that they may read."""
+    def read(cls, n_rows: int, X: Any = None, columns: Any = None, **given: Any) -> Self:
+        """From arguments named as in `OUTCOME_COSTS`. X and `columns` are as in `amounts`."""
         arguments = outcome_arguments(**given)
-        return cls(*(amounts(value, X, n_rows, name) for name, value in arguments.items()))
+        return cls(*(amounts(value, X, n_rows, name, columns) for name, value in arguments.items()))
 
     def by_class(self, n_classes: int, positive: int) -> CostTable:
         """The actions are the classes. Any mistake on a row that is not positive costs `fp`."""
@@ -128,7 +128,11 @@ def read_costs(
 
 
 def read_action_costs(
-    actions: Mapping[Any, Any], classes: NDArray[Any], n_rows: int, X: Any = None
+    actions: Mapping[Any, Any],
+    classes: NDArray[Any],
+    n_rows: int,
+    X: Any = None,
+    columns: Any = None,
 ) -> CostTable:
     """From a dict of each action's cost: one whatever the class, or a dict by class."""
     known, shape = classes.tolist(), (len(classes), len(actions))
@@ -143,7 +147,7 @@ def read_action_costs(
         for true_classes, value, argument in entries:
             cells = np.zeros(shape, dtype=bool)
             cells[true_classes, a] = True
-            parts.append((amounts(value, X, n_rows, argument), cells))
+            parts.append((amounts(value, X, n_rows, argument, columns), cells))
     return CostTable.from_cells(shape, parts)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from csboost._costs.expressions import is_number
+from csboost._data.training import ClassSummary
 from csboost._store.state import parameters_of
 from csboost._utils.wrappers import inside, nested, recodes_labels
 
@@ -40,7 +41,12 @@ def choose_positive(
     fitted = _find(estimator, classes, "pos_label_")
     positive = rarest if fitted is None else positive_index(classes, class_weights, fitted)
     # A model that was fitted with such a setting has had its choice checked.
-    if not used_by or (fitted is not None and nested_settings(estimator)):
+    if fitted is not None and nested_settings(estimator):
+        return positive
+    if fitted is None:
+        for layer in nested(estimator):
+            _check_own_settings(layer, classes, class_weights, class_rows)
+    if not used_by:
         return positive
     why = doubt(classes, class_weights, class_rows)
     if fitted is not None and len(classes) == 2:
@@ -53,6 +59,12 @@ def choose_positive(
     return positive
 
 
+def positive_of_summary(estimator: Any, summary: ClassSummary) -> int:
+    """`choose_positive` for one of our estimators' `fit`, by its own parameters."""
+    class_rows = getattr(summary, "class_rows", None)
+    return positive_for_fit(estimator, summary.classes, summary.class_weights, class_rows=class_rows)
+
+
 def positive_for_fit(
     estimator: Any,
     classes: NDArray[Any],
@@ -63,20 +75,12 @@ def positive_for_fit(
 ) -> int:
     """`choose_positive` for an estimator's `fit`, by its own parameters and `used_by`."""
     pos_label = getattr(estimator, "pos_label", None)
-    settings = [*settings_of(estimator), *([used_by] if used_by else [])]
-    if pos_label is None and settings:
-        why = doubt(
-            classes,
-            class_weights,
-            class_rows,
-            prevalence=getattr(estimator, "prevalence", None),
-            is_constrained="monotonic_cst" in settings,
-        )
-        if why is not None:
-            raise doubt_error(
-                " and ".join(dict.fromkeys(settings)), why, classes, class_weights, class_rows
-            )
-    return positive_index(classes, class_weights, pos_label)
+    if pos_label is None:
+        _check_own_settings(estimator, classes, class_weights, class_rows)
+    settings = [used_by] if used_by else []
+    return choose_positive(
+        classes, class_weights, pos_label, used_by=settings, class_rows=class_rows
+    )
 
 
 def positive_index(classes: NDArray[Any], class_weights: ArrayLike, pos_label: Any) -> int:
@@ -184,6 +188,17 @@ def doubt_error(
     )
 
 
+def check_prevalence(prevalence: Any) -> float | None:
+    if prevalence is None:
+        return None
+    if not is_number(prevalence) or not 0 < float(prevalence) < 1:
+        raise ValueError(
+            "prevalence must be None, or the positive class's share of the rows, above 0 and "
+            f"below 1; got {prevalence!r}."
+        )
+    return float(prevalence)
+
+
 def is_label(value: Any) -> bool:
     """Whether this is one value, such as a number, a string or a member of a `StrEnum`."""
     return isinstance(value, str) or np.isscalar(value)
@@ -204,6 +219,22 @@ def recoding_advice(known: list[Any]) -> str:
         "Bagging classifiers, and cross_val_predict for scores, pass on 0, 1, ... for the sorted "
         "labels. Inside those, name a class by its code."
     )
+
+
+def _check_own_settings(
+    estimator: Any, classes: NDArray[Any], class_weights: ArrayLike, class_rows: ArrayLike | None
+) -> None:
+    if not (settings := settings_of(estimator)):
+        return
+    why = doubt(
+        classes,
+        class_weights,
+        class_rows,
+        prevalence=check_prevalence(getattr(estimator, "prevalence", None)),
+        is_constrained="monotonic_cst" in settings,
+    )
+    if why is not None:
+        raise doubt_error(" and ".join(settings), why, classes, class_weights, class_rows)
 
 
 def _find(estimator: Any, classes: NDArray[Any], attribute: str) -> Any:

@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from csboost._costs.forms import Costs, has_row_costs
+from csboost._costs.amounts import varies_by_row
+from csboost._costs.forms import read_costs
+from csboost._costs.positive import cost_settings
+from csboost._costs.table import CostTable
 from csboost._utils.typing import Fields
 from csboost.metrics._outcomes import Outcomes, read_outcomes, warn_undefined
 
@@ -39,13 +42,15 @@ def misclassification_cost(
         every mistake.
     fn_cost, fp_cost : number or array-like of shape (n_rows,), default=None
         In place of `cost`: what a mistake on each row costs if the row is positive (`fn_cost`)
-        or is not (`fp_cost`). One that is left out is 1.
+        or is not (`fp_cost`). One of them alone, as a number, is a ratio to 1. Otherwise both
+        are needed.
     tp_cost, tn_cost : number or array-like of shape (n_rows,), default=None
         Likewise, what the right decision costs. One that is left out is 0. Any of the four may be
         negative, which is a gain.
     pos_label : label, default=None
-        The positive class, for a number `cost` and for per-row costs. None is the class of
-        least weight in `y_true`. Give it in a scorer, which sees one fold at a time.
+        The positive class, for a number `cost` and for per-row costs. None is the rarer class
+        of `y_true`, or an error if that is in doubt. Give it in a scorer, which sees one fold at
+        a time.
     labels : array-like, default=None
         All the classes, in the order of a cost matrix. None is those seen, sorted.
     sample_weight : array-like of shape (n_rows,), default=None
@@ -98,7 +103,7 @@ def savings(spent: float, constant: float) -> float:
     return 1 - spent / constant if constant > 0 else spent / constant - 1
 
 
-def total_costs(outcomes: Outcomes, costs: Costs) -> tuple[float, float]:
+def total_costs(outcomes: Outcomes, costs: CostTable) -> tuple[float, float]:
     """Return the total cost of the predictions, and that of the best constant decision."""
     spent = outcomes.weights @ costs.incurred(outcomes.true, outcomes.predicted)
     return float(spent), float(costs.of_constants(outcomes.true, outcomes.weights).min())
@@ -106,22 +111,20 @@ def total_costs(outcomes: Outcomes, costs: Costs) -> tuple[float, float]:
 
 def _read_costs(
     outcomes: Outcomes, cost: Any, by_row: Fields, pos_label: Any
-) -> tuple[Outcomes, Costs]:
+) -> tuple[Outcomes, CostTable]:
     """Return the arguments of `total_costs`."""
     known = outcomes.classes.tolist()
     if isinstance(cost, Mapping) and all(label in cost for label in known):
         # A fold may lack a class that has a cost.
         known += [label for label in cost if label not in known]
         outcomes = replace(outcomes, classes=np.array(known, dtype=object))
-    is_ratio = np.isscalar(cost) and not isinstance(cost, str)
-    needs_positive = has_row_costs(cost, *by_row.values()) or is_ratio or pos_label is not None
-    positive = outcomes.positive(pos_label) if needs_positive else 0
-    class_weights = outcomes.per_class(outcomes.weights)
-    costs = Costs.read(
-        outcomes.classes, class_weights, positive, len(outcomes.true), cost, **by_row
-    )
+    used_by = cost_settings(cost, **by_row)
+    positive = outcomes.positive(pos_label, used_by) if used_by or pos_label is not None else 0
+    class_weights, n_rows = outcomes.per_class(outcomes.weights), len(outcomes.true)
+    costs = read_costs(outcomes.classes, class_weights, positive, n_rows, cost=cost, **by_row)
     # Costs by row may happen to be zero in a small batch; as constants that is a mistake.
-    are_constants = all(given is None or np.isscalar(given) for given in by_row.values())
-    if costs.by_row is not None and are_constants and not any(map(np.any, costs.by_row)):
+    given = [value for value in by_row.values() if value is not None]
+    is_zero = [not varies_by_row(value) and value == 0 for value in given]
+    if by_row["fn_cost"] is not None and by_row["fp_cost"] is not None and all(is_zero):
         raise ValueError("fn_cost and fp_cost are zero in every row.")
     return outcomes, costs

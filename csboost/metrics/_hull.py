@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import auc, roc_auc_score, roc_curve
 
 from csboost._costs.forms import OutcomeCosts, cost_matrix
-from csboost._data.alignment import warn_if_misaligned
+from csboost._costs.positive import cost_settings
+from csboost._data.alignment import check_aligned
 from csboost._data.targets import check_row_numbers
 from csboost._utils.warnings import warn
-from csboost.metrics._outcomes import choose_positive, read_truth
+from csboost.metrics._outcomes import positive_of_truth, read_truth
 
 _COLLINEAR = 1e-14  # rates lie in [0, 1], so rounding moves them by about 1e-16
 _PLAINLY_REVERSED = 0.1  # an AUC that is suspect on however few rows
@@ -166,7 +167,7 @@ def hull_and_curves(
             f"y_true must hold two classes; it holds {classes[class_weights > 0].tolist()}. For "
             "one class against the rest, pass y_true == label with pos_label=True."
         )
-    positive = choose_positive(classes, class_weights, pos_label)
+    positive = positive_of_truth(classes, codes, weights, pos_label, cost_settings(**by_row))
     label = classes.tolist()[positive]
     is_positive = codes == positive
     costs = OutcomeCosts.read(len(codes), **by_row)
@@ -177,19 +178,25 @@ def hull_and_curves(
     scores = y_score if isinstance(y_score, Mapping) else {None: y_score}
     if not scores:
         raise ValueError("y_score is an empty dict.")
-    warn_if_misaligned(y_true=y_true, sample_weight=sample_weight, **by_row)
+    check_aligned(y_true=y_true, sample_weight=sample_weight, **by_row)
     points, curves = [], {}
     for model, (key, given) in enumerate(scores.items()):
         name = "y_score" if key is None else f"y_score[{key!r}]"
         score = _read_score(given, name, len(codes), len(classes), positive)
-        warn_if_misaligned(y_true=y_true, **{name: given})
+        check_aligned(y_true=y_true, **{name: given})
         fpr, tpr, thresholds = roc_curve(is_positive, score, sample_weight=stakes)
         curves[key] = fpr, tpr
         thresholds[-1] = -np.inf
         points.append(np.column_stack([fpr, tpr, thresholds, np.full(len(fpr), model)]))
         # With no pos_label and one column, the likeliest mistake needs less evidence.
         is_suspect = pos_label is None and positive == 0 and np.ndim(given) == 1
-        if auc(fpr, tpr) < 0.5 and (is_suspect or _looks_reversed(is_positive, score, weights)):
+        if auc(fpr, tpr) < 0.5 and is_suspect:
+            raise ValueError(
+                f"{name} is lower for the rarer class, {label!r}, and may be the score of "
+                f"{classes.tolist()[-1]!r}, as decision_function and predict_proba(X)[:, 1] are. "
+                "Pass pos_label to say which class it scores, or pass the whole of predict_proba(X)."
+            )
+        if auc(fpr, tpr) < 0.5 and _looks_reversed(is_positive, score, weights):
             warn(
                 f"{name} is lower for the positive class {label!r}, and looks reversed. "
                 f"decision_function and predict_proba(X)[:, 1] score {classes.tolist()[-1]!r}. "

@@ -1,6 +1,7 @@
 """True and predicted labels, checked and put in one coding."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import UndefinedMetricWarning
 
-from csboost._costs.positive import is_close_call, is_label, positive_index
-from csboost._data.alignment import warn_if_misaligned
+from csboost._costs import positive as positive_class
+from csboost._costs.positive import is_close_call, is_label
+from csboost._data.alignment import check_aligned
 from csboost._data.targets import check_labels, check_row_values, encode_labels
+from csboost._utils.warnings import warn
 
 
 @dataclass(frozen=True)
@@ -38,9 +41,9 @@ class Outcomes:
         tp, fn, fp, tn = np.bincount(cell, self.weights, minlength=4).tolist()
         return tp, fn, fp, tn
 
-    def positive(self, pos_label: Any) -> int:
-        """Return the index of the positive class; see `choose_positive`."""
-        return choose_positive(self.classes, self.per_class(self.weights), pos_label)
+    def positive(self, pos_label: Any, used_by: Sequence[str] = ()) -> int:
+        """Return the index of the positive class; see `positive_of_truth`."""
+        return positive_of_truth(self.classes, self.true, self.weights, pos_label, used_by)
 
 
 def read_outcomes(
@@ -55,7 +58,7 @@ def read_outcomes(
     """Check a metric's arguments. The classes are `labels`, else those seen, sorted."""
     true_classes, true, weights = read_truth(y_true, sample_weight)
     predicted_classes, predicted = encode_labels(check_labels(y_pred, len(true), name="y_pred"))
-    warn_if_misaligned(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight, **per_row)
+    check_aligned(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight, **per_row)
     seen = true_classes.tolist(), predicted_classes.tolist()
     is_text = isinstance(seen[0][0], str)
     if isinstance(seen[1][0], str) != is_text:
@@ -87,23 +90,40 @@ def read_truth(
     return classes, codes, check_row_values(sample_weight, len(codes), "sample_weight")
 
 
-def choose_positive(classes: NDArray[Any], class_weights: NDArray[Any], pos_label: Any) -> int:
-    """Return the positive class, objecting where another fold could well choose otherwise."""
-    positive = positive_index(classes, class_weights, pos_label)
-    if pos_label is None:
-        label = classes.tolist()[positive]
-        if np.count_nonzero(class_weights) < 2:
-            raise ValueError(
-                f"y_true holds only the class {label!r}, so the positive class cannot be "
-                "inferred; pass pos_label."
-            )
-        if is_close_call(class_weights):
-            warnings.warn(
-                f"No class is clearly the rarest in y_true. {label!r} is taken as positive, but "
-                "another sample of these data may give another; pass pos_label.",
-                UserWarning,
-                stacklevel=4,
-            )
+def positive_of_truth(
+    classes: NDArray[Any],
+    codes: NDArray[Any],
+    weights: NDArray[np.float64],
+    pos_label: Any,
+    used_by: Sequence[str] = (),
+) -> int:
+    """The positive class of a metric, which sees one fold at a time. `used_by` names its costs."""
+    class_weights = np.bincount(codes, weights, len(classes))
+    return choose_positive(
+        classes, class_weights, pos_label, used_by, np.bincount(codes, weights > 0, len(classes))
+    )
+
+
+def choose_positive(
+    classes: NDArray[Any],
+    class_weights: NDArray[Any],
+    pos_label: Any,
+    used_by: Sequence[str] = (),
+    class_rows: ArrayLike | None = None,
+) -> int:
+    if pos_label is None and np.count_nonzero(class_weights) < 2:
+        raise ValueError(
+            f"y_true holds only the class {classes.tolist()[class_weights.argmax()]!r}, so the "
+            "positive class cannot be inferred; pass pos_label."
+        )
+    positive = positive_class.choose_positive(
+        classes, class_weights, pos_label, used_by=used_by, class_rows=class_rows
+    )
+    if pos_label is None and not used_by and is_close_call(class_weights):
+        warn(
+            f"No class is clearly the rarest in y_true. {classes.tolist()[positive]!r} is taken as "
+            "positive, but another sample of these data may give another; pass pos_label."
+        )
     return positive
 
 

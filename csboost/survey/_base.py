@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags, get_tags
 
 from csboost._base import TableClassifier, is_estimator, set_fitted
-from csboost._costs.positive import positive_for_fit
+from csboost._costs.positive import positive_of_summary
 from csboost._data.table import Table
 from csboost._data.training import TrainingSet, read_training_set
 from csboost._utils.typing import Floats
@@ -52,7 +52,7 @@ class SurveyClassifier(TableClassifier):
         if not get_tags(self).classifier_tags.multi_class:
             require_two_classes(data, type(self).__name__)
         fitted = dict(data.attributes)
-        positive = positive_for_fit(self, data.classes, data.class_weights)
+        positive = positive_of_summary(self, data)
         if hasattr(self, "pos_label"):
             fitted["pos_label_"] = data.classes.tolist()[positive]
         set_fitted(self, fitted | self._learn(data, positive, **options))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from csboost._costs.forms import class_costs
-from csboost._data.alignment import warn_if_misaligned
+from csboost._data.alignment import check_aligned
 from csboost._data.targets import check_row_values
 from csboost._data.training import TrainingSet, read_training_set
 from csboost._store.checks import Stored
@@ -103,7 +103,7 @@ class CostingClassifier(SurveyClassifier):
             costs = class_costs(self.cost, data.classes, data.class_weights, positive)[data.y]
         else:
             costs = check_row_values(sample_cost, data.table.shape[0], "sample_cost")
-            warn_if_misaligned(X=data.table.native, sample_cost=sample_cost)
+            check_aligned(X=data.table.native, sample_cost=sample_cost)
             costs = costs if data.rows is None else costs[data.rows]
             if not costs.any():
                 raise ValueError("sample_cost is zero in every row of non-zero sample_weight.")
