@@ -62,7 +62,9 @@ def choose_positive(
 def positive_of_summary(estimator: Any, summary: ClassSummary) -> int:
     """`choose_positive` for one of our estimators' `fit`, by its own parameters."""
     class_rows = getattr(summary, "class_rows", None)
-    return positive_for_fit(estimator, summary.classes, summary.class_weights, class_rows=class_rows)
+    return positive_for_fit(
+        estimator, summary.classes, summary.class_weights, class_rows=class_rows
+    )
 
 
 def positive_for_fit(

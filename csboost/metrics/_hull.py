@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import auc, roc_auc_score, roc_curve
 
 from csboost._costs.forms import OutcomeCosts, cost_matrix
-from csboost._costs.positive import cost_settings
+from csboost._costs.positive import cost_settings, doubt, doubt_error
 from csboost._data.alignment import check_aligned
 from csboost._data.targets import check_row_numbers
 from csboost._utils.warnings import warn
@@ -66,6 +66,7 @@ class RocHull:
     # By class: what a mistake costs beyond the right decision, and what that costs.
     _mean_row_costs: NDArray[np.float64] = field(repr=False)
     _mean_right_costs: tuple[float, ...] = field(default=(0.0, 0.0), repr=False)
+    _is_positive_named: bool = field(default=True, repr=False)
 
     @property
     def auc(self) -> float:
@@ -105,6 +106,11 @@ class RocHull:
                 raise ValueError(f"prevalence must lie between 0 and 1; got {prevalence!r}.")
             shares[[positive, negative]] = prevalence, 1 - prevalence
         matrix = cost_matrix(cost, self._classes, shares, positive)
+        settings = cost_settings(cost, prevalence=prevalence)
+        if settings and not self._is_positive_named:
+            why = doubt(self._classes, self._class_weights, prevalence=prevalence)
+            if why is not None:
+                raise doubt_error(settings[0], why, self._classes, self._class_weights)
         if (matrix.diagonal() >= matrix[[0, 1], [1, 0]]).all():
             raise ValueError(f"No mistake costs more than the right decision at cost={cost!r}.")
         by_class = matrix.T * self._mean_row_costs + self._mean_right_costs
@@ -194,7 +200,7 @@ def hull_and_curves(
             raise ValueError(
                 f"{name} is lower for the rarer class, {label!r}, and may be the score of "
                 f"{classes.tolist()[-1]!r}, as decision_function and predict_proba(X)[:, 1] are. "
-                "Pass pos_label to say which class it scores, or pass the whole of predict_proba(X)."
+                "Pass pos_label to say which class it scores, or the whole of predict_proba(X)."
             )
         if auc(fpr, tpr) < 0.5 and _looks_reversed(is_positive, score, weights):
             warn(

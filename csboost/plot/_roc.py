@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from csboost._costs.positive import positive_index
+from csboost._costs.forms import OUTCOME_COSTS
+from csboost._costs.positive import choose_positive, cost_settings
 from csboost.metrics._hull import RocHull, RocPoints, corners, hull_and_curves
 from csboost.metrics._outcomes import read_truth
 from csboost.plot._canvas import Display, line_style, literal
@@ -63,18 +64,23 @@ class _ScoresDisplay(Display):
     ) -> Self:
         """Draw a fitted classifier, or a dict of them by name, on rows that it has not seen.
 
-        `pos_label=None` is the first classifier's `pos_label_`, if it has one. The options are
+        `pos_label=None` is the first classifier's positive class, if it has one. The options are
         those of `from_predictions`.
         """
         models = estimator
         if not isinstance(estimator, Mapping):
             models = {type(estimator).__name__ if name is None else name: estimator}
-        if pos_label is None:
-            pos_label = getattr(next(iter(models.values()), None), "pos_label_", None)
         classes, codes, weights = read_truth(y, options.get("sample_weight"), "y")
-        pos_label = classes.tolist()[
-            positive_index(classes, np.bincount(codes, weights), pos_label)
-        ]
+        costs = {name: options.get(name) for name in ("cost", *OUTCOME_COSTS)}
+        positive = choose_positive(
+            classes,
+            np.bincount(codes, weights),
+            pos_label,
+            used_by=cost_settings(**costs),
+            class_rows=np.bincount(codes, weights > 0),
+            estimator=next(iter(models.values()), None),
+        )
+        pos_label = classes.tolist()[positive]
         scores = {key: _score(model, X, pos_label) for key, model in models.items()}
         return cls.from_predictions(y, scores, pos_label=pos_label, **options)
 
