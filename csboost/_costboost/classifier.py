@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 from csboost._base import set_fitted
 from csboost._core.thread_pool import ThreadPool
 from csboost._costboost import storage
+from csboost._costboost.description import describe_training
 from csboost._costboost.fitting import Options, fit_model
-from csboost._costboost.predictor import CostBoostPredictor, check_prevalence
+from csboost._costboost.predictor import CostBoostPredictor
 from csboost._costboost.rows import LocalRows, RowSource
 from csboost._costboost.sample import EncodedRows
 from csboost._costboost.validation import read_groups
 from csboost._costs.forms import cost_matrix
-from csboost._costs.positive import positive_for_fit
+from csboost._costs.positive import check_prevalence, positive_of_summary
 from csboost._data.alignment import warn_if_misaligned
 from csboost._data.groups_and_time import read_time
 from csboost._data.schema import Schema, learn_schema
@@ -229,10 +230,7 @@ class CostBoostClassifier(CostBoostPredictor):
         pool: ThreadPool,
     ) -> None:
         """Fit on rows that may be anywhere."""
-        given = [
-            name for name in ("prevalence", "monotonic_cst") if getattr(self, name) is not None
-        ]
-        positive = positive_for_fit(self, summary.classes, summary.class_weights, *given[:1])
+        positive = positive_of_summary(self, summary)
         cost_matrix(self.cost, summary.classes, summary.class_weights, positive)
         options = Options(
             max_rounds=int(self.n_estimators),
@@ -243,7 +241,18 @@ class CostBoostClassifier(CostBoostPredictor):
             seed=int(next(draw_seeds(self.random_state, 1))),
             verbose=bool(self.verbose),
         )
-        fitted = fit_model(source, schema, names, summary.class_weights, options, pool)
+        fitted, sample, held_out = fit_model(
+            source, schema, names, summary.class_weights, options, pool
+        )
+        fitted |= describe_training(
+            fitted,
+            summary,
+            sample,
+            held_out,
+            positive=positive,
+            is_positive_named=self.pos_label is not None,
+            min_frequency=3,
+        )
         if fitted["stop_reason_"] == "n_estimators" and self.n_estimators == _DEFAULT_ROUNDS:
             warn(
                 f"{type(self).__name__} ran all {_DEFAULT_ROUNDS} rounds, and its held-out loss "

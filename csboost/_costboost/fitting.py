@@ -20,6 +20,7 @@ from csboost._costboost.encoding import FEW_CATEGORIES, Encoder, Features
 from csboost._costboost.folds import design_effect, plan_folds, plan_group_folds
 from csboost._costboost.hyperparameters import choose_hyperparameters
 from csboost._costboost.rows import RowSource
+from csboost._costboost.sample import Sample
 from csboost._costboost.trees import assemble, held_out_gains
 from csboost._costboost.validation import N_FOLDS, Role, Segments
 from csboost._data.schema import ColumnKind, ColumnType, Schema
@@ -58,6 +59,7 @@ class _Validated(NamedTuple):
     usable: NDArray[np.int32]
     slope: float
     intercept: float
+    held_out: Floats
 
 
 class _Fitted(NamedTuple):
@@ -65,6 +67,7 @@ class _Fitted(NamedTuple):
     intercept: float
     stopping: EarlyStopping
     gains: Floats  # of each column
+    held_out: Floats  # `scores.count_scores`
 
 
 def fit_model(
@@ -74,8 +77,8 @@ def fit_model(
     class_weights: Floats,
     options: Options,
     pool: ThreadPool,
-) -> Fields:
-    """The fitted attributes that depend on the rows."""
+) -> tuple[Fields, Sample, dict[int, Floats]]:
+    """The fitted attributes that depend on the rows, their sample, and the held-out scores."""
     n_classes, total = len(class_weights), class_weights.sum()
     sample = source.sample(n_classes)
     warn_if_dependent(source.head(HEAD_ROWS), sample, schema, names, options.positive, total)
@@ -105,12 +108,13 @@ def fit_model(
             "All the positive rows are in one of the groups, so nothing can show how the model "
             "carries over to a new group, and it will learn little. Use smaller groups, or none."
         )
-    del sample, marks
+    del marks
 
     each = []
     # Of two classes the rarer is learnt, so that it does not matter which label sorts first.
     rarer = int(class_weights[1] <= class_weights[0])
-    for k in [rarer] if n_classes == 2 else range(n_classes):
+    learnt = [rarer] if n_classes == 2 else range(n_classes)
+    for k in learnt:
         group_weight = max(_in_steps(design_effect(buckets, k)) if has_groups else 1, row_weight)
         params = choose_hyperparameters(
             segments.class_weights(k),
@@ -122,11 +126,11 @@ def fit_model(
         booster = Booster(source, segments, k, params, unit, pool)
         each.append(_fit_class(booster, binner, schema, group_weight, options))
 
-    submodels, intercepts, stoppings, gains = zip(*each, strict=True)
+    submodels, intercepts, stoppings, gains, held_out = zip(*each, strict=True)
     link = Link.LOGIT if n_classes == 2 else Link.ONE_VS_REST
     longest = max(len(one.losses) for one in stoppings)
     curves = [one.losses + one.losses[-1:] * (longest - len(one.losses)) for one in stoppings]
-    return {
+    fitted = {
         "n_rounds_": max(one.n_kept for one in stoppings),
         "stop_reason_": "no_gain" if all(one.has_stalled for one in stoppings) else "n_estimators",
         "validation_loss_": np.sum(curves, axis=0),
@@ -136,6 +140,7 @@ def fit_model(
             _without_unused(schema, submodels), submodels, link, np.array(intercepts)
         ),
     }
+    return fitted, sample, dict(zip(learnt, held_out, strict=True))
 
 
 def _in_steps(weight: float) -> float:
@@ -158,9 +163,11 @@ def _fit_class(
     def validate(usable: NDArray[np.int32], roles: NDArray[np.uint8]) -> _Validated:
         boosted = booster.boost(features, usable, roles, options.seeds(options.max_rounds))
         sums = partial(source.total, "calibration_sums", boosted.prior)
-        if not len(usable):  # the base rate is all that there is to know
-            return _Validated(boosted, usable, 0.0, boosted.prior)
-        return _Validated(boosted, usable, *calibrate(sums, boosted.prior, row_weight))
+        slope, intercept = 0.0, boosted.prior  # if the base rate is all that there is to know
+        if len(usable):
+            slope, intercept = calibrate(sums, boosted.prior, row_weight)
+        held_out = source.total("score_counts", boosted.prior, slope, intercept)
+        return _Validated(boosted, usable, slope, intercept, held_out)
 
     later = segments.later_rows(booster.positive, N_VALIDATED)
     if later is None:
@@ -191,6 +198,7 @@ def _fit_class(
         sign * best.intercept,
         best.boosted.stopping,
         features.feature_map(features.all).to_columns(gains, len(monotonic)),
+        best.held_out,
     )
 
 

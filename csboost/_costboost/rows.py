@@ -14,6 +14,7 @@ from csboost._costboost.binning import BinnedRows, Binner
 from csboost._costboost.calibration import calibration_sums
 from csboost._costboost.folds import N_BUCKETS, Folds, buckets_of, spread_rows
 from csboost._costboost.sample import EncodedRows, Sample
+from csboost._costboost.scores import N_BINS, count_scores
 from csboost._utils.typing import Floats
 
 MISSING_BIN = 255
@@ -228,6 +229,15 @@ class TrainingRows:
                 odds, self._y[rows], self._weights(rows), prior, slope, intercept
             )
         return sums
+
+    def score_counts(self, prior: float, slope: float, intercept: float) -> Floats:
+        """`scores.count_scores` of the odds last kept, once calibrated."""
+        counts = np.zeros((2, N_BINS))
+        for rows, odds in self._kept:
+            y = self._y[rows]
+            scores = np.log(odds, dtype=np.float64) * (1.0 - 2 * y) - prior
+            counts += count_scores(slope * scores + intercept, y, self._weights(rows))
+        return counts
 
     def _buckets(self) -> NDArray[np.uint16]:
         return buckets_of(self._rows.keys if self._rows.groups is None else self._rows.groups)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from csboost._costboost.description import check_description, optional_keys
 from csboost._data.schema import Schema
 from csboost._model import Link, Submodel, TreeModel
 from csboost._store.checks import Stored, array, check_keys, finite, require
@@ -44,7 +45,7 @@ def check(stored: Stored) -> None:
     fitted, state = stored.fitted, stored.state
     n_classes, n_features = stored.has(
         "n_rounds_ pos_label_ stop_reason_ validation_loss_",
-        "columns intercept class_weights "
+        f"columns intercept class_weights {optional_keys(stored)} "
         + ("trees node_scores" if "trees" in state else "submodels importances"),
     )
     n_outputs, n_categories = 1 if n_classes == 2 else n_classes, stored.columns()
@@ -57,6 +58,7 @@ def check(stored: Stored) -> None:
         for submodel in submodels:
             _check_submodel(submodel, n_categories)
         finite(state, "importances", n_features, low=0)
+    check_description(stored, n_classes)
     finite(state, "intercept", n_outputs)
     finite(state, "class_weights", n_classes, low=0)
     array(fitted, "validation_loss_", np.float64, None)

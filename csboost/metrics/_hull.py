@@ -222,6 +222,7 @@ def hull_and_curves(
         class_weights[present],
         np.bincount(codes, stakes)[present] / class_weights[present],
         tuple((np.bincount(codes, right)[present] / class_weights[present]).tolist()),
+        pos_label is not None,
     )
     return hull, curves
 
