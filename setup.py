@@ -44,7 +44,11 @@ SHARED = "csboost._core._cyutility"
 extensions.append(kernel(SHARED, []))
 
 setup(
-    packages=[*find_packages(include=["csboost*"]), "csboost.reference"],
+    packages=[
+        *find_packages(include=["csboost*"]),
+        "csboost.reference",
+        "csboost.reference.costboost",
+    ],
     package_dir={"csboost": "csboost", "csboost.reference": "reference"},
     package_data={"": ["py.typed", "*.pyi", "*.md", "data/*", "templates/*"]},
     include_package_data=False,

@@ -78,12 +78,3 @@ def rareboost_loop(
             return rounds, stop
         D = D_next
     return rounds, "n_estimators"  # condition 1
-
-
-def __getattr__(name: str) -> Any:
-    """`boost`, `as_counts` and `Learner` may be imported from here too."""
-    if name in ("boost", "as_counts", "Learner"):
-        from . import fitting
-
-        return getattr(fitting, name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -12,14 +12,16 @@ from csboost import reference as ref
 FOLDER = Path(ref.__file__).parent
 
 
-@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.py")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", sorted(p.relative_to(FOLDER) for p in FOLDER.rglob("*.py")), ids=str
+)
 def test_imports_only_itself_and_the_standard_library(path):
     modules = []
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    for node in ast.walk(ast.parse((FOLDER / path).read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
             modules += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
-            assert node.level <= 1, "reaches up into csboost"
+            assert node.level <= len(path.parts), "reaches up into csboost"
             modules += [] if node.level else [node.module]
     assert {module.partition(".")[0] for module in modules} <= sys.stdlib_module_names
 

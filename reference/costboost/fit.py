@@ -1,0 +1,132 @@
+"""columns -> bins -> periods and folds -> features -> boost -> stop -> calibrate"""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from math import fsum
+from typing import Any
+
+from .boosting import Boosted, boost, held_out, held_out_gains
+from .calibration import Platt
+from .categories import category_features
+from .crossings import columns_to_cross, crossing_features, find_crossings
+from .features import Feature
+from .folds import assign_folds
+from .groups import design_effect, weigh_groups
+from .model import ClassModel, CostBoost
+from .numeric import Numbers, numeric_features
+from .periods import assign_periods
+from .pilot import run_pilot
+from .sample import draw_sample
+from .settings import Options, Settings, choose_settings, in_steps
+from .slots import slots
+from .table import Column, Row, against_the_rest, class_weights, read_table
+from .validation import Division, all_rows, cross_validation, later_rows
+
+MOST_REFITTED = 3  # models
+
+
+def fit_costboost(
+    X: Sequence[Sequence[Any]],
+    y: Sequence[Any],
+    weights: Sequence[float] | None = None,
+    seed: int = 0,
+    max_rounds: int = 2000,
+    monotonic: Sequence[int] | None = None,
+    *,
+    groups: Sequence[Hashable] | None = None,
+    time: Sequence[float | datetime] | None = None,
+    orders: Mapping[int, Sequence[Any]] | None = None,
+    pos_label: Any = None,
+    max_depth: int | None = None,
+    learning_rate: float | None = None,
+) -> CostBoost:
+    """The fit of `CostBoostClassifier`.
+
+    A cell is a number, a `datetime`, a category (text or a boolean), or None if it is missing.
+    `orders` has the categories, in their order, of each ordered column. `monotonic` has 1, -1 or 0
+    for each column, toward `pos_label`, which by default is the rarest class.
+    """
+    table = read_table(X, y, weights or [1] * len(y), groups, time, orders or {})
+    options = Options(seed, max_rounds, max_depth, learning_rate, monotonic or [0] * len(X[0]))
+    n_classes = len(table.classes)
+    totals = class_weights(table.rows, n_classes)
+    rarest = min(reversed(range(n_classes)), key=totals.__getitem__)
+    positive = rarest if pos_label is None else table.classes.index(pos_label)
+
+    sample = draw_sample(table.rows, n_classes)
+    numbers = numeric_features(table.columns, sample.rows, n_classes, options.monotonic)
+    table = table._replace(rows=assign_periods(table.rows, sample.rows))
+    rows = assign_folds(table, numbers.features)
+    row_weight = in_steps(fsum(totals) / sample.n_distinct)
+
+    models = {}
+    for k in [rarest] if n_classes == 2 else range(n_classes):
+        signs = [sign if k == positive else -sign for sign in options.monotonic]
+        own_options = replace(options, monotonic=signs)
+        own_rows = against_the_rest(rows, k)
+        models[k] = fit_class(table.columns, numbers, own_rows, row_weight, own_options)
+    return CostBoost(table.columns, table.classes, positive, models)
+
+
+def fit_class(
+    columns: list[Column], numbers: Numbers, rows: list[Row], row_weight: float, options: Options
+) -> ClassModel:
+    """`row_weight` is the weight of one distinct row."""
+    observation_weight = row_weight
+    if rows[0].group is not None:
+        observation_weight = max(row_weight, in_steps(design_effect(weigh_groups(rows, 2), 1)))
+    settings = choose_settings(class_weights(rows, 2), row_weight, observation_weight, options)
+    features = make_features(columns, numbers, rows, settings, options)
+    seeds = range(options.seed << 32, (options.seed << 32) + options.max_rounds)
+
+    def validate(usable: list[Feature], divisions: list[Division]) -> Boosted:
+        return boost(rows, usable, options.monotonic, divisions, settings, seeds)
+
+    def platt(boosted: Boosted, divisions: list[Division]) -> Platt:
+        scored = held_out(rows, divisions, boosted.rounds[-1].F)
+        return Platt(scored, boosted.prior, observation_weight)
+
+    later = later_rows(rows)
+    if later is None:
+        validated = final = validate(features, cross_validation(rows, settings.n_models))
+        for_intercept = validated.divisions
+    else:
+        # A row's place in time is used only if it helps on the later rows.
+        tried = [validate([one for one in features if one not in numbers.clocks], later)]
+        if numbers.clocks:
+            tried.append(validate(features, later))
+        validated = min(tried, key=lambda boosted: min(boosted.losses))
+        divisions = all_rows(rows, min(settings.n_models, MOST_REFITTED))
+        scales = [one.gradient_scale for one in validated.rounds]
+        final = boost(
+            rows,
+            validated.features,
+            options.monotonic,
+            divisions,
+            settings,
+            seeds[: len(scales)],
+            scales,
+        )
+        # The refit has seen the latest rows, so it may have followed their rate already.
+        latest = sorted({i for division in later for i in division.validate})
+        for_intercept = [Division([], latest)] * len(divisions)
+
+    if validated.features:
+        slope = platt(validated, validated.divisions).slope()
+        intercept = platt(final, for_intercept).intercept(slope)
+    else:  # the base rate is all that there is to know
+        slope, intercept = 0.0, validated.prior
+    return ClassModel(validated, final, slope, intercept, held_out_gains(rows, validated))
+
+
+def make_features(
+    columns: list[Column], numbers: Numbers, rows: list[Row], settings: Settings, options: Options
+) -> list[Feature]:
+    slot_of = slots(rows)
+    features = numbers.features + category_features(columns, rows, options.monotonic, slot_of)
+    if columns_to_cross(columns, options.monotonic):
+        pilot = run_pilot(rows, features, settings, options)
+        crossings = find_crossings(columns, numbers, options.monotonic, pilot, settings.max_depth)
+        features += crossing_features(crossings, numbers, rows, slot_of)
+    return features

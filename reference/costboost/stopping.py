@@ -1,0 +1,18 @@
+"""When to stop boosting, and how many rounds to keep."""
+
+from math import inf
+
+
+def has_stalled(losses: list[float], base_loss: float) -> bool:
+    """Whether 30 rounds, and a fifth of those before, have passed without a real gain."""
+    to_beat, last_gain = inf, 0
+    for t, loss in enumerate(losses, 1):
+        if loss < to_beat:
+            to_beat, last_gain = loss - 1e-3 * base_loss, t
+    return len(losses) >= 1.2 * last_gain + 30
+
+
+def rounds_to_keep(losses: list[float]) -> int:
+    """Averaging the models undoes some overfitting, so go on while the loss is near its least."""
+    least = min(losses)
+    return max(t for t, loss in enumerate(losses, 1) if loss <= 1.005 * least)
