@@ -1,6 +1,7 @@
 """Reports on a model's decisions, explanations of its scores, and printed trees."""
 
-from csboost.inspection._explain import Explanation, explain
+from csboost.inspection._explain import explain
+from csboost.inspection._explanation import Explanation
 from csboost.inspection._export import export_graphviz, export_text
 from csboost.inspection._report import Report, report
 

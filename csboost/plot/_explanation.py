@@ -7,7 +7,8 @@ from scipy.special import expit
 
 from csboost._costs.forms import OUTCOME_COSTS
 from csboost._utils.params import check_integer
-from csboost.inspection._explain import LOG_ODDS, Explanation, explain
+from csboost.inspection._explain import explain
+from csboost.inspection._explanation import LOG_ODDS, Explanation
 from csboost.plot._canvas import Display, literal
 
 _FOR, _AGAINST = "C3", "C0"

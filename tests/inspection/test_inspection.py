@@ -138,7 +138,7 @@ def test_contributions_by_hand():
     rows = pd.DataFrame(
         {"skin": ["dry", "wet", None, "new"], "heat": [40, 40, 40, None]}, index=list("abcd")
     )
-    found = explain(tree, rows, label="sick")
+    found = explain(tree, rows, label="sick", method="path")
     assert found.baseline == 6 / 16
     assert_allclose(found.contributions, [[3 / 8, 1 / 4], [-3 / 8, 0], [0, 1 / 8], [0, 0]])
     assert found.reasons(0) == [("skin = dry", 3 / 8), ("heat = 40", 1 / 4)]
@@ -202,7 +202,7 @@ def test_costboost_is_explained_in_log_odds(n_classes):
     X, y = messy(n_classes)
     X["tell"] = np.where((y == 1) & (np.arange(len(y)) % 2 == 0), np.nan, X["constant"])
     X.loc[:2, "kind"] = "rare"
-    model = csboost.CostBoostClassifier(cost=3, n_estimators=30).fit(X, y)
+    model = csboost.CostBoostClassifier(cost=3, pos_label=1, n_estimators=30).fit(X, y)
     X.loc[299] = np.nan
     found = explain(model, X)
     total = found.baseline + found.contributions.sum(axis=1)
@@ -222,7 +222,7 @@ def test_costboost_is_explained_in_log_odds(n_classes):
 
 def test_a_missing_value_changes_nothing_in_a_tree():
     X, y = messy(4)
-    found = explain(C45Classifier().fit(X, y), X)
+    found = explain(C45Classifier().fit(X, y), X, method="path")
     assert not found.contributions[X.isna().to_numpy()].any()
 
 

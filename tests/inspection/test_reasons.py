@@ -189,12 +189,37 @@ def test_adverse_reasons_only_raise_the_positive_class(model, backend):
 def test_a_column_that_only_raises_another_class_is_no_adverse_reason():
     three = clone(SMALL).fit(X, THREE)
     with ThreadPool(1) as pool:
-        own, _ = contributions_of(three._model, three._encode(X), pool, METHODS["path"])
+        own, _ = contributions_of(three._model, three._encode(X), pool, METHODS["shapley"])
     reasons = explain(three, X, label="bad").adverse_reasons(5).filter(like="reason_")
     for j, name in enumerate(X.columns):
         is_listed = reasons.map(lambda text, name=name: str(text).startswith(name)).any(axis=1)
         assert (own[is_listed, j, 0] > 0).all()
     assert reasons["reason_1"].notna().any()
+
+
+def test_shapley_values_are_the_default_where_a_model_has_them(model):
+    default, shapley, path = (
+        explain(model, NEW, **options).contributions
+        for options in ({}, {"method": "shapley"}, {"method": "path"})
+    )
+    assert_array_equal(default, shapley)
+    assert not np.allclose(default, path)
+    voting = AdaC2Classifier().fit(X, y)
+    assert_array_equal(
+        explain(voting, NEW).contributions, explain(voting, NEW, method="path").contributions
+    )
+
+
+def test_related_columns_count_as_one_reason(model):
+    why = explain(model, NEW[:2], label="bad")
+    why = replace(why, contributions=np.array([[2.0, 2, 0, 3, 0], [2.0, -3, 0, 1, 0]]))
+    reasons = why.adverse_reasons(2, feature_groups={"Debt for age": ["debt", "age"]})
+    assert reasons["reason_1"].tolist() == ["Debt for age", why.reasons(1)[2][0]]
+    assert reasons["contribution_1"].tolist() == [4, 1]
+    assert reasons["reason_2"].isna().tolist() == [False, True]
+    for groups, message in [({"a": ["dept"]}, "dept"), ({"a": "age", "b": ["age"]}, "more than")]:
+        with pytest.raises(ValueError, match=message):
+            why.adverse_reasons(feature_groups=groups)
 
 
 def test_a_reason_tells_an_unseen_category_from_a_missing_one(model):
