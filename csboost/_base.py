@@ -2,6 +2,7 @@
 
 from abc import ABCMeta, abstractmethod
 from functools import cached_property
+from math import prod
 from typing import Any, ClassVar, Self
 
 from numpy.typing import ArrayLike
@@ -80,7 +81,7 @@ class OwnLearner(TableClassifier):
         """
         data = read_training_set(X, y, sample_weight)
         (seed,) = draw_seeds(getattr(self, "random_state", 0), 1)
-        with ThreadPool(count_threads(self.n_jobs)) as pool:
+        with ThreadPool(count_threads(self.n_jobs, prod(data.table.shape))) as pool:
             fitted = self._learner(data, pool).fit(
                 as_row_weights(data.weights, data.y, len(data.classes)), seed
             )

@@ -174,10 +174,10 @@ class Booster(TreeClassifier):
         base = self._base_estimator()
         return base._learner(data, pool) if is_own_learner(base) else ForeignLearner(base, data)
 
-    def _n_threads(self) -> int:
+    def _n_threads(self, n_cells: float = np.inf) -> int:
         if self.n_jobs is None and is_own_learner(self.estimator):
-            return count_threads(self.estimator.n_jobs)
-        return count_threads(self.n_jobs)
+            return count_threads(self.estimator.n_jobs, n_cells)
+        return count_threads(self.n_jobs, n_cells)
 
     def _fit(self, data: TrainingSet, sample_cost: ArrayLike | None) -> Self:
         if self._fit_source(LocalRows(data, sample_cost)):

@@ -24,7 +24,8 @@ _LAST = """pos_label : label, default=None
 learning_rate : float, default=1.0
     Multiplies each alpha, in the update and in the vote.
 n_jobs : int, default=None
-    Threads, for our own base estimators too; -1 is every core. The model does not depend on it.
+    Threads, for our own base estimators too; None is the available cores. The model does not
+    depend on it.
 random_state : int or RandomState, default=None
     Seeds the base estimators and any resampling; None is that of `estimator`.
 verbose : int, default=0

@@ -24,7 +24,7 @@ from csboost._utils.typing import Floats
 @contextmanager
 def prepare(booster: Any, data: TrainingSet) -> Iterator[tuple[Learner, ThreadPool]]:
     """What a fit needs that no cost changes, so that a search can share it between fits."""
-    with ThreadPool(booster._n_threads()) as pool:
+    with ThreadPool(booster._n_threads(np.prod(data.table.shape))) as pool:
         yield booster._learner(data, pool), pool
 
 

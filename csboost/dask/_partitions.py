@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -18,6 +17,7 @@ from csboost._data.alignment import check_aligned
 from csboost._data.table import Table, read_table
 from csboost._data.targets import check_labels, check_row_values, encode_labels
 from csboost._utils.typing import Floats
+from csboost.dask._collections import partitions_of
 from csboost.dask._tasks import Tasks
 
 _FRAMES = (dd.DataFrame, dd.Series)
@@ -122,7 +122,7 @@ def align(tasks: Tasks, given: dict[str, Any]) -> tuple[list[Part], bool]:
         raise ValueError("Found X with 0 sample(s) while a minimum of 1 is required.")
 
     def in_step(name: str) -> list[Any]:
-        return _recut(_partitions(given[name]), lengths[name], sizes)
+        return _recut(partitions_of(given[name]), lengths[name], sizes)
 
     # Frames that line up are computed as one, so that a file is read, or a shuffle made, once.
     frames = [name for name in given if isinstance(given[name], _FRAMES) and lengths[name] == sizes]
@@ -154,19 +154,12 @@ def join_fields(parts: list[Any], first: int = 0) -> list[Any]:
     return [None if own[0] is None else np.concatenate(own) for own in fields]
 
 
-def _partitions(values: Any) -> list[Any]:
-    # Tuning merges the files of a Parquet table by how many columns are read, so X's index would
-    # have fewer partitions than X.
-    with dask.config.set({"optimization.tune.active": False}):
-        return list(np.ravel(values.to_delayed()))
-
-
 def _lengths(values: Any) -> list[Any]:
     if isinstance(values, _FRAMES):
         values = values.index  # which a columnar file gives without reading a column
     elif not np.isnan(values.shape[0]):
         return list(values.chunks[0])
-    return [delayed(len)(partition) for partition in _partitions(values)]
+    return [delayed(len)(partition) for partition in partitions_of(values)]
 
 
 def _zipped(frames: dict[str, Any]) -> list[Any]:
@@ -178,7 +171,7 @@ def _zipped(frames: dict[str, Any]) -> list[Any]:
         align_dataframes=False,
         enforce_metadata=False,
     )
-    return _partitions(joined)
+    return partitions_of(joined)
 
 
 def _named(*pieces: Any, names: tuple[str, ...]) -> dict[str, Any]:

@@ -47,7 +47,8 @@ class Members:
         rows, weights, y = rows[kept], weights[kept].astype(np.float64), y[kept]
         seed = int(self.rng.integers(2**31 - 1))
         if _is_tree(self._template):
-            with ThreadPool(count_threads(self._template.n_jobs)) as pool:
+            n_cells = len(rows) * self._X.shape[1]
+            with ThreadPool(count_threads(self._template.n_jobs, n_cells)) as pool:
                 return self._factory.fit(self._X[rows], y, weights, seed, pool)
         return self._fit_foreign(seeded_clone(self._template, seed), rows, weights, y)
 

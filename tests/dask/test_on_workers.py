@@ -221,8 +221,8 @@ def test_from_parquet_to_an_ordinary_model_and_back_to_the_workers(client, tmp_p
     assert_allclose(
         explain(found, X[:5]).contributions, explain(expected, X[:5]).contributions, atol=1e-9
     )
-    answers = cb.dask.predict(found, rows, fn_cost=table["amount"].fillna(1)).compute()
-    assert_array_equal(answers, expected.predict(X, fn_cost=X["amount"].fillna(1)))
+    answers = cb.dask.predict(found, rows, fn_cost=table["amount"].fillna(1), fp_cost=1).compute()
+    assert_array_equal(answers, expected.predict(X, fn_cost=X["amount"].fillna(1), fp_cost=1))
     assert answers.index.equals(X.index)
 
 
