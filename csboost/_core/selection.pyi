@@ -5,6 +5,5 @@ def fill_capacity(
     order: NDArray[np.intp],
     efforts: NDArray[np.float64],
     periods: NDArray[np.intp],
-    n_periods: int,
-    capacity: float,
+    capacities: NDArray[np.float64],
 ) -> NDArray[np.bool_]: ...

@@ -12,6 +12,7 @@ from csboost._core.selection import fill_capacity
 from csboost._costs.decision import break_even, expected_gains
 from csboost._costs.expressions import ColumnSum
 from csboost._costs.forms import OUTCOME_COSTS, OutcomeCosts, check_amounts
+from csboost._policy.allocation import room_left
 from csboost._policy.columns import amounts
 from csboost._utils.params import check_real
 from csboost._utils.typing import Fields, Floats
@@ -136,7 +137,8 @@ def select_rows(
     """In each period, take the rows that score over `threshold` and still fit, best first."""
     candidates = np.flatnonzero(ranking.scores > threshold)
     order = candidates[np.argsort(-ranking.scores[candidates], kind="stable")]
-    return fill_capacity(order, ranking.efforts, periods, int(periods.max()) + 1, capacity)
+    room = room_left(np.full(periods.max() + 1, capacity), 0.0)
+    return fill_capacity(order, ranking.efforts, periods, room)
 
 
 def check_share(name: str, value: Any) -> float:
