@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
-from sklearn.utils import indexable
 
-from csboost._data.alignment import warn_if_misaligned
-from csboost._data.targets import check_labels, check_row_values
-from csboost._utils.params import draw_seeds
-from csboost._utils.wiring import cost_parameter
+from csboost._data.alignment import check_aligned
+from csboost._data.targets import check_labels
+from csboost._utils.nested_params import cost_parameter
+from csboost._utils.params import check_option, draw_seeds
+from csboost.model_selection._fitting import TrainingData, indexable_table
 from csboost.model_selection._measures import Truth
+from csboost.model_selection._methods import check_classifier, name_methods
 from csboost.model_selection._results import Comparison, CostSweep, check_measure
-from csboost.model_selection._runner import run
-from csboost.model_selection._splits import check_metadata, make_splits
+from csboost.model_selection._runner import Runner
+from csboost.model_selection._splits import make_splits
 
 _PAPER_COSTS = tuple(10 / tenths for tenths in range(1, 10))  # C_P = 1, C_N = 0.1 to 0.9
 
@@ -28,11 +28,12 @@ def compare(
     y: ArrayLike,
     *,
     base: str | None = None,
-    measure: str = "f_measure",
+    measure: str | None = None,
+    decide: str = "best",
     corrected: bool = True,
     cv: Any = None,
-    groups: ArrayLike | None = None,
-    time: ArrayLike | None = None,
+    groups: Any = None,
+    time: Any = None,
     pos_label: Any = None,
     cost: Any = None,
     fn_cost: ArrayLike | None = None,
@@ -61,26 +62,31 @@ def compare(
         those of the positive class against the rest.
     base : str, default=None
         The name of the method to test the others against. None is the first.
-    measure : str, default="f_measure"
+    measure : str, default=None
         The measure to test and rank by: "f_measure", "recall", "precision", "fpr", "npv",
         "g_mean", "accuracy", "balanced_accuracy", "roc_auc", "average_precision", "log_loss",
-        "brier_score", "cost", "savings" or "fit_time".
+        "brier_score", "cost", "savings" or "fit_time". None is "savings" if costs are given, and
+        otherwise "f_measure".
+    decide : {"best", "predict"}, default="best"
+        With costs, "best" judges each method by its own `predict` or by the decision of least
+        expected cost under its `predict_proba`, whichever saves it more over all the splits.
+        "predict" uses only the first. A policy with a capacity or a promise always keeps to it.
     corrected : bool, default=True
         Correct the paired t-test for overlapping training sets (Nadeau and Bengio 2003).
         False is the paper's plain test, which finds significance too easily.
     cv : int, splitter or iterable of (train, test), default=None
         None is ten stratified 80/20 splits; otherwise as in scikit-learn.
-    groups, time : array-like of shape (n_rows,), default=None
+    groups, time : column name or array-like of shape (n_rows,), default=None
         The entity that each row belongs to, and when it happened. They go to the splitter and to
-        each `fit` that takes them. With `cv` None or an int, no group is split, and with `time`
-        the later half of the rows is scored in five (or `cv`) periods, each from the rows before.
+        each `fit` that takes them. A column of groups is not a feature.
+        With `cv` None or an int, no group is split, and with `time` the later half of the rows is
+        scored in five (or `cv`) periods, each from the rows before.
     pos_label : label, default=None
         The positive class; None is the class of least weight in the whole of `y`. It is also
         given to each estimator whose own `pos_label` is None.
     cost, fn_cost, fp_cost, tp_cost, tn_cost : default=None
-        The true costs, as in `csboost.metrics.misclassification_cost`. They add the measures
-        "cost" and "savings", and no `fit` gets them. The last four go to each `predict` that takes
-        them, unless the estimator has a `cost` of its own.
+        The true costs, as in `csboost.metrics.misclassification_cost`, or sums of
+        `csboost.column`. They add the measures "cost" and "savings". No estimator is given them.
     sample_weight : array-like of shape (n_rows,), default=None
         How many rows each row counts for, in `fit` and in the measures.
     sample_cost : array-like of shape (n_rows,), default=None
@@ -98,31 +104,43 @@ def compare(
     Comparison
         Prints as a table; has `scores`, `mean`, `std`, `best`, `p_values` and `to_frame`.
     """
-    methods = _named(estimators)
+    check_option("decide", decide, ("best", "predict"))
+    methods = name_methods(estimators, "estimators")
+    for name, method in methods.items():
+        check_classifier(method, f"estimators[{name!r}]")
     if base is None:
         base = next(iter(methods))
     elif base not in methods:
         raise ValueError(f"base must be one of the names {list(methods)}; got {base!r}.")
-    if not hasattr(X, "shape") and not hasattr(X, "__len__"):
-        raise ValueError(f"X must be an array or a DataFrame in memory; got {type(X).__name__}.")
-    (X,) = indexable(X)
-    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    X, n_rows = indexable_table(X)
     labels = check_labels(y, n_rows)
     by_row = {"fn_cost": fn_cost, "fp_cost": fp_cost, "tp_cost": tp_cost, "tn_cost": tn_cost}
-    truth = Truth.read(labels, sample_weight, pos_label, cost, **by_row)
-    check_measure(measure, truth.measures)
-    row_arguments = check_metadata(n_rows, groups=groups, time=time) | {
-        name: check_row_values(values, n_rows, name)
-        for name, values in (("sample_weight", sample_weight), ("sample_cost", sample_cost))
-        if values is not None
+    to_fit = {
+        "groups": groups,
+        "time": time,
+        "sample_weight": sample_weight,
+        "sample_cost": sample_cost,
     }
-    warn_if_misaligned(X=X, y=y, groups=groups, time=time, **by_row)
-    warn_if_misaligned(X=X, sample_weight=sample_weight, sample_cost=sample_cost)
-    splits = make_splits(cv, X, labels, row_arguments, random_state)
+    check_aligned(X=X, y=y, **by_row, **to_fit)
+    truth = Truth.read(labels, sample_weight, pos_label, X, methods.values(), cost=cost, **by_row)
+    if measure is None:
+        measure = "f_measure" if truth.costs is None else "savings"
+    check_measure(measure, truth.measures)
+    data = TrainingData.read(X, n_rows, truth.pos_label, **to_fit)
+    splits = make_splits(cv, data.features, labels, data.row_arguments, random_state)
     seeds = list(draw_seeds(random_state, len(splits)))
-    scores, errors, warned = run(methods, X, truth, splits, seeds, row_arguments, n_jobs, verbose)
+    found = Runner(data, truth, decide == "best").run(methods, splits, seeds, n_jobs, verbose)
     return Comparison(
-        list(methods), scores, splits, errors, warned, truth.pos_label, base, measure, corrected
+        names=list(methods),
+        scores=found.scores,
+        splits=splits,
+        errors=found.errors,
+        warnings=found.warnings,
+        pos_label=truth.pos_label,
+        base=base,
+        measure=measure,
+        corrected=corrected,
+        decided_by=found.decided_by,
     )
 
 
@@ -134,11 +152,11 @@ def cost_sweep(
     costs: Iterable[Any] | None = None,
     param_name: str | None = None,
     base: Any = None,
-    measure: str = "f_measure",
+    measure: str | None = None,
     corrected: bool = True,
     cv: Any = None,
-    groups: ArrayLike | None = None,
-    time: ArrayLike | None = None,
+    groups: Any = None,
+    time: Any = None,
     pos_label: Any = None,
     cost: Any = None,
     fn_cost: ArrayLike | None = None,
@@ -152,8 +170,8 @@ def cost_sweep(
 ) -> CostSweep:
     """Score one classifier at each of several costs (Sun et al. 2007, Figs. 2 to 5).
 
-    The parameters not listed here are those of `compare`. There is no `sample_cost`, which
-    would replace the very cost that is being swept.
+    The parameters not listed here are those of `compare`. Each cost is judged by its own
+    `predict`, and there is no `sample_cost`, which would replace the cost that is being swept.
 
     Parameters
     ----------
@@ -171,7 +189,7 @@ def cost_sweep(
     CostSweep
         The result of `compare`, with `costs` and `best_cost(measure)` besides.
     """
-    _check_classifier(estimator, "estimator")
+    check_classifier(estimator, "estimator")
     if isinstance(costs, str | Mapping) or not isinstance(costs, Iterable | None):
         raise ValueError(f"costs must be a list of the values to try; got {costs!r}.")
     values = list(_PAPER_COSTS if costs is None else costs)
@@ -187,6 +205,7 @@ def cost_sweep(
         X,
         y,
         measure=measure,
+        decide="predict",
         corrected=corrected,
         cv=cv,
         groups=groups,
@@ -213,41 +232,3 @@ def _texts(values: list[Any]) -> list[str]:
         raise ValueError(f"costs holds a value twice: {', '.join(exact)}.")
     short = [f"{v:.4g}" if isinstance(v, float) else t for v, t in zip(values, exact, strict=True)]
     return short if len(set(short)) == len(short) else exact
-
-
-def _named(estimators: Mapping[str, Any] | Iterable[Any]) -> dict[str, Any]:
-    is_single = hasattr(estimators, "fit") or isinstance(estimators, str)
-    if is_single or not isinstance(estimators, Iterable):
-        raise ValueError("estimators must be a list of classifiers, or a dict of them by name.")
-    methods: dict[str, Any] = {}
-    for item in estimators.items() if isinstance(estimators, Mapping) else estimators:
-        if isinstance(item, tuple):
-            name, method = str(item[0]), item[1]
-            if name in methods:
-                raise ValueError(f"estimators has the name {name!r} twice.")
-        else:
-            name, method = _class_names(item), item
-            if name in methods:
-                name += f" #{len(methods) + 1}"
-        _check_classifier(method, f"estimators[{name!r}]")
-        is_step = hasattr(method, "fit_resample") or hasattr(method, "get_support")
-        if is_step and not hasattr(method, "predict"):
-            raise ValueError(
-                f"estimators[{name!r}] does not classify. Put a classifier after it, with "
-                "imblearn.pipeline.make_pipeline."
-            )
-        methods[name] = method
-    if not methods:
-        raise ValueError("estimators is empty.")
-    return methods
-
-
-def _class_names(method: Any) -> str:
-    if isinstance(method, Pipeline):
-        return "+".join(_class_names(step) for _, step in method.steps if hasattr(step, "fit"))
-    return type(method).__name__.removesuffix("Classifier")
-
-
-def _check_classifier(method: Any, name: str) -> None:
-    if isinstance(method, type) or not (hasattr(method, "fit") and hasattr(method, "get_params")):
-        raise ValueError(f"{name} must be an instance of a classifier; got {method!r}.")

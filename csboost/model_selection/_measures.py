@@ -1,17 +1,20 @@
-"""Scores one fitted classifier on one test fold."""
+"""The truth about all the rows, and the measures of one test fold."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from csboost._costs.forms import Costs, has_row_costs
-from csboost._costs.positive import positive_index
+from csboost._costs.forms import read_costs
+from csboost._costs.positive import choose_positive, cost_settings
+from csboost._costs.table import CostTable
 from csboost._utils.typing import Floats
-from csboost.metrics._cost import savings, total_costs
-from csboost.metrics._outcomes import read_outcomes, read_truth
+from csboost.metrics._cost import savings
+from csboost.metrics._outcomes import read_truth
 from csboost.metrics._rates import g_mean, rates
+from csboost.model_selection._methods import agreed_positive
 
 # Each measure's heading in a printed table, in the table's order.
 HEADINGS = {
@@ -42,7 +45,7 @@ class Truth:
     codes: NDArray[np.int32]
     weights: NDArray[np.float64]
     positive: int
-    costs: Costs | None
+    costs: CostTable | None
 
     @classmethod
     def read(
@@ -50,18 +53,27 @@ class Truth:
         y: ArrayLike,
         sample_weight: ArrayLike | None,
         pos_label: Any,
-        cost: Any = None,
-        **outcome_costs: ArrayLike | None,
+        X: Any = None,
+        methods: Iterable[Any] = (),
+        **cost_arguments: Any,
     ) -> "Truth":
-        """Check the caller's arguments."""
+        """Check the caller's arguments. The `methods` will be told the positive class."""
         classes, codes, weights = read_truth(y, sample_weight, "y")
-        class_weights = np.bincount(codes, weights)
+        class_weights, class_rows = np.bincount(codes, weights), np.bincount(codes, weights > 0)
         if np.count_nonzero(class_weights) < 2:
             raise ValueError(f"y holds only one class, {classes[class_weights > 0].tolist()}.")
-        positive = positive_index(classes, class_weights, pos_label)
+        settings = cost_settings(**cost_arguments)
+        if pos_label is None and settings:
+            pos_label = agreed_positive(methods, classes)
+        positive = choose_positive(
+            classes, class_weights, pos_label, used_by=settings, class_rows=class_rows
+        )
+        for method in methods if pos_label is None else ():
+            # Once it is told the class, it could no longer refuse one that is in doubt.
+            choose_positive(classes, class_weights, class_rows=class_rows, estimator=method)
         costs = None
-        if has_row_costs(cost, *outcome_costs.values()) or cost is not None:
-            costs = Costs.read(classes, class_weights, positive, len(codes), cost, **outcome_costs)
+        if any(given is not None for given in cost_arguments.values()):
+            costs = read_costs(classes, class_weights, positive, len(codes), X, **cost_arguments)
         return cls(classes, codes, weights, positive, costs)
 
     @property
@@ -79,17 +91,19 @@ class Truth:
         """Return the labels of some rows."""
         return self.classes[self.codes[rows]]
 
-    def score(
-        self, model: Any, X: Any, rows: NDArray[np.intp], predicted: ArrayLike
-    ) -> dict[str, float]:
-        """Return every measure of `model` on `X`, which is `rows`; NaN where it is undefined."""
-        weights = self.weights[rows]
-        outcomes = read_outcomes(self.labels(rows), predicted, weights, labels=self.classes)
-        tp, fn, fp, tn = outcomes.confusion(self.positive)
+    def score_decisions(self, rows: NDArray[np.intp], shares: Floats) -> dict[str, float]:
+        """The measures that are defined, of decisions given as shares by [row, class]."""
+        true, weights = self.codes[rows], self.weights[rows]
+        n_classes, k = len(self.classes), self.positive
+        confusion = np.column_stack(
+            [np.bincount(true, weights * share, n_classes) for share in shares.T]
+        )
+        totals, of_others = confusion.sum(axis=1), np.delete(confusion, k, axis=0)
+        tp, fn = confusion[k, k], np.delete(confusion[k], k).sum()
+        fp, tn = of_others[:, k].sum(), np.delete(of_others, k, axis=1).sum()
         found = rates(tp, fn, fp, tn, 0.0)
-        recalls = outcomes.recalls()
-        scores = dict.fromkeys(self.measures, np.nan)
-        scores["accuracy"] = np.average(outcomes.true == outcomes.predicted, weights=weights)
+        recalls = confusion.diagonal()[totals > 0] / totals[totals > 0]
+        scores = {"accuracy": confusion.trace() / weights.sum()}
         if tp + fn:
             scores["f_measure"] = 2 * tp / (2 * tp + fn + fp)
             scores["recall"], scores["precision"] = found["tpr"], found["ppv"]
@@ -97,25 +111,24 @@ class Truth:
             scores["fpr"], scores["npv"] = found["fpr"], found["npv"]
         if len(recalls) > 1:
             scores["g_mean"], scores["balanced_accuracy"] = g_mean(recalls), recalls.mean()
-        proba = self._proba(model, X)
-        if proba is not None:
-            scores |= _losses(proba, outcomes.true, weights)
-        if tp + fn and fp + tn and (ranking := self._ranking(model, X, proba)) is not None:
-            is_positive = outcomes.true == self.positive
-            scores |= _ranking_scores(is_positive, ranking, weights)
         if self.costs is not None:
-            spent, constant = total_costs(outcomes, self.costs.take(rows))
-            scores["cost"], scores["savings"] = spent / weights.sum(), savings(spent, constant)
+            costs = self.costs.take(rows)
+            spent = float(weights @ (costs.given(true) * shares).sum(axis=1))
+            scores["cost"] = spent / weights.sum()
+            scores["savings"] = savings(spent, costs.of_constants(true, weights).min())
         return scores
 
-    def _proba(self, model: Any, X: Any) -> Floats | None:
-        """A column for each of all the classes, some of which the training rows may have lacked."""
-        if not (hasattr(model, "predict_proba") and hasattr(model, "classes_")):
-            return None
-        found = np.asarray(model.predict_proba(X))
-        proba = np.zeros((len(found), len(self.classes)))
-        proba[:, np.searchsorted(self.classes, model.classes_)] = found
-        return proba
+    def score_probabilities(
+        self, model: Any, X: Any, rows: NDArray[np.intp], proba: Floats | None
+    ) -> dict[str, float]:
+        """The measures that are defined, of `model`'s scores on X, which is `rows`."""
+        true, weights = self.codes[rows], self.weights[rows]
+        scores = {} if proba is None else _losses(proba, true, weights)
+        is_positive = true == self.positive
+        has_both = weights[is_positive].any() and weights[~is_positive].any()
+        if has_both and (ranking := self._ranking(model, X, proba)) is not None:
+            scores |= _ranking_scores(is_positive, ranking, weights)
+        return scores
 
     def _ranking(self, model: Any, X: Any, proba: Floats | None) -> Floats | None:
         """Return scores that are higher for the positive class, if the model has any."""
@@ -132,7 +145,7 @@ class Truth:
 # These give scikit-learn's values. Its functions' checks take longer than a small boosted fit.
 
 
-def _losses(proba: Floats, true: NDArray[np.intp], weights: Floats) -> dict[str, float]:
+def _losses(proba: Floats, true: NDArray[np.integer], weights: Floats) -> dict[str, float]:
     is_own = true[:, np.newaxis] == np.arange(proba.shape[1])
     surprise = -np.log(np.maximum(proba[is_own], np.finfo(np.float64).eps))
     squares = np.square(proba - is_own).sum(axis=1) / (2 if proba.shape[1] == 2 else 1)

@@ -1,6 +1,6 @@
 """What `compare` and `cost_sweep` return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import narwhals as nw
@@ -10,7 +10,13 @@ from scipy.special import stdtr
 
 from csboost._utils.text import one_line
 from csboost.model_selection._measures import HEADINGS, LOWER_IS_BETTER
+from csboost.model_selection._methods import BREAK_EVEN, SELECT
 from csboost.model_selection._splits import Split
+
+_RULES = {
+    BREAK_EVEN: "Judged by the break-even of predict_proba, which saves more than predict",
+    SELECT: "Judged by select, within the capacity",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,6 +31,9 @@ class Comparison:
         NaN where a fit failed or the measure is undefined on that split.
     splits : list of (train, test)
         The row numbers of each split.
+    decided_by : dict from name to str
+        What made each method's decisions: its "predict", a policy's "select", or the
+        "break-even" of its probabilities at the true costs.
     errors : dict from name to str
         Why a method failed.
     warnings : dict from name to list of str
@@ -42,6 +51,7 @@ class Comparison:
     base: str | None
     measure: str
     corrected: bool
+    decided_by: dict[str, str] | None = field(default=None, kw_only=True)
 
     def mean(self, measure: str | None = None) -> dict[str, float]:
         """Return each method's mean over the splits on which the measure is defined.
@@ -122,6 +132,9 @@ class Comparison:
         if self.base is not None:
             test = "corrected" if self.corrected else "plain"
             notes.append(f"p: {test} paired t-test of {self.measure} against {self.base!r}.")
+        for rule, text in _RULES.items():
+            if names := [name for name, own in (self.decided_by or {}).items() if own == rule]:
+                notes.append(one_line(f"{text}: {', '.join(names)}."))
         working = [name not in self.errors for name in self.names]
         if lacking := np.isnan(self.scores["recall"][working]).any(axis=0).sum():
             notes.append(f"{lacking} splits with no positive test row count only where defined.")

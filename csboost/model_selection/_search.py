@@ -1,6 +1,5 @@
 """`CostSearchCV`: finds the cost when it is unknown (Sun et al. 2007, section 4.5)."""
 
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral
 from time import perf_counter
@@ -17,27 +16,29 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from csboost._base import set_fitted
-from csboost._data.alignment import warn_if_misaligned
+from csboost._base import TableClassifier, set_fitted
+from csboost._data.alignment import check_aligned
+from csboost._data.groups_and_time import resolve_groups_and_time
 from csboost._data.targets import check_labels, check_row_values
 from csboost._store.checks import Stored, check_keys, require
 from csboost._store.pickling import Storable
-from csboost._utils.indexing import rows_of
-from csboost._utils.params import check_flag
-from csboost._utils.typing import Fields
-from csboost._utils.wiring import (
+from csboost._utils.arguments import (
     arguments_for,
     arguments_for_scorer,
-    cost_parameter,
     is_routing_enabled,
-    layers,
     takes_weights,
-    with_pos_label,
 )
+from csboost._utils.indexing import rows_of
+from csboost._utils.nested_params import cost_parameter, with_pos_label
+from csboost._utils.params import check_flag
+from csboost._utils.typing import Fields
+from csboost._utils.warnings import warn
+from csboost._utils.wrappers import layers
+from csboost.metrics._decisions import known_columns
 from csboost.model_selection._candidates import candidate_costs
-from csboost.model_selection._compare import _check_classifier
 from csboost.model_selection._halving import folds_per_stage, mean_scores, stages
 from csboost.model_selection._measures import Truth
+from csboost.model_selection._methods import check_classifier
 from csboost.model_selection._scoring import scorer_of
 from csboost.model_selection._splits import N_FOLDS, Split, check_metadata, make_splits
 from csboost.model_selection._trials import Trials
@@ -153,8 +154,8 @@ class CostSearchCV(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
-        groups: ArrayLike | None = None,
-        time: ArrayLike | None = None,
+        groups: Any = None,
+        time: Any = None,
         **params: Any,
     ) -> Self:
         """Score the costs on the folds, and refit with the best.
@@ -167,7 +168,7 @@ class CostSearchCV(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
             Counts of rows, in the fits and in the scores.
-        groups, time : array-like of shape (n_samples,), default=None
+        groups, time : column name or array-like of shape (n_samples,), default=None
             The entity that each row belongs to, and when it happened. They shape the folds, and
             go to the estimator's `fit` if it takes them.
         **params
@@ -178,13 +179,12 @@ class CostSearchCV(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         -------
         self
         """
-        _check_classifier(self.estimator, "estimator")
+        check_classifier(self.estimator, "estimator")
         refit = check_flag("refit", self.refit)
+        X, groups, time = resolve_groups_and_time(X, groups, time)
         (rows,) = indexable(X)
         labels = check_labels(y, rows.shape[0] if hasattr(rows, "shape") else len(rows))
-        warn_if_misaligned(
-            X=X, y=y, sample_weight=sample_weight, groups=groups, time=time, **params
-        )
+        check_aligned(X=X, y=y, sample_weight=sample_weight, groups=groups, time=time, **params)
         given = check_metadata(len(labels), groups=groups, time=time)
         if sample_weight is not None:
             given["sample_weight"] = check_row_values(sample_weight, len(labels), "sample_weight")
@@ -233,22 +233,22 @@ class CostSearchCV(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         if is_routing_enabled():
             self._refuse_unrouted("predict", params)
             params = arguments_for(model, "predict", params)
-        return model.predict(X, **params)
+        return model.predict(self._features(X), **params)
 
     @available_if(_best_has("predict_proba"))
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """The `predict_proba` of `best_estimator_`."""
-        return self._best().predict_proba(X)
+        return self._best().predict_proba(self._features(X))
 
     @available_if(_best_has("predict_log_proba"))
     def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
         """The `predict_log_proba` of `best_estimator_`."""
-        return self._best().predict_log_proba(X)
+        return self._best().predict_log_proba(self._features(X))
 
     @available_if(_best_has("decision_function"))
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """The `decision_function` of `best_estimator_`."""
-        return self._best().decision_function(X)
+        return self._best().decision_function(self._features(X))
 
     def score(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any
@@ -263,7 +263,7 @@ class CostSearchCV(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         if sample_weight is not None:
             params["sample_weight"] = sample_weight
         scorer = self.scorer_
-        return scorer(self._best(), X, y, **arguments_for_scorer(scorer, params))
+        return scorer(self._best(), self._features(X), y, **arguments_for_scorer(scorer, params))
 
     @property
     def scorer_(self) -> Callable[..., float]:
@@ -290,6 +290,11 @@ class CostSearchCV(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         if not hasattr(self, "best_estimator_"):
             raise AttributeError("This search has no model to predict with; fit with refit=True.")
         return self.best_estimator_
+
+    def _features(self, X: Any) -> Any:
+        """Another library's estimator would refuse the column that `groups` named in `fit`."""
+        model = self.best_estimator_
+        return X if isinstance(model, TableClassifier) else known_columns(model, X)
 
     def _pos_label(self) -> Any:
         given = [self.pos_label, *(getattr(e, "pos_label", None) for e in layers(self.estimator))]
@@ -408,11 +413,9 @@ def _summary(
             "with one row, or one group, is too small."
         )
     if not is_scored.all():
-        warnings.warn(
+        warn(
             f"{(~is_scored).sum()} of the {len(scores)} folds have no score and are left out, as "
-            "when their training or validation rows lack a class. Use fewer or stratified folds.",
-            UserWarning,
-            stacklevel=3,
+            "when their training or validation rows lack a class. Use fewer or stratified folds."
         )
     values = np.empty(len(costs), dtype=object)
     for index, cost in enumerate(costs):

@@ -16,10 +16,10 @@ from sklearn.utils import get_tags
 from csboost._base import is_estimator
 from csboost._data.groups_and_time import distinct_groups, read_time
 from csboost._splits import Split, later_splits
+from csboost._utils.arguments import arguments_for
 from csboost._utils.indexing import rows_of
 from csboost._utils.params import check_integer
 from csboost._utils.typing import Fields
-from csboost._utils.wiring import arguments_for
 
 Rows = NDArray[np.intp]
 

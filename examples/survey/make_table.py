@@ -51,8 +51,8 @@ SECTIONS: dict[str, dict[str, Any]] = {
         **ripper.METHODS,
     },
     "Ensembles": {
-        "MetaCost": survey.MetaCostClassifier(cost=COST),
-        "Costing": survey.CostingClassifier(cost=COST),
+        "MetaCost": survey.MetaCostClassifier(cost=COST, decide="predict"),
+        "Costing": survey.CostingClassifier(cost=COST, decide="predict"),
         "Partition ensemble": survey.PartitionEnsembleClassifier(),
         "Mixture of experts": survey.MixtureOfExpertsClassifier(),
         **ensembles.METHODS,
@@ -68,7 +68,7 @@ SECTIONS: dict[str, dict[str, Any]] = {
         "SMOTEBoost": csboost.SMOTEBoostClassifier(),
         "DataBoost-IM": csboost.DataBoostIMClassifier(),
         "RealBoost": csboost.RealBoostClassifier(),
-        "CostBoost": csboost.CostBoostClassifier(cost=COST),
+        "CostBoost": csboost.CostBoostClassifier(cost=COST, decide="predict"),
     },
 }
 
@@ -91,7 +91,7 @@ def row_start(name: str, estimator: Any) -> str:
 
 def measure(name: str, estimator: Any, X: Any, y: Any, n_splits: int) -> list[float]:
     """Every call has the same splits, as their seed is fixed."""
-    result = compare({name: estimator}, X, y, cv=splits(n_splits), cost=COST)
+    result = compare({name: estimator}, X, y, cv=splits(n_splits), cost=COST, decide="predict")
     return [result.mean(which)[name] for which in ("f_measure", "g_mean", "cost")]
 
 

@@ -86,4 +86,5 @@ def demonstrate(methods: Mapping[str, Any]) -> None:
     parser.add_argument("--splits", type=int, default=10, help="the number of 80/20 splits")
     cv = splits(parser.parse_args().splits)
     X, y = load_hepatitis(return_X_y=True, as_frame=True)
-    print(compare({"C4.5": C45Classifier(), **methods}, X, y, cv=cv, cost=5, verbose=1))
+    methods = {"C4.5": C45Classifier(), **methods}
+    print(compare(methods, X, y, measure="f_measure", decide="predict", cv=cv, cost=5, verbose=1))

@@ -60,7 +60,7 @@ def assert_same_scores(first, second):
 
 @pytest.mark.parametrize("model", [TREE, RidgeClassifier()])
 def test_measures_match_cross_validate(model):
-    result = compare([model], X, Y, cost=5)
+    result = compare([model], X, Y, cost=5, decide="predict")
     scorer = metrics.make_scorer
     scoring = {
         "f_measure": scorer(metrics.f1_score, pos_label="DIE"),
@@ -181,7 +181,8 @@ def test_pos_label_is_not_forced_on_estimators():
 
 def test_weights_and_row_costs_count_in_the_test_fold():
     weight, fn_cost = ROW.ravel() % 3, ROW.ravel()
-    result = compare([DummyClassifier()], X, Y, cv=2, sample_weight=weight, fn_cost=fn_cost)
+    costs = {"fn_cost": fn_cost, "fp_cost": 1, "decide": "predict"}
+    result = compare([DummyClassifier()], X, Y, cv=2, sample_weight=weight, **costs)
     missed = fn_cost * (Y == "DIE")
     expected = [np.average(missed[test], weights=weight[test]) for _, test in result.splits]
     assert_allclose(result.scores["cost"][0], expected)
@@ -191,7 +192,7 @@ def test_positive_class_is_fixed_for_odd_folds():
     die, live = np.flatnonzero(Y == "DIE"), np.flatnonzero(Y == "LIVE")
     train = np.r_[die[9:], live[9:]]
     cv = [(train, np.r_[die[:9], live[:1]]), (train, live[:9])]
-    result = compare([DummyClassifier()], X, Y, cv=cv, cost=5)
+    result = compare([DummyClassifier()], X, Y, cv=cv, cost=5, decide="predict")
     assert_array_equal(result.scores["recall"], [[0, np.nan]])
     assert_array_equal(result.scores["cost"], [[4.5, 0]])
     assert result.mean("recall") == {"Dummy": 0}
@@ -332,13 +333,12 @@ def test_bad_arguments(options, message):
     ],
     ids=["compare", "cost_sweep", "CostSearchCV", "Costing"],
 )
-def test_an_index_in_another_order_earns_one_warning(call, names):
+def test_an_index_in_another_order_is_refused(call, names):
     for name in names.split():
         arguments = {"y": Y, "fn_cost": 1, "fp_cost": 1} if name[0] == "f" else {"y": Y}
         arguments[name] = pd.Series(Y if name == "y" else ROW[:, 0] + 1, index=range(199, -1, -1))
-        with pytest.warns(UserWarning, match=f"X and {name} have the same index") as caught:
+        with pytest.raises(ValueError, match=f"X and {name} have the same index"):
             call(pd.DataFrame(X), **arguments)
-        assert [one.filename for one in caught] == [__file__]
 
 
 def test_sweep_over_the_papers_costs():

@@ -25,7 +25,7 @@ def test_methods_are_ranked_and_marked(measure):
         "never again": DummyClassifier(),
     }
     with pytest.warns(FitFailedWarning):
-        result = compare(methods, X, y, cv=4, cost=5)
+        result = compare(methods, X, y, cv=4, cost=5, measure="f_measure", decide="predict")
     display = ComparisonDisplay.from_comparison(result, ax=Figure().subplots(), measure=measure)
     assert display.names_ == ["$tree^$", "never", "never again", "broken"]
     means = result.mean(measure)

@@ -274,7 +274,9 @@ def test_per_row_costs_reach_the_scorer_by_routing():
     X, y = numbers()
     amounts = np.random.default_rng(0).exponential(5, len(y))
     with sklearn.config_context(enable_metadata_routing=True):
-        scorer = make_scorer(misclassification_cost, greater_is_better=False, pos_label=1)
+        scorer = make_scorer(
+            misclassification_cost, greater_is_better=False, pos_label=1, fp_cost=1
+        )
         scorer.set_score_request(fn_cost=True)
         search = CostSearchCV(small(), scorer, costs=FEW, cv=2).fit(X, y, fn_cost=amounts)
         grid = GridSearchCV(small(), {"cost": FEW}, scoring=scorer, cv=2)

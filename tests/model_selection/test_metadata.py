@@ -109,9 +109,14 @@ def test_groups_and_time_reach_fit(run, wrap, routed, seen):
 def test_they_pass_through_searches_and_calibration(routed, seen):
     methods = [
         CostSearchCV(Spy(), costs=[2], cv=2),
-        GridSearchCV(Spy(), {}, cv=GroupKFold(2)),
         CalibratedClassifierCV(Spy(), cv=2),
     ]
+    search = GridSearchCV(Spy(), {}, cv=GroupKFold(2))
+    if routed:
+        methods.append(search)
+    else:
+        with pytest.raises(ValueError, match="Turn metadata routing on"):
+            compare([search], X, Y, cv=2, groups=GROUPS, time=TIME)
     with config_context(enable_metadata_routing=routed):
         assert not compare(methods, X, Y, cv=2, groups=GROUPS, time=TIME).errors
     assert all(np.array_equal(time, TIME[rows]) for rows, _, time in seen)
@@ -187,9 +192,9 @@ def test_awkward_times():
 
 @pytest.mark.usefixtures("routing")
 def test_score_gets_routed_costs():
-    scorer = make_scorer(savings_score, pos_label=1).set_score_request(fn_cost=True)
+    scorer = make_scorer(savings_score, pos_label=1, fp_cost=1).set_score_request(fn_cost=True)
     ours, grid = (search.fit(X, Y, fn_cost=AMOUNT) for search in both(booster(), scorer))
-    expected = savings_score(Y, ours.predict(X), fn_cost=AMOUNT)
+    expected = savings_score(Y, ours.predict(X), fn_cost=AMOUNT, fp_cost=1)
     assert ours.score(X, Y, fn_cost=AMOUNT) == expected != ours.score(X, Y)
     nested = partial(cross_validate, X=X, y=Y, cv=2, params={"fn_cost": AMOUNT})
     assert_allclose(nested(ours)["test_score"], nested(grid)["test_score"])
@@ -229,10 +234,10 @@ def test_a_splitter_gets_what_it_requests():
 def test_an_alias_on_predict():
     model = CostBoostClassifier(n_estimators=10).set_predict_request(fn_cost="amount")
     search = CostSearchCV(model, costs=[1.0], cv=2).fit(X[:, 1:], Y)
-    expected = search.best_estimator_.predict(X[:, 1:], fn_cost=AMOUNT)
+    expected = search.best_estimator_.predict(X[:, 1:], fn_cost=AMOUNT, fp_cost=1)
     assert (expected != search.predict(X[:, 1:])).any()
-    assert_array_equal(search.predict(X[:, 1:], amount=AMOUNT), expected)
-    assert_array_equal(make_pipeline(search).predict(X[:, 1:], amount=AMOUNT), expected)
+    assert_array_equal(search.predict(X[:, 1:], amount=AMOUNT, fp_cost=1), expected)
+    assert_array_equal(make_pipeline(search).predict(X[:, 1:], amount=AMOUNT, fp_cost=1), expected)
     assert search.predict(X[:, 1:], cost=1e6).all()
 
 
@@ -258,19 +263,3 @@ def test_a_progress_bar_on_a_backend_without_generators(capsys):
         result = compare([GaussianNB()], X, Y, cv=5, n_jobs=2, verbose=1)
     assert "5/5" in capsys.readouterr().err
     assert_array_equal(result.scores["fpr"], compare([GaussianNB()], X, Y, cv=5).scores["fpr"])
-
-
-@pytest.mark.parametrize("wrap", WRAPS.values(), ids=list(WRAPS))
-@pytest.mark.parametrize("routed", [False, True])
-def test_row_costs_reach_a_predict_that_has_no_cost_of_its_own(wrap, routed):
-    table, by_row = X[:, 1:], {"fn_cost": 0 * AMOUNT, "tp_cost": 1 - AMOUNT, "tn_cost": -0.1}
-    free, priced = (CostBoostClassifier(cost, n_estimators=10) for cost in (None, 2))
-    train, test = np.arange(120), np.arange(120, N)
-    with config_context(enable_metadata_routing=routed):
-        result = compare([wrap(free), wrap(priced)], table, Y, cv=[(train, test)], **by_row)
-    costs = {name: np.broadcast_to(values, N)[test] for name, values in by_row.items()}
-    model = free.fit(table[train], Y[train])
-    decisions = model.predict(table[test], **costs), model.predict(table[test], cost=2)
-    expected = [savings_score(Y[test], decided, **costs) for decided in decisions]
-    assert expected[0] != expected[1]
-    assert_allclose(result.scores["savings"][:, 0], expected)
