@@ -35,10 +35,10 @@ class Periods:
         """Each row's period, or -1 if it is earlier than the first."""
         return np.searchsorted(self.starts, time, side="right") - 1
 
-    def since(self, start: float) -> "Periods":
-        """The periods from this moment on. It may cut the first of them short."""
-        is_kept = self.stops > start
-        return Periods(np.maximum(self.starts[is_kept], start), self.stops[is_kept], self.is_dated)
+    def since(self, start: float, time: Floats) -> "Periods":
+        """Those with a row from this moment on. It may cut the first of them short."""
+        kept = np.unique(self.of(time[time >= start]))
+        return Periods(np.maximum(self.starts[kept], start), self.stops[kept], self.is_dated)
 
     @property
     def labels(self) -> list[Any]:

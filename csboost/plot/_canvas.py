@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from csboost._utils.text import one_line
-
 
 class Display:
     """After `plot`, `ax_` and `figure_` are what it drew on."""
@@ -30,12 +28,3 @@ def line_style(defaults: dict[str, Any], options: dict[str, Any]) -> dict[str, A
     from matplotlib.lines import Line2D
 
     return normalize_kwargs(defaults, Line2D) | normalize_kwargs(options, Line2D)
-
-
-def literal(value: Any, limit: int = 60) -> str:
-    """Text that matplotlib shows as it is: not as maths, and not hidden from a legend."""
-    text = one_line(value)
-    if len(text) > limit:  # from the middle, since long names tend to differ at an end
-        text = f"{text[: limit // 2]}…{text[len(text) - (limit - 1) // 2 :]}"
-    text = text.replace("$", r"\$")
-    return f" {text}" if text.startswith("_") else text

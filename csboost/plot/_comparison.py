@@ -5,10 +5,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from csboost._pages import literal
 from csboost.model_selection._compare import compare
 from csboost.model_selection._measures import HEADINGS, LOWER_IS_BETTER
 from csboost.model_selection._results import Comparison
-from csboost.plot._canvas import Display, literal
+from csboost.plot._canvas import Display
 
 _LEVEL = 0.05
 

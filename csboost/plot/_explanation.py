@@ -6,10 +6,11 @@ import numpy as np
 from scipy.special import expit
 
 from csboost._costs.forms import OUTCOME_COSTS
+from csboost._pages import literal
 from csboost._utils.params import check_integer
 from csboost.inspection._explain import explain
 from csboost.inspection._explanation import LOG_ODDS, Explanation
-from csboost.plot._canvas import Display, literal
+from csboost.plot._canvas import Display
 
 _FOR, _AGAINST = "C3", "C0"
 

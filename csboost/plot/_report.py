@@ -6,9 +6,10 @@ from typing import Any, ClassVar, Self
 
 from numpy.typing import ArrayLike
 
+from csboost._pages import literal
 from csboost.inspection import _pictures
 from csboost.inspection._report import Report, report
-from csboost.plot._canvas import Display, line_style, literal
+from csboost.plot._canvas import Display, line_style
 
 _SHARED = """
 

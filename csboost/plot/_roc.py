@@ -9,9 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from csboost._costs.forms import OUTCOME_COSTS
 from csboost._costs.positive import choose_positive, cost_settings
+from csboost._pages import literal
 from csboost.metrics._hull import RocHull, RocPoints, corners, hull_and_curves
 from csboost.metrics._outcomes import read_truth
-from csboost.plot._canvas import Display, line_style, literal
+from csboost.plot._canvas import Display, line_style
 
 _BEST_OF_ALL = {"color": "black", "linestyle": "--", "linewidth": 1.2}
 _CHANCE = {"color": "grey", "linestyle": ":", "linewidth": 1}

@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from csboost._pages import literal
 from csboost.model_selection._compare import _PAPER_COSTS, cost_sweep
 from csboost.model_selection._measures import HEADINGS
 from csboost.model_selection._results import CostSweep
-from csboost.plot._canvas import Display, line_style, literal
+from csboost.plot._canvas import Display, line_style
 
 _PAPER_MEASURES = ("f_measure", "recall", "precision")
 _MARKERS = "os^vDPX*<>"

@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from csboost._pages import literal
 from csboost._utils.wrappers import unwrap
-from csboost.plot._canvas import Display, line_style, literal
+from csboost.plot._canvas import Display, line_style
 
 # A class has a colour, and its mistakes are dashed.
 _STYLES = {"TP": ("C3", "-"), "FN": ("C3", "--"), "TN": ("C0", "-"), "FP": ("C0", "--")}

@@ -1,0 +1,119 @@
+"""The figures of a backtest, with intervals that take whole days and periods as the draws."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csboost._utils.intervals import MIN_PERIODS, UNKNOWN, Estimate, Sample
+from csboost._utils.typing import Floats
+from csboost.model_selection._backtest.sums import MEASURES, Design, Sums
+
+CONFIDENCE = 0.95
+_SHARES = ("recall", "precision", "false_alarm_rate")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BacktestFindings:
+    periods: list[Any]
+    pos_label: Any
+    decided_by: dict[str, str]
+    _sums: dict[str, Sums]
+    _period_of_day: NDArray[np.intp]
+    _design: Design
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._sums)
+
+    @property
+    def measures(self) -> list[str]:
+        """Those that at least one model has."""
+        return [name for name in MEASURES if any(_has(one, name) for one in self._sums.values())]
+
+    @property
+    def overall(self) -> dict[str, dict[str, Estimate]]:
+        """For each model and measure, its `(value, low, high)` over all the periods."""
+        return {
+            name: {measure: self._estimate(name, measure) for measure in self.measures}
+            for name in self.names
+        }
+
+    def difference(self, a: str, b: str, measure: str | None = None) -> Estimate:
+        """Return model a's figure less model b's, as `(value, low, high)` at 95% confidence.
+
+        Both are taken on the same days. `measure=None` is "money_saved", or "recall" if there are
+        no costs. With fewer than six days there is no interval, and `low` and `high` are NaN.
+        """
+        measure = self._check_measure(measure)
+        (first, first_errors), (second, second_errors) = (self._of(one, measure) for one in (a, b))
+        return self._with_interval(first - second, first_errors - second_errors)
+
+    def by_period(self, name: str, measure: str | None = None) -> Floats:
+        """Return a model's figure in each of `periods`; NaN where it is not defined."""
+        measure, sums = self._check_measure(measure), self._sums_of(name)
+        if not _has(sums, measure):
+            return np.full(len(self.periods), np.nan)
+        above, below = MEASURES[measure]
+        totals = self._per_period(above, name)
+        if below is None:
+            return totals
+        divisors = self._per_period(below, name)
+        return np.divide(totals, divisors, out=np.full(len(totals), np.nan), where=divisors > 0)
+
+    def _per_period(self, key: str, name: str | None = None) -> Floats:
+        sums = self._sums[self.names[0] if name is None else name][key]
+        return np.bincount(self._period_of_day, sums).astype(np.float64)
+
+    def _estimate(self, name: str, measure: str) -> Estimate:
+        value, errors = self._of(name, measure)
+        if measure == "flagged":  # it is counted, and a capacity may fix it
+            return Estimate(value, np.nan, np.nan)
+        _, low, high = self._with_interval(value, errors)
+        if measure in _SHARES and not errors.any():  # nothing shows how it would vary
+            return Estimate(value, np.nan, np.nan)
+        if MEASURES[measure][1] is not None:
+            low, high = np.clip([low, high], 0, 1 if measure in _SHARES else None).tolist()
+        return Estimate(value, low, high)
+
+    def _of(self, name: str, measure: str) -> tuple[float, Floats]:
+        """The figure, and each day's part in its error. That of a ratio is to first order."""
+        sums = self._sums_of(name)
+        above, below = MEASURES[measure]
+        if not _has(sums, measure) or (below is not None and not sums[below].any()):
+            return np.nan, np.zeros(len(self._period_of_day))
+        if below is None:
+            return float(sums[above].sum()), sums[above]
+        ratio = float(sums[above].sum() / sums[below].sum())
+        return ratio, (sums[above] - ratio * sums[below]) / sums[below].sum()
+
+    def _with_interval(self, value: float, errors: Floats) -> Estimate:
+        n_days = len(errors)
+        if np.isnan(value):
+            return UNKNOWN
+        if n_days < MIN_PERIODS:
+            return Estimate(value, np.nan, np.nan)
+        # Each period has a model of its own, so its days err together.
+        periods = self._period_of_day if len(self.periods) >= MIN_PERIODS else None
+        total, low, high = Sample(np.ones(n_days), periods, CONFIDENCE, np.arange(n_days)).total(
+            errors
+        )
+        return Estimate(value, value + low - total, value + high - total)
+
+    def _sums_of(self, name: str) -> Sums:
+        if name not in self._sums:
+            raise ValueError(f"{name!r} is not one of the models {self.names}.")
+        return self._sums[name]
+
+    def _check_measure(self, measure: str | None) -> str:
+        if measure is None:
+            return "money_saved" if "money_saved" in self.measures else "recall"
+        if measure not in self.measures:
+            hint = " Money needs costs." if measure in ("money_saved", "cost") else ""
+            raise ValueError(f"measure must be one of {self.measures}; got {measure!r}.{hint}")
+        return measure
+
+
+def _has(sums: Sums, measure: str) -> bool:
+    return all(key is None or key in sums for key in MEASURES[measure])
