@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,22 +12,33 @@ from scipy.special import xlogy
 
 from csboost._core.gbdt.grower import Grower
 from csboost._core.thread_pool import ThreadPool
-from csboost._costboost.encoding import Features
+from csboost._costboost.boosted_rows import BoostedRows, HeldOutRows, StepRequest, StepResult
+from csboost._costboost.features.base import FeatureSet
 from csboost._costboost.hyperparameters import Hyperparameters
-from csboost._costboost.rows import RowSource
+from csboost._costboost.rows import ClassRows
+from csboost._costboost.sources import RowSource
 from csboost._costboost.validation import Role, Segments
 
-ONE = 2.0**24  # what a gradient, a hessian or a loss of 1 counts as in the kernels' sums
-NEGATIVE, POSITIVE, HELD_OUT_GRADIENT, HELD_OUT_HESSIAN, HELD_OUT_LOSS = range(5)
+FIXED_POINT = 2.0**24  # the kernels add whole numbers, of which this many make 1
 
 
-class Round(NamedTuple):
+class NodeTotal(IntEnum):
+    """What the kernel adds up over the rows that end at each node."""
+
+    NEGATIVE = 0
+    POSITIVE = 1
+    HELD_OUT_GRADIENT = 2
+    HELD_OUT_HESSIAN = 3
+    HELD_OUT_LOSS = 4
+
+
+class RoundTrees(NamedTuple):
     """One tree for each model, as [model, node], padded to the size of the largest."""
 
     nodes: NDArray[Any]
     sizes: NDArray[np.int32]
     learning_rate: float
-    totals: NDArray[np.int64]  # as from `Gradients.step`
+    totals: NDArray[np.int64]  # [model, node, `NodeTotal`]
 
 
 @dataclass
@@ -60,65 +72,80 @@ class EarlyStopping:
 @dataclass(frozen=True)
 class Boosted:
     prior: float  # the log odds that the models start from
-    rounds: list[Round]  # those to keep
+    rounds: list[RoundTrees]  # those to keep
     gradient_scales: list[float]  # of each round
     stopping: EarlyStopping
+    # After the rounds to keep: the rows that each model held out, or that `boost` was asked for.
+    held_out: RowSource[HeldOutRows]
 
 
 @dataclass(frozen=True)
-class Booster:
+class GradientBooster:
     """Boosts models of one class against the rest."""
 
-    source: RowSource
+    rows: RowSource[ClassRows]
     segments: Segments
     positive: int
     params: Hyperparameters
-    unit: float  # what a row of weight 1 counts as in the kernels' sums, over `ONE`
+    weight_scale: float  # a power of two, by which the kernels multiply the rows' weights
     pool: ThreadPool
+
+    @property
+    def unit(self) -> float:
+        """What a row of weight 1 counts as in the kernels' sums."""
+        return self.weight_scale * FIXED_POINT
 
     def boost(
         self,
-        features: Features,
+        features: FeatureSet,
         usable: NDArray[np.int32],
         roles: NDArray[np.uint8],
         seeds: Iterable[int],
         gradient_scales: list[float] | None = None,
+        scored: NDArray[np.bool_] | None = None,
     ) -> Boosted:
-        """One round for each seed, or until the held-out loss stalls.
+        """One round for each seed, or until the held-out loss stalls. `roles` is [model, segment].
 
-        Models that hold out no rows run all rounds, with any `gradient_scales` given.
+        Models that hold out no rows run all rounds, with any `gradient_scales` given, and then
+        keep their scores of the rows in `scored`, a mask like `roles`.
         """
-        source, params, weights_of = self.source, self.params, self.segments.class_weights
-        weights = weights_of(self.positive)
-        prior = math.log(weights[1]) - math.log(weights[0])
-        held_out = weights_of(self.positive, roles == Role.VALIDATE).sum()
-        shares = weights / weights.sum()
+        params, is_held_out = self.params, roles == Role.VALIDATE
+        class_weights = self.segments.class_weights(self.positive)
+        held_out_weight = self.segments.class_weights(self.positive, is_held_out).sum()
+        prior = math.log(class_weights[1]) - math.log(class_weights[0])
+        shares = class_weights / class_weights.sum()
         stopping = EarlyStopping(params, max(-xlogy(shares, shares).sum(), 1e-300))
+        n_bins, n_models = features.n_bins, len(roles)
         grower = Grower(
-            features.n_bins,
-            usable,
-            features.monotonic,
-            features.first_known,
-            len(roles),
-            params,
-            self.pool,
+            n_bins, usable, features.monotonic, features.first_known, n_models, params, self.pool
         )
-        source.tell("start", features.n_bins, roles, prior, self.unit)
+        rows = self.rows.derive(BoostedRows, n_bins, roles, prior, self.weight_scale)
+
+        def step(trees: Any, learning_rate: float, plan: Any) -> StepResult:
+            request = StepRequest(trees, learning_rate, plan, params.sampling_threshold)
+            return rows.advance(BoostedRows.step, request, replay=request._replace(plan=None))
 
         plans = map(grower.plan, seeds)
-        rounds: list[Round] = []
-        plan, scales = next(plans, None), [params.gradient_scale(1)]
-        step = source.total("step", None, 0.0, plan, params.sampling_threshold)
+        rounds: list[RoundTrees] = []
+        scales = [params.gradient_scale(1)]
+        held_out = None
+        plan = next(plans, None)
+        result = step(None, 0.0, plan)
         while plan is not None and not stopping.has_stalled:
             scale = gradient_scales[len(rounds)] if gradient_scales else scales[-1]
-            trees = grower.grow(plan, step.drawn, scale / (self.unit * ONE))
-            plan, learning_rate = next(plans, None), params.step_size(len(rounds))
-            # One pass over the rows adds these trees and draws the rows for the next.
-            step = source.total("step", trees, learning_rate, plan, params.sampling_threshold)
-            rounds.append(Round(*trees, learning_rate, step.totals))
-            if held_out:
-                loss = int(step.totals[..., HELD_OUT_LOSS].sum()) / (self.unit * ONE * held_out)
+            trees = grower.grow(plan, result.drawn, scale / self.unit)
+            learning_rate = params.step_size(len(rounds))
+            plan = next(plans, None)
+            result = step(trees, learning_rate, plan)
+            rounds.append(RoundTrees(*trees, learning_rate, result.totals))
+            if held_out_weight:
+                total_loss = int(result.totals[..., NodeTotal.HELD_OUT_LOSS].sum())
+                loss = total_loss / (self.unit * held_out_weight)
                 scales.append(params.gradient_scale(loss / stopping.base_loss))
                 if stopping.observe(loss):
-                    source.tell("keep", roles == Role.VALIDATE)
-        return Boosted(prior, rounds[: stopping.n_kept or None], scales, stopping)
+                    held_out = rows.derive(HeldOutRows, is_held_out)
+        if held_out is None:
+            held_out = rows.derive(HeldOutRows, is_held_out if scored is None else scored)
+        else:
+            rounds = rounds[: stopping.n_kept]
+        return Boosted(prior, rounds, scales, stopping, held_out)

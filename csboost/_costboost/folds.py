@@ -12,6 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from csboost._costboost.binning import BinnedRows
+from csboost._utils.typing import Floats
+
 N_BUCKETS = 1 << 15
 _FEW_PATTERNS = N_BUCKETS // 4
 _COMMON_SHARE = 1 / 1024
@@ -35,6 +38,38 @@ def buckets_of(keys: NDArray[np.unsignedinteger]) -> NDArray[np.uint16]:
     return keys.astype(np.uint16) % np.uint16(N_BUCKETS)
 
 
+def buckets_of_rows(rows: BinnedRows) -> NDArray[np.uint16]:
+    return buckets_of(rows.keys if rows.groups is None else rows.groups)
+
+
+def weigh_buckets(rows: BinnedRows) -> Floats:
+    """The `bucket_weights` and the `hash_sums` of `plan_folds`, for one part of the rows."""
+    buckets = buckets_of_rows(rows)
+    hashes = (rows.keys >> np.uint64(44)).astype(np.float64)
+    if rows.weights is not None:
+        hashes *= rows.weights
+    return np.array(
+        [
+            class_weights_by(buckets, N_BUCKETS, rows.y, rows.n_classes, weights).T
+            for weights in (rows.weights, hashes)
+        ]
+    )
+
+
+def class_weights_by(
+    places: NDArray[np.integer],
+    n_places: int,
+    y: NDArray[np.integer],
+    n_classes: int,
+    weights: Floats | None,
+) -> Floats:
+    """[place, class]."""
+    cells = places * np.intp(n_classes)
+    cells += y
+    sums = np.bincount(cells, weights, n_places * n_classes)
+    return sums.reshape(n_places, n_classes).astype(np.float64, copy=False)
+
+
 def plan_group_folds(bucket_weights: NDArray[np.float64], n_folds: int) -> Folds:
     """The heaviest groups of each class go first, each to the fold with least of that class."""
     used = np.flatnonzero(bucket_weights.any(axis=0))
@@ -46,7 +81,8 @@ def plan_group_folds(bucket_weights: NDArray[np.float64], n_folds: int) -> Folds
     own = weights[rarest_first[rank], np.arange(len(used))]
     order = np.lexsort((-own, rank))
     of_bucket = np.zeros(N_BUCKETS, np.uint8)
-    loads, counts, last = [0.0] * n_folds, [0] * n_folds, -1
+    loads, counts = [0.0] * n_folds, [0] * n_folds
+    last = -1
     for bucket, k, weight in zip(*(a[order].tolist() for a in (used, rank, own)), strict=True):
         if k != last:  # a new class starts with the folds that have fewest groups
             loads, last = [count * 1e-300 for count in counts], k
@@ -73,15 +109,15 @@ def design_effect(bucket_weights: NDArray[np.float64], positive: int) -> float:
 
 def plan_folds(
     bucket_weights: NDArray[np.float64],
-    marks: NDArray[np.float64],
+    hash_sums: NDArray[np.float64],
     n_folds: int,
     is_coarse: bool,
     has_many_categories: bool,
 ) -> Folds:
     """A coarse table has no fine-grained number.
 
-    `bucket_weights` is [class, bucket]. `marks` are the same sums times a second hash, which tells
-    one row in two classes from two rows that only share a bucket.
+    `bucket_weights` is [class, bucket]. `hash_sums` are the same sums times a second hash, which
+    tells one row in two classes from two rows that only share a bucket.
     """
     used = np.flatnonzero(bucket_weights.any(axis=0))
     weights = bucket_weights[:, used]
@@ -91,7 +127,7 @@ def plan_folds(
     of_bucket = np.zeros(N_BUCKETS, np.uint8)
     of_bucket[used[order]] = np.arange(len(used)) % n_folds
 
-    means = marks[:, used] / np.where(present, weights, np.nan)
+    means = hash_sums[:, used] / np.where(present, weights, np.nan)
     is_mixed = (present.sum(axis=0) > 1) & (
         np.nanmax(means, axis=0) - np.nanmin(means, axis=0) < 1e-3
     )
@@ -140,11 +176,11 @@ def _are_patterns(weights: NDArray[np.float64], is_mixed: NDArray[np.bool_]) -> 
 
 
 def _is_spike(weights: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """The buckets that tower over the others of their class, as an empty form's row may."""
+    """The buckets far heavier than the others of their class, as an empty form's row may be."""
     totals = weights.sum(axis=1, keepdims=True)
     n_others = np.count_nonzero(weights, axis=1, keepdims=True) - 1
-    towers = weights * n_others >= _SPIKE_HEIGHT * (totals - weights)
-    return np.any(towers & (weights > _SPIKE_SHARE * totals), axis=0)
+    is_heavy = weights * n_others >= _SPIKE_HEIGHT * (totals - weights)
+    return np.any(is_heavy & (weights > _SPIKE_SHARE * totals), axis=0)
 
 
 def spread_rows(

@@ -68,6 +68,10 @@ class Sample:
         assert self.rows.weights is not None
         return self.rows.weights
 
+    def table_weights(self, class_weights: Floats) -> Floats:
+        """The rows' weights, scaled so that each class has its weight in the whole table."""
+        return self.weights * (class_weights / np.bincount(self.rows.y, self.weights))[self.rows.y]
+
     def count_distinct(self) -> float:
         """How many different rows the table has, judged by how low the hashes are."""
         counts = np.bincount(self.rows.y)

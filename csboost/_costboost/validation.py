@@ -74,6 +74,27 @@ class Segments:
             return self.order_in_time(), 1
         return self.order_in_time() * n_folds + np.tile(np.arange(n_folds), n_periods), n_folds
 
+    def coarse_slots(self) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+        """Each segment's slot among at most ten, and as [slot, slot] those that each one sees."""
+        ranks = self.order_in_time()
+        n_ranks, folds = ranks[-1] + 1, np.arange(len(ranks)) % N_FOLDS
+        by_time = n_ranks > 1
+        by_fold = not by_time or self.has_groups
+        if not by_fold:
+            n_folds = 1
+        elif by_time:
+            n_folds = 2
+        else:
+            n_folds = N_FOLDS
+        slots = ranks * N_FOLDS // n_ranks * n_folds + folds % n_folds
+        period, fold = np.divmod(np.arange(slots.max() + 1)[:, np.newaxis], n_folds)
+        sees = np.ones((len(period), len(period)), np.uint8)
+        if by_time:
+            sees &= period.T < period
+        if by_fold:
+            sees &= fold.T != fold
+        return slots.astype(np.uint8), sees
+
     def cross_validation(self, n_models: int) -> NDArray[np.uint8]:
         """[model, segment]: model m holds out fold m. With few groups, some folds are empty."""
         n_periods, n_folds, _ = self.weights.shape

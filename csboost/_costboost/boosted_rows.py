@@ -1,0 +1,111 @@
+"""One part of the rows, with the odds that some models give them as they are boosted."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csboost._core.gbdt.gradients import Gradients
+from csboost._core.router import simd_levels
+from csboost._costboost.calibration import LineSums, line_sums
+from csboost._costboost.rows import ClassRows
+from csboost._costboost.scores import N_BINS, count_scores
+from csboost._utils.typing import Floats
+
+USES_AVX2 = "avx2" in simd_levels()
+
+
+class StepRequest(NamedTuple):
+    """One pass over the rows, which adds a tree to each model and draws the rows for its next."""
+
+    trees: tuple[NDArray[Any], NDArray[np.int32]] | None  # from `Grower.grow`; None adds none
+    learning_rate: float
+    plan: tuple[NDArray[Any], ...] | None  # from `Grower.plan`; None draws no rows
+    sampling_threshold: float
+
+
+@dataclass(frozen=True, eq=False)
+class StepResult:
+    totals: NDArray[np.int64]  # [model, node, `NodeTotal`]
+    drawn: list[NDArray[np.uint8]]  # each model's rows
+
+    def __add__(self, other: Self) -> "StepResult":
+        drawn = [np.concatenate(pair) for pair in zip(self.drawn, other.drawn, strict=True)]
+        return StepResult(self.totals + other.totals, drawn)
+
+
+class BoostedRows:
+    """`roles` is [model, segment]. Every model starts at the log odds `prior`."""
+
+    def __init__(
+        self,
+        rows: ClassRows,
+        n_bins: NDArray[np.int32],
+        roles: NDArray[np.uint8],
+        prior: float,
+        unit: float,
+    ) -> None:
+        self.rows, self.prior, folded = rows, prior, rows.folded
+        self._gradients = Gradients(
+            rows.features,
+            n_bins,
+            rows.y,
+            folded.weights,
+            folded.keys,
+            folded.bounds,
+            roles,
+            prior,
+            unit,
+            USES_AVX2,
+            folded.pool,
+        )
+
+    @property
+    def odds(self) -> NDArray[np.float32]:
+        """[model, row], against the row's own class."""
+        return self._gradients.odds
+
+    def step(self, request: StepRequest) -> StepResult:
+        return StepResult(*self._gradients.step(*request))
+
+
+class HeldOutRows:
+    """A copy of the models' present odds, for the pairs in a [model, segment] mask."""
+
+    def __init__(self, boosted: BoostedRows, is_kept: NDArray[np.bool_]) -> None:
+        self.rows, self._prior = boosted.rows, boosted.prior
+        bounds = boosted.rows.folded.bounds
+        self._odds = []
+        for model, segment in zip(*np.nonzero(is_kept), strict=True):
+            rows = slice(bounds[segment], bounds[segment + 1])
+            self._odds.append((rows, boosted.odds[model, rows].copy()))
+
+    def odds(self) -> NDArray[np.float32]:
+        """Against each row's own class, where one model has scored it; otherwise NaN."""
+        odds = np.full(len(self.rows.y), np.nan, np.float32)
+        for rows, own in self._odds:
+            odds[rows] = own
+        return odds
+
+    def scores(self) -> list[tuple[slice, Floats]]:
+        """Each segment's rows, and what the trees have added to their log odds."""
+        return [
+            (rows, np.log(odds, dtype=np.float64) * (1.0 - 2 * self.rows.y[rows]) - self._prior)
+            for rows, odds in self._odds
+        ]
+
+    def line_sums(self, slope: float, intercepts: Floats) -> LineSums:
+        y, weights_of = self.rows.y, self.rows.folded.weights_of
+        total = LineSums(np.zeros(2), np.zeros((2, 2)))
+        for rows, scores in self.scores():
+            total += line_sums(scores[:, np.newaxis], y[rows], weights_of(rows), slope, intercepts)
+        return total
+
+    def score_counts(self, slope: float, intercept: float) -> Floats:
+        """`scores.count_scores` of the calibrated log odds."""
+        y, weights_of = self.rows.y, self.rows.folded.weights_of
+        counts = np.zeros((2, N_BINS))
+        for rows, scores in self.scores():
+            counts += count_scores(slope * scores + intercept, y[rows], weights_of(rows))
+        return counts

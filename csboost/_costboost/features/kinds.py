@@ -1,0 +1,31 @@
+"""Every kind of encoder, in the order in which they are fitted."""
+
+from csboost._costboost.features.base import (
+    FeatureEncoder,
+    FeatureSet,
+    FoldEncoder,
+    NumericEncoder,
+)
+from csboost._costboost.features.categories import CategoryLookup
+from csboost._costboost.features.crossings import Crossing
+from csboost._costboost.features.dates import DatePart
+from csboost._costboost.features.deviations import Deviation
+from csboost._costboost.features.numbers import Number
+from csboost._costboost.features.training import ClassTraining, TableTraining
+
+_NUMERIC: tuple[type[NumericEncoder], ...] = (Number, DatePart)
+_OUT_OF_FOLD: tuple[type[FoldEncoder], ...] = (CategoryLookup, Crossing, Deviation)
+
+KINDS: dict[str, type[FeatureEncoder]] = {one.kind: one for one in (*_NUMERIC, *_OUT_OF_FOLD)}
+
+
+def find_numbers(training: TableTraining) -> list[NumericEncoder]:
+    """In the order of the columns, with those of several columns last."""
+    found = [encoder for kind in _NUMERIC for encoder in kind.fit(training)]
+    return sorted(found, key=lambda encoder: (len(encoder.columns), encoder.columns))
+
+
+def encode_for_class(training: ClassTraining) -> FeatureSet:
+    for kind in _OUT_OF_FOLD:
+        kind.fit(training)
+    return training.features
