@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from scipy.sparse import issparse
@@ -13,10 +13,11 @@ from csboost._core.gbdt.one_vs_rest import reconcile
 from csboost._core.thread_pool import ThreadPool
 from csboost._data.schema import Schema
 from csboost._data.table import Table
+from csboost._tree.binary import BinaryTrees
 from csboost._tree.ensemble import Ensemble, pool_for
-from csboost._tree.features import UNSEEN, FeatureMap
 from csboost._utils.typing import Floats, Matrix
 
+UNSEEN = -1.0  # to a model with features, the code of a category that was not seen in fit
 _CELLS_AT_A_TIME = 1 << 20
 _FEW_ROWS = 256  # for which blocks and threads would cost more than the trees
 
@@ -31,12 +32,26 @@ class Link(Enum):
     ONE_VS_REST = "log-odds against the rest"
 
 
+class Features(Protocol):
+    """What some trees split on in place of the columns."""
+
+    @property
+    def sources(self) -> list[tuple[int, ...]]:
+        """The user's columns behind each feature."""
+
+    def transform(self, X: Matrix, pool: ThreadPool) -> Floats:
+        """[row, feature], for an encoded table."""
+
+    def to_columns(self, by_feature: Floats, n_columns: int) -> Floats:
+        """Add up amounts on the last axis by column."""
+
+
 @dataclass(frozen=True, eq=False)
 class Submodel:
     """Trees, and the features that they split on."""
 
-    ensemble: Ensemble
-    features: FeatureMap | None = None  # None if they split on the columns themselves
+    ensemble: Ensemble | BinaryTrees
+    features: Features | None = None  # None if they split on the columns themselves
 
     def inputs(self, X: Matrix, pool: ThreadPool) -> Matrix:
         """What the trees see of an encoded table."""
@@ -46,10 +61,10 @@ class Submodel:
         if isinstance(X, np.ndarray) and len(X) <= _FEW_ROWS:
             pool = ThreadPool()
             return self.ensemble.scores_on(self.inputs(X, pool), pool)
-        if self.features is None and isinstance(X, np.ndarray):
-            return self.ensemble.scores(X, n_threads)
         width = X.shape[1] + (0 if self.features is None else len(self.features.sources))
         with pool_for(X, n_threads) as pool:
+            if self.features is None and isinstance(X, np.ndarray):
+                return self.ensemble.scores_on(X, pool)
             blocks = dense_blocks(X, _CELLS_AT_A_TIME * pool.size // width + 1)
             scores = [self.ensemble.scores_on(self.inputs(rows, pool), pool) for rows in blocks]
         return scores[0] if len(scores) == 1 else np.concatenate(scores)
@@ -75,7 +90,9 @@ class TreeModel:
 
     @property
     def ensemble(self) -> Ensemble:
+        """Of a model that `of` made."""
         (submodel,) = self.submodels
+        assert isinstance(submodel.ensemble, Ensemble)
         return submodel.ensemble
 
     @property

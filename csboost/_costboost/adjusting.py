@@ -1,19 +1,18 @@
 """A fitted model's probabilities, moved to another prevalence or to fit new rows."""
 
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 from scipy.special import log_expit, log_softmax
 
 from csboost._core.gbdt.one_vs_rest import reconcile
-from csboost._model import Link, Submodel, TreeModel
+from csboost._costboost.calibration import fit_line, line_sums
+from csboost._model import Link, TreeModel
 from csboost._utils.typing import Floats
 
-_MIN_SLOPE = 1e-3  # above 0, so that the ranking and any monotonic constraints survive
-_SLOPE_PENALTY = 1.0  # towards 1; it keeps the slope finite on rows that the model separates
 _LEAST_WEIGHT = 1e-6  # of a class that is absent, and all but impossible on these rows
 
 
@@ -60,7 +59,7 @@ def recalibrated(model: TreeModel, scores: Floats, y: NDArray[Any], weights: Flo
         outputs = slice(k * width, (k + 1) * width)
         labels = (y == k).astype(np.intp) if model.link is Link.ONE_VS_REST else y
         slope, intercept = _fit_line(scores[:, outputs], labels, weights)
-        submodels.append(_scaled(submodel, slope))
+        submodels.append(replace(submodel, ensemble=submodel.ensemble.scaled(slope)))
         intercepts.append(slope * old_intercept[outputs] + intercept)
     return replace(model, submodels=tuple(submodels), intercept=np.concatenate(intercepts))
 
@@ -79,11 +78,6 @@ def with_absent_classes(
     return rows, labels, (shares.T * weights).ravel()
 
 
-def _scaled(submodel: Submodel, slope: float) -> Submodel:
-    tables = [table * slope for table in submodel.ensemble.tables]
-    return replace(submodel, ensemble=replace(submodel.ensemble, tables=tables))
-
-
 def _log_probabilities(log_odds: Floats) -> Floats:
     if log_odds.shape[1] == 1:
         return log_expit(np.hstack([-log_odds, log_odds]))
@@ -91,22 +85,9 @@ def _log_probabilities(log_odds: Floats) -> Floats:
 
 
 def _fit_line(scores: Floats, y: NDArray[Any], weights: Floats) -> tuple[float, Floats]:
-    """The slope and intercepts of least log loss (Platt 1999)."""
+    """The slope and intercepts of least log loss. The search starts at the classes' shares."""
     centre = np.average(scores, axis=0, weights=weights)
-    centred, rows = scores - centre, np.arange(len(y))
-    # The rarest class sets the loss's curvature, and so the scale of the solver's tolerances.
-    scale = max(np.bincount(y, weights).min(), _LEAST_WEIGHT)
-
-    def loss(line: Floats) -> tuple[float, Floats]:
-        logs = _log_probabilities(line[0] * centred + line[1:])
-        residuals = np.exp(logs)
-        residuals[rows, y] -= 1
-        residuals = residuals[:, -scores.shape[1] :] * weights[:, np.newaxis]
-        pull = _SLOPE_PENALTY * (line[0] - 1)
-        gradient = np.append((residuals * centred).sum() + pull, residuals.sum(axis=0))
-        return (pull * (line[0] - 1) / 2 - weights @ logs[rows, y]) / scale, gradient / scale
-
-    bounds = [(_MIN_SLOPE, None)] + [(None, None)] * len(centre)
-    options = {"ftol": 1e-15, "gtol": 1e-9}
-    line = minimize(loss, np.append(1.0, centre), jac=True, bounds=bounds, options=options).x
-    return float(line[0]), line[1:] - line[0] * centre
+    log_weights = np.log(np.bincount(y, weights, max(len(centre), 2)).clip(_LEAST_WEIGHT))
+    first = np.diff(log_weights) if len(centre) == 1 else log_weights - log_weights.mean()
+    slope, intercepts = fit_line(partial(line_sums, scores - centre, y, weights), first)
+    return slope, intercepts - slope * centre

@@ -10,19 +10,18 @@ from csboost._base import set_fitted
 from csboost._core.thread_pool import ThreadPool
 from csboost._costboost import storage
 from csboost._costboost.description import describe_training
-from csboost._costboost.fitting import Options, fit_model
+from csboost._costboost.fitting import FitOptions, fit_model
 from csboost._costboost.predictor import CostBoostPredictor
-from csboost._costboost.rows import LocalRows, RowSource
 from csboost._costboost.sample import EncodedRows
+from csboost._costboost.sources import LocalTable, TableSource
 from csboost._costboost.validation import read_groups
 from csboost._costs.forms import cost_matrix
 from csboost._costs.positive import check_prevalence, positive_of_summary
-from csboost._data.alignment import warn_if_misaligned
-from csboost._data.groups_and_time import read_time
+from csboost._data.alignment import check_aligned
+from csboost._data.groups_and_time import read_time, resolve_groups_and_time
 from csboost._data.schema import Schema, learn_schema
 from csboost._data.training import ClassSummary, read_training_set
 from csboost._store.checks import Stored
-from csboost._tree.tree import shares_of
 from csboost._utils.limits import SPARSE_CELLS
 from csboost._utils.params import (
     check_integer,
@@ -71,7 +70,8 @@ class CostBoostClassifier(CostBoostPredictor):
         The positive class's share where the model is used, if it is not that of the training
         rows. Like `cost`, it can be changed with no refit.
     n_jobs : int, default=None
-        Threads; None is 1 and -1 is every core. The model does not depend on it.
+        Threads; None is as many as are available and worth starting, and -1 is every core.
+        The model does not depend on it.
     random_state : int, RandomState or None, default=0
         Decides the rows, columns and cuts that each tree looks at.
     verbose : int, default=0
@@ -109,11 +109,9 @@ class CostBoostClassifier(CostBoostPredictor):
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True, "time": True}
     _allow_sparse = True
 
-    # What a model from format 1 lacks.
-    _importances: Floats | None = None
-    monotonic_cst: Any = None
-    max_depth: int | None = None
-    learning_rate: float | None = None
+    _saved: ClassVar[dict[str, str]] = {"importances": "_importances"}
+
+    _importances: Floats
 
     def __init__(
         self,
@@ -148,8 +146,8 @@ class CostBoostClassifier(CostBoostPredictor):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
-        groups: ArrayLike | None = None,
-        time: ArrayLike | None = None,
+        groups: ArrayLike | str | None = None,
+        time: ArrayLike | str | None = None,
     ) -> Self:
         """Learn the probabilities.
 
@@ -163,23 +161,26 @@ class CostBoostClassifier(CostBoostPredictor):
         sample_weight : array-like of shape (n_samples,), default=None
             Counts of rows: 2 is a repeated row and 0 a deleted one. They change the probabilities,
             so they are no place for costs.
-        groups : array-like of shape (n_samples,), default=None
+        groups : column name or array-like of shape (n_samples,), default=None
             The entity that each row belongs to, such as a patient. Pass it if the model will be
-            used on new entities. Whole groups are then held out.
-        time : array-like of shape (n_samples,), default=None
+            used on new entities. Whole groups are then held out. A column that it names is not a
+            feature, and prediction does not need it.
+        time : column name or array-like of shape (n_samples,), default=None
             When each row happened, as dates or numbers. Pass it if the model will be used on later
-            rows. The latest rows are then held out, before a last fit on all rows.
+            rows. The latest rows are then held out, before a last fit on all rows. A column that
+            it names remains a feature.
 
         Returns
         -------
         self
         """
         self._check_parameters()
+        X, groups, time = resolve_groups_and_time(X, groups, time)
         data = read_training_set(X, y, sample_weight, allow_sparse=True)
         n_rows, kept = data.table.shape[0], slice(None) if data.rows is None else data.rows
         group_keys = None if groups is None else read_groups(groups, n_rows)[kept]
         seconds = None if time is None else read_time(time, n_rows)[kept]
-        warn_if_misaligned(X=X, groups=groups, time=time)
+        check_aligned(X=X, groups=groups, time=time)
         schema, matrix = learn_schema(
             data.table,
             data.rows,
@@ -191,8 +192,8 @@ class CostBoostClassifier(CostBoostPredictor):
             n_filled = np.count_nonzero(np.diff(matrix.indptr))  # type: ignore[attr-defined]
             SPARSE_CELLS.check(len(data.y) * int(n_filled), "The sparse X")
         weights = None if sample_weight is None else data.weights
-        with ThreadPool(count_threads(self.n_jobs)) as pool:
-            source = LocalRows(EncodedRows(matrix, data.y, weights, group_keys, seconds), pool)
+        with ThreadPool(count_threads(self.n_jobs, matrix.shape[0] * matrix.shape[1])) as pool:
+            source = LocalTable(EncodedRows(matrix, data.y, weights, group_keys, seconds), pool)
             self._fit_source(source, data, schema, data.table.names, pool)
         if self.cost is not None:
             self._warn_if_constant(matrix)
@@ -201,15 +202,7 @@ class CostBoostClassifier(CostBoostPredictor):
     @property
     def feature_importances_(self) -> Floats:
         self._check_fitted()
-        if self._importances is not None:
-            return self._importances.copy()
-        # Format 1 kept no held-out gains: how far the splits move the training rows' log odds.
-        moved, ensemble = np.zeros(self.n_features_in_), self._model.ensemble
-        for tree, table in zip(ensemble.trees, ensemble.tables, strict=True):
-            parent = tree.parent[1:]
-            steps = np.abs(table[1:] - table[parent]).sum(axis=1)
-            np.add.at(moved, tree.feature[parent], steps * tree.class_weights[1:].sum(axis=1))
-        return shares_of(moved)
+        return self._importances.copy()
 
     def _check_parameters(self) -> None:
         """Refuse what can be refused before a row is read."""
@@ -223,7 +216,7 @@ class CostBoostClassifier(CostBoostPredictor):
 
     def _fit_source(
         self,
-        source: RowSource,
+        source: TableSource,
         summary: ClassSummary,
         schema: Schema,
         names: list[Any],
@@ -232,7 +225,7 @@ class CostBoostClassifier(CostBoostPredictor):
         """Fit on rows that may be anywhere."""
         positive = positive_of_summary(self, summary)
         cost_matrix(self.cost, summary.classes, summary.class_weights, positive)
-        options = Options(
+        options = FitOptions(
             max_rounds=int(self.n_estimators),
             max_depth=self.max_depth,
             learning_rate=self.learning_rate,
@@ -265,11 +258,11 @@ class CostBoostClassifier(CostBoostPredictor):
 
     @classmethod
     def _pack(cls, attributes: Fields) -> Fields:
-        return storage.pack(attributes.pop("_model"), attributes.pop("_importances", None))
+        return storage.pack(attributes.pop("_model"))
 
     @classmethod
     def _unpack(cls, attributes: Fields, state: Fields) -> Fields:
-        return {"_model": storage.unpack(state), "_importances": state.get("importances")}
+        return {"_model": storage.unpack(state)}
 
     @classmethod
     def _check_stored(cls, stored: Stored) -> None:

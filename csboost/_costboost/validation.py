@@ -90,9 +90,9 @@ class Segments:
         period, fold = np.divmod(np.arange(slots.max() + 1)[:, np.newaxis], n_folds)
         sees = np.ones((len(period), len(period)), np.uint8)
         if by_time:
-            sees &= period.T < period
+            sees &= period > period.T
         if by_fold:
-            sees &= fold.T != fold
+            sees &= fold != fold.T
         return slots.astype(np.uint8), sees
 
     def cross_validation(self, n_models: int) -> NDArray[np.uint8]:

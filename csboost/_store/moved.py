@@ -16,6 +16,7 @@ MOVED_MODULES = {
     "_store.expressions": "_costs.expressions",
     "_synthesis": "_adaboost.synthesis",
     "_synthesis.boosters": "_adaboost.synthesis.boosters",
+    "_tree.features": "_store.migrations.pickled_features",
     "_trees": "_tree",
     "_trees.c45": "_c45.classifier",
     "_trees.ensemble": "_tree.ensemble",

@@ -1,16 +1,16 @@
 """Scores an encoded table with a sequence of trees."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._core.binary import BinaryForest, compile_binary
 from csboost._core.bins import bin_values
-from csboost._core.predict import Forest
+from csboost._core.predict import Forest, most_likely
+from csboost._core.router import Router
 from csboost._core.thread_pool import ThreadPool
 from csboost._tree.binning import in_bins
 from csboost._tree.tree import Tree
@@ -19,18 +19,19 @@ from csboost._utils.typing import Matrix
 _ROWS_PER_THREAD = 2048  # fewer are scored before a thread has started
 _ROWS_WORTH_BINNING = 64
 _STEPS_WORTH_BINNING = 16_384  # rows times trees
-_MAX_BINARY_NODES = 255
 _CELLS_BINNED_AT_A_TIME = 1 << 22
 
 
-class BinaryTrees(NamedTuple):
-    """Small trees of one output whose splits are numeric and never share a row, end to end."""
+class RoutedTree(NamedTuple):
+    """One tree, as the kernels take it."""
 
-    sizes: NDArray[np.intp]  # the nodes of each tree; the other arrays have an item for each node
-    feature: NDArray[np.int32]
-    threshold: NDArray[np.float64]
-    missing_left: NDArray[np.bool_]
-    value: NDArray[np.float64]
+    router: Router
+    class_weights: NDArray[np.float64]  # [node, class]
+    values: NDArray[np.float64]  # [node, output]: the score of a row that ends there
+
+    @property
+    def proba(self) -> NDArray[np.float64]:
+        return self.class_weights / self.class_weights.sum(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,16 +49,21 @@ class Ensemble:
     def __getstate__(self) -> dict[str, Any]:
         return {"trees": self.trees, "tables": self.tables, "by_vote": self.by_vote}
 
+    @property
+    def n_outputs(self) -> int:
+        return self.tables[0].shape[1]
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, tables=[table * factor for table in self.tables])
+
     def scores(self, X: Matrix, n_threads: int) -> NDArray[np.float64]:
         """The sum over the trees, as [row, output]."""
         with pool_for(X, n_threads) as pool:
             return self.scores_on(X, pool)
 
     def scores_on(self, X: Matrix, pool: ThreadPool) -> NDArray[np.float64]:
-        if self._binary_forest is not None and X.itemsize > 1:
-            return self._binary_forest.scores(X, pool)
         n_trees, n_features = len(self.trees), X.shape[1]
-        scores = np.zeros((len(X), self.tables[0].shape[1]))
+        scores = np.zeros((len(X), self.n_outputs))
         # Binning a cell costs about as much as one tree's step, and then steps are nearly free.
         worth_binning = (
             len(X) >= max(_ROWS_WORTH_BINNING, _STEPS_WORTH_BINNING // n_trees)
@@ -76,33 +82,16 @@ class Ensemble:
         return scores
 
     def staged_scores(self, X: Matrix, n_threads: int) -> Iterator[NDArray[np.float64]]:
-        scores = np.zeros((len(X), self.tables[0].shape[1]))
+        scores = np.zeros((len(X), self.n_outputs))
         for t in range(len(self.trees)):
             with pool_for(X, n_threads) as pool:
                 self._forest.add_scores(X, scores, t, t + 1, pool)
             yield scores.copy()
 
-    def as_binary(self) -> BinaryTrees | None:
-        """None unless all the trees are of that kind, as CostBoost's are."""
-        takers = [tree.missing_to for tree in self.trees if tree.missing_to is not None]
-        if self.by_vote or self.tables[0].shape[1] > 1 or len(takers) < len(self.trees):
-            return None
-        sizes, missing_to = np.fromiter(map(len, takers), np.intp), np.concatenate(takers)
-        feature = np.concatenate([tree.feature for tree in self.trees])
-        threshold = np.concatenate([tree.threshold for tree in self.trees])
-        is_plain = (feature < 0) | (threshold > -np.inf) & (missing_to >= 0)
-        if sizes.max() > _MAX_BINARY_NODES or not is_plain.all():
-            return None
-        # Children come in pairs after the root, so the left ones have the odd numbers.
-        missing_left = (missing_to & 1).astype(bool)
-        return BinaryTrees(
-            sizes, feature, threshold, missing_left, np.concatenate(self.tables)[:, 0]
-        )
-
-    @cached_property
-    def _binary_forest(self) -> BinaryForest | None:
-        trees = self.as_binary()
-        return None if trees is None else compile_binary(*trees)
+    def routed(self) -> Iterator[RoutedTree]:
+        for tree, table in zip(self.trees, self.tables, strict=True):
+            values = table[most_likely(tree.proba)] if self.by_vote else table
+            yield RoutedTree(tree.router(), tree.class_weights, values)
 
     @cached_property
     def _forest(self) -> Forest:

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._store.checks import array, check_keys, finite, require
-from csboost._tree.ensemble import Ensemble
+from csboost._store.field_checks import array, check_keys, finite, require
 from csboost._tree.tree import Tree
-from csboost._utils.typing import Fields, Floats
+from csboost._utils.typing import Fields
 
 TREE = ("feature", "threshold", "n_children", "branch", "class_weights", "missing_to")
 
@@ -85,49 +84,3 @@ def check_trees(trees: Fields, n_categories: NDArray[np.intp], n_classes: int) -
         "a tree's node has no weight, or more than its parent",
     )
     return n
-
-
-def binary_ensemble(
-    sizes: NDArray[np.int32],
-    feature: NDArray[np.int32],
-    thresholds: Floats,
-    missing_left: NDArray[np.bool_],
-    values: NDArray[np.floating],
-    class_weights: NDArray[np.floating],
-) -> Ensemble:
-    """Trees of two-way splits, laid end to end in breadth-first order.
-
-    `thresholds` and `missing_left` have an item for each split, and the last two for each leaf.
-    """
-    n, is_split, roots = len(feature), feature >= 0, np.cumsum(sizes) - sizes
-    place = np.arange(n) - np.repeat(roots, sizes)
-    earlier: NDArray[np.intp] = np.cumsum(is_split) - is_split
-    left: NDArray[np.intp] = 1 + 2 * (earlier - np.repeat(earlier[roots], sizes))
-    threshold, missing_to = np.full(n, np.nan), np.full(n, -1, np.int32)
-    threshold[is_split], missing_to[is_split] = thresholds, left[is_split] + ~missing_left
-    table, weights = np.zeros((n, 1)), np.zeros((n, 2))
-    table[~is_split, 0], weights[~is_split] = values, class_weights
-    packed = {
-        "sizes": sizes,
-        "feature": feature.astype(np.int32),
-        "threshold": threshold,
-        "n_children": is_split.astype(np.int32) * 2,
-        "branch": ((place > 0) & (place % 2 == 0)).astype(np.int32),
-        "class_weights": sum_upwards(sizes, is_split, weights),
-        "missing_to": missing_to,
-    }
-    trees = unpack_trees(packed)
-    return Ensemble(trees, by_tree(table, trees), by_vote=False)
-
-
-def sum_upwards(sizes: NDArray[np.int32], is_split: NDArray[np.bool_], at_leaves: Floats) -> Floats:
-    """Give each split of two-way trees the sum of its children's amounts."""
-    parents = np.flatnonzero(is_split)
-    lefts = np.delete(np.arange(len(is_split)), np.cumsum(sizes) - sizes)[::2]
-    sums, is_done = at_leaves.copy(), ~is_split
-    while len(parents):
-        ready = is_done[lefts] & is_done[lefts + 1]
-        now, left = parents[ready], lefts[ready]
-        sums[now], is_done[now] = sums.take(left, axis=0) + sums.take(left + 1, axis=0), True
-        parents, lefts = parents[~ready], lefts[~ready]
-    return sums

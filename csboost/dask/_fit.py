@@ -19,7 +19,7 @@ from csboost._utils.warnings import collected, warn
 from csboost.dask._actor_pool import ActorPool
 from csboost.dask._adaboost import BoosterRows
 from csboost.dask._collections import column_named
-from csboost.dask._costboost import CostBoostRows
+from csboost.dask._costboost import ClusterTable
 from csboost.dask._partitions import align, as_rows
 from csboost.dask._summary import Request, summarise
 from csboost.dask._tasks import Tasks
@@ -79,7 +79,7 @@ def fit(
         n_jobs = model.n_jobs or (model.estimator.n_jobs if isinstance(model, Booster) else None)
         with ActorPool(tasks, parts, summary, n_jobs) as actors, actors.client_threads() as pool:
             if isinstance(model, CostBoostClassifier):
-                source, has_costs = CostBoostRows(actors), model.cost is not None
+                source, has_costs = ClusterTable(actors), model.cost is not None
                 model._fit_source(source, summary, summary.schema, summary.names, pool)
             else:
                 rows = BoosterRows(actors, summary, pool, sample_cost is not None)

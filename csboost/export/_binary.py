@@ -10,7 +10,7 @@ from csboost._tree.tree import Tree
 
 
 @dataclass
-class BinaryForest:
+class TwoWayNodes:
     """The nodes of all trees, depth first, so a split's left child comes straight after it.
 
     A split on categories has become a binary search among their numbers.
@@ -37,8 +37,8 @@ class _Way(NamedTuple):
     is_end: bool  # a category with no child ends at the split itself
 
 
-def as_binary(trees: list[Tree], n_categories: NDArray[np.int32]) -> BinaryForest:
-    forest, offset = BinaryForest(), 0
+def as_binary(trees: list[Tree], n_categories: NDArray[np.int32]) -> TwoWayNodes:
+    forest, offset = TwoWayNodes(), 0
     for tree in trees:
         forest.roots.append(len(forest.feature))
         _append(forest, tree, n_categories, offset)
@@ -46,7 +46,7 @@ def as_binary(trees: list[Tree], n_categories: NDArray[np.int32]) -> BinaryFores
     return forest
 
 
-def _append(forest: BinaryForest, tree: Tree, n_categories: NDArray[np.int32], offset: int) -> None:
+def _append(forest: TwoWayNodes, tree: Tree, n_categories: NDArray[np.int32], offset: int) -> None:
     first_child, share = tree.first_child, tree.share.tolist()
 
     def ways_from(node: int) -> list[_Way]:

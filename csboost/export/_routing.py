@@ -4,7 +4,7 @@ ONNX's tree operator is fast, but cannot share a row among branches. So it takes
 it can in each tree, and ordinary tensor operators walk on with the few that have met a missing
 value.
 
-A node goes by its number in a `BinaryForest`. A split's number has the count of nodes taken off: a
+A node goes by its number in a `TwoWayNodes`. A split's number has the count of nodes taken off: a
 negative position finds the same item of a table, and its sign tells a split from a leaf.
 """
 
@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from onnx import numpy_helper
 
-from csboost.export._binary import BinaryForest
+from csboost.export._binary import TwoWayNodes
 from csboost.export._graph import Graph, Pass, Tensor, integers
 
 # onnxruntime loads the operator's trees by recursion, so deeper levels are left to the walk.
@@ -35,7 +35,7 @@ class _Operator:
         default_factory=list
     )  # (tree, node, its signed number)
 
-    def add_tree(self, forest: BinaryForest, root: int, tree: int) -> None:
+    def add_tree(self, forest: TwoWayNodes, root: int, tree: int) -> None:
         first = len(self.links)
 
         def add(into: tuple[int, int] | None, node: int, missing_is_true: bool = False) -> int:
@@ -95,7 +95,7 @@ class _Operator:
         )
 
 
-def first_stops(graph: Graph, X: Tensor, forest: BinaryForest) -> Tensor:
+def first_stops(graph: Graph, X: Tensor, forest: TwoWayNodes) -> Tensor:
     """The node that each row reaches whole, as a vector of [row, tree]."""
     parts = []
     for start in range(0, len(forest.roots), _TREES_AT_A_TIME):
@@ -107,7 +107,7 @@ def first_stops(graph: Graph, X: Tensor, forest: BinaryForest) -> Tensor:
 
 
 def walk_on(
-    graph: Graph, X: Tensor, n_columns: int, forest: BinaryForest, stops: Tensor
+    graph: Graph, X: Tensor, n_columns: int, forest: TwoWayNodes, stops: Tensor
 ) -> list[Tensor]:
     """For the `stops` that are splits: (position in `stops`, leaf, fraction of the row).
 

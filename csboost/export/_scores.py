@@ -1,13 +1,15 @@
 """A model's scores as a graph."""
 
 import numpy as np
+from numpy.typing import NDArray
 from onnx.checker import MAXIMUM_PROTOBUF
 
-from csboost._data.schema import Schema
+from csboost._costboost.features.base import FeatureMap
 from csboost._model import TreeModel
+from csboost._tree.binary import BinaryTrees
 from csboost._tree.ensemble import Ensemble
-from csboost.export._binary import BinaryForest, as_binary
-from csboost.export._features import Features
+from csboost.export._binary import TwoWayNodes, as_binary
+from csboost.export._features import FeatureWriter
 from csboost.export._graph import Graph, Pass, Tensor, integers
 from csboost.export._inputs import refuse_infinity
 from csboost.export._routing import first_stops, walk_on
@@ -21,19 +23,26 @@ _SLACK = 1e-6  # by which a later class must beat an earlier one, as in the kern
 
 def scores(graph: Graph, X: Tensor, model: TreeModel) -> Tensor:
     """`TreeModel.scores` before the intercept is added, as [row, output]."""
-    features, each = Features(graph, X), []
+    writer, each = FeatureWriter(graph, X), []
     for submodel in model.submodels:
-        if (trees := submodel.ensemble.as_binary()) is None:
-            return _shared_scores(graph, X, model.ensemble, model.schema)
-        each.append(binary_scores(graph, X, trees, submodel.features, features))
+        inputs, n_categories = X, model.schema.n_categories
+        if isinstance(submodel.features, FeatureMap):
+            inputs = writer.write(submodel.features)
+            n_categories = np.zeros(len(submodel.features.sources), np.int32)
+        if isinstance(submodel.ensemble, BinaryTrees):
+            each.append(binary_scores(graph, inputs, submodel.ensemble))
+        else:
+            each.append(_shared_scores(graph, inputs, submodel.ensemble, n_categories))
     zero = graph.cast(refuse_infinity(graph, X), np.float64)
     return graph.op("Add", graph.op("Concat", *each, axis=1), zero)
 
 
-def _shared_scores(graph: Graph, X: Tensor, ensemble: Ensemble, schema: Schema) -> Tensor:
+def _shared_scores(
+    graph: Graph, X: Tensor, ensemble: Ensemble, n_categories: NDArray[np.int32]
+) -> Tensor:
     """For trees of any kind, with every sum in our order so that ties fall the same way."""
-    op, forest = graph.op, as_binary(ensemble.trees, schema.n_categories)
-    n_trees, n_columns = len(ensemble.trees), len(schema.columns)
+    op, forest = graph.op, as_binary(ensemble.trees, n_categories)
+    n_trees, n_columns = len(ensemble.trees), len(n_categories)
     n_outputs = ensemble.tables[0].shape[1]
     by_node = [tree.proba for tree in ensemble.trees] if ensemble.by_vote else ensemble.tables
     n_nodes = len(forest.feature)
@@ -98,7 +107,7 @@ def _rows(graph: Graph, table: Tensor, width: int, positions: Tensor) -> Tensor:
 
 
 def _block_bounds(
-    graph: Graph, X: Tensor, n_columns: int, forest: BinaryForest, width: int
+    graph: Graph, X: Tensor, n_columns: int, forest: TwoWayNodes, width: int
 ) -> Tensor:
     """Cut the rows into blocks that fit a fixed amount of memory, however many are shared."""
     op = graph.op

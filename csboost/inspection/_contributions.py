@@ -8,7 +8,6 @@ from scipy.special import expit, exprel, log_expit, softmax
 
 from csboost._core.contributions import add_contributions
 from csboost._core.gbdt.one_vs_rest import reconcile
-from csboost._core.predict import most_likely
 from csboost._core.shapley import add_shapley_values
 from csboost._core.thread_pool import ThreadPool
 from csboost._model import Submodel, TreeModel, dense_blocks
@@ -24,14 +23,18 @@ Method = Callable[[Submodel, Matrix, ThreadPool], tuple[Floats, Floats]]
 def along_paths(submodel: Submodel, X: Matrix, pool: ThreadPool) -> tuple[Floats, Floats]:
     """Credit each split on a row's path with the change that it makes to the mean score."""
     ensemble = submodel.ensemble
-    width = ensemble.tables[0].shape[1]
-    contributions, baseline = np.zeros((*X.shape, width)), np.zeros(width)
-    has_missing = ensemble.by_vote and bool(np.isnan(X).any())
-    for tree, table in zip(ensemble.trees, ensemble.tables, strict=True):
-        values = table[most_likely(tree.proba)] if ensemble.by_vote else table
-        given = Ensemble([tree], [table], True).scores_on(X, pool) if has_missing else None
+    contributions, baseline = np.zeros((*X.shape, ensemble.n_outputs)), np.zeros(ensemble.n_outputs)
+    # A row that a missing value divides still casts one whole vote.
+    voters = ensemble if isinstance(ensemble, Ensemble) and ensemble.by_vote else None
+    has_missing = voters is not None and bool(np.isnan(X).any())
+    for t, tree in enumerate(ensemble.routed()):
+        votes = None
+        if voters is not None and has_missing:
+            votes = Ensemble([voters.trees[t]], [voters.tables[t]], True).scores_on(X, pool)
         weights = tree.class_weights.sum(axis=1)
-        baseline += add_contributions(tree.router(), weights, values, X, given, contributions, pool)
+        baseline += add_contributions(
+            tree.router, weights, tree.values, X, votes, contributions, pool
+        )
     return contributions, baseline
 
 
@@ -41,13 +44,13 @@ def shapley(submodel: Submodel, X: Matrix, pool: ThreadPool) -> tuple[Floats, Fl
     firsts: dict[Any, int] = {}
     sources = range(X.shape[1]) if features is None else map(frozenset, features.sources)
     players = np.array([firsts.setdefault(one, j) for j, one in enumerate(sources)], np.int32)
-    width = ensemble.tables[0].shape[1]
+    width = ensemble.n_outputs
     values, baseline = np.zeros((width, *X.shape[::-1])), np.zeros(width)
-    for tree, table in zip(ensemble.trees, ensemble.tables, strict=True):
-        router, weights = tree.router(), tree.class_weights.sum(axis=1)
+    for tree in ensemble.routed():
+        weights = tree.class_weights.sum(axis=1)
         for k in range(width):
             baseline[k] += add_shapley_values(
-                router, weights, table[:, k], players, X, values[k], pool
+                tree.router, weights, tree.values[:, k], players, X, values[k], pool
             )
     return values.T, baseline
 
@@ -60,7 +63,7 @@ def contributions_of(
 ) -> tuple[Floats, Floats]:
     """Return [row, column, output] for an encoded table, and the baseline of each output."""
     n_rows, n_columns = X.shape
-    widths = [submodel.ensemble.tables[0].shape[1] for submodel in model.submodels]
+    widths = [submodel.ensemble.n_outputs for submodel in model.submodels]
     contributions, baseline = np.empty((n_rows, n_columns, sum(widths))), np.empty(sum(widths))
     for submodel, width, end in zip(model.submodels, widths, np.cumsum(widths), strict=True):
         features, outputs = submodel.features, slice(end - width, end)
