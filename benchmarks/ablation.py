@@ -22,7 +22,8 @@ import tables
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from csboost import CostBoostClassifier
-from csboost._costboost import crossings, fitting
+from csboost._costboost import fitting
+from csboost._costboost.features import crossing_search
 from csboost._costboost.hyperparameters import choose_hyperparameters
 
 WITHOUT: dict[str, dict[str, float]] = {
@@ -52,9 +53,10 @@ def measure(setting: str, folder: Path, loader_file: str) -> pd.Series:
 
     warnings.simplefilter("ignore")
     loader = runpy.run_path(loader_file)
+    most_pairs = 0 if setting == "crossings" else crossing_search.MOST_PAIRS
     with (
         patch.object(fitting, "choose_hyperparameters", chosen),
-        patch.object(crossings, "MOST_PAIRS", crossings.MOST_PAIRS * (setting != "crossings")),
+        patch.object(crossing_search, "MOST_PAIRS", most_pairs),
     ):
         small = [
             on_small_set(name, folder) for name in cost_sets.FROM_FOLDER + cost_sets.FROM_PACKAGE

@@ -22,6 +22,7 @@ from csboost._data.groups_and_time import read_time, resolve_groups_and_time
 from csboost._data.schema import Schema, learn_schema
 from csboost._data.training import ClassSummary, read_training_set
 from csboost._store.checks import Stored
+from csboost._store.migrations.costboost import OlderVars
 from csboost._utils.limits import SPARSE_CELLS
 from csboost._utils.params import (
     check_integer,
@@ -36,7 +37,7 @@ from csboost._utils.warnings import warn
 _DEFAULT_ROUNDS = 2000
 
 
-class CostBoostClassifier(CostBoostPredictor):
+class CostBoostClassifier(CostBoostPredictor, OlderVars):
     """Gradient boosting for calibrated probabilities, and the decisions of least expected cost.
 
     It holds out some of the rows to choose the number of rounds and to calibrate, and averages a

@@ -15,7 +15,7 @@ from twin_tables import N_NEW
 
 from csboost import CostBoostClassifier, reference
 from csboost._core.gbdt.one_vs_rest import reconcile
-from csboost._costboost import rows as training_rows
+from csboost._costboost import boosted_rows
 
 SEEDS = range(int(os.environ.get("TWIN_SEEDS", "1")))
 
@@ -155,7 +155,7 @@ def test_one_offset_makes_the_classes_probabilities_sum_to_one(n_classes):
 def test_every_instruction_set_gives_the_same_model(monkeypatch):
     made = tables.numbers(np.random.default_rng(0), 9000, missing=0.1, weighted=True)
     expected = CostBoostClassifier(n_estimators=10).fit(made.X, made.y, **made.fit)
-    monkeypatch.setattr(training_rows, "USES_AVX2", False)
+    monkeypatch.setattr(boosted_rows, "USES_AVX2", False)
     found = CostBoostClassifier(n_estimators=10).fit(made.X, made.y, **made.fit)
     assert_array_equal(found.validation_loss_, expected.validation_loss_)
     assert_array_equal(found.predict_proba(made.X), expected.predict_proba(made.X))

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from trees import random_ensemble, walked_scores
+from trees import as_flat, random_ensemble, walked_scores
 
 from csboost._core.bins import bin_values
 from csboost._core.router import set_simd_level, simd_levels
@@ -75,16 +75,17 @@ def test_two_way_trees_in_batches_of_any_size(lean):
     rng = np.random.default_rng(0)
     sets = edge_sets(rng)
     ensemble = random_ensemble(rng, sets, [0, 1, 2, *[127] * 40, 0, 33, 5], lean)
-    assert ensemble._binary_forest is not None
+    flat, one = as_flat(ensemble), ThreadPool()
+    assert flat._compiled is not None
     for X in layouts(rows_beside(rng, sets, 700)):
         expected = walked_scores(ensemble, X)
         for n in (1, 2, 4, 5, 32, 33, 64, 65, 128, 129, 256, 257, 259, 700):
-            assert_array_equal(ensemble.scores(X[:n], 1), expected[:n])
-        rows = [ensemble.scores(row[np.newaxis], 1)[0] for row in X]
+            assert_array_equal(flat.scores_on(X[:n], one), expected[:n])
+        rows = [flat.scores_on(row[np.newaxis], one)[0] for row in X]
         assert_array_equal(rows, expected)
         with ThreadPool(3) as pool:
-            assert_array_equal(ensemble.scores_on(X, pool), expected)
-    assert_array_equal(pickle.loads(pickle.dumps(ensemble)).scores(X, 1), expected)
+            assert_array_equal(flat.scores_on(X, pool), expected)
+    assert_array_equal(pickle.loads(pickle.dumps(flat)).scores_on(X, one), expected)
 
 
 @pytest.mark.usefixtures("simd")
@@ -102,11 +103,12 @@ def test_two_way_trees_in_batches_of_any_size(lean):
 def test_trees_at_and_past_what_a_byte_holds(thresholds, splits, is_small):
     rng = np.random.default_rng(0)
     ensemble = random_ensemble(rng, thresholds, splits, lean=0)
-    assert (ensemble._binary_forest is not None) == is_small
+    flat = as_flat(ensemble)
+    assert (flat._compiled is not None) == is_small
     X = rows_beside(rng, [np.array(one) for one in thresholds], 3000)
     X[rng.random(X.shape) < 0.2] = np.nan
     for n in (1, 100, 3000):
-        assert_array_equal(ensemble.scores(X[:n], 1), walked_scores(ensemble, X[:n]))
+        assert_array_equal(flat.scores_on(X[:n], ThreadPool()), walked_scores(ensemble, X[:n]))
 
 
 @pytest.mark.usefixtures("simd")

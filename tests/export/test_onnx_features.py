@@ -9,20 +9,25 @@ from numpy.testing import assert_allclose, assert_array_equal
 from onnx import helper
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
 from serving import assert_serves_alike, open_session
-from trees import random_ensemble
+from trees import as_flat, random_ensemble
 
 from csboost import CostBoostClassifier
 from csboost._core.thread_pool import ThreadPool
-from csboost._model import Link, Submodel
-from csboost._tree.features import UNSEEN, Encoding, Factor, FeatureMap, Number, Part
+from csboost._costboost.features.base import FeatureMap
+from csboost._costboost.features.crossings import Crossing
+from csboost._costboost.features.dates import CalendarPart, DatePart
+from csboost._costboost.features.deviations import Deviation
+from csboost._costboost.features.factors import Factor
+from csboost._costboost.features.numbers import Number
+from csboost._model import UNSEEN, Link, Submodel
 from csboost.export import to_onnx
-from csboost.export._features import Features
+from csboost.export._features import FeatureWriter
 from csboost.export._graph import Graph, declare
 
 
 def in_runtime(features, X, used):
     graph = Graph(["X"])
-    output = declare(Features(graph, "X").of(features, used), np.float64, len(used))
+    output = declare(FeatureWriter(graph, "X").write(features.select(used)), np.float64, len(used))
     inputs = [declare("X", np.float64, X.shape[1])]
     model = helper.make_model(
         helper.make_graph(graph.nodes, "features", inputs, [output], graph.constants),
@@ -37,7 +42,8 @@ def test_calendar_parts():
     midnights = np.arange(-30_000, 50_000) * 86_400.0
     odd = [np.nan, 1e15, -1e15, 1e300, 1e15 - 1, -1e-9]
     seconds = np.concatenate([midnights, midnights - 0.5, rng.uniform(-1e15, 1e15, 9999), odd])
-    features, X = FeatureMap(tuple(Number(0, part) for part in Part), ()), seconds[:, np.newaxis]
+    features = FeatureMap((Number(0), *(DatePart(0, part) for part in CalendarPart)))
+    X = seconds[:, np.newaxis]
     assert_array_equal(in_runtime(features, X, np.arange(5)), features.transform(X, ThreadPool()))
 
 
@@ -49,9 +55,9 @@ def test_encodings_and_crossings(kept):
     encodings = []
     for factors in [(shop,), (shop, town), (town, amount), (amount, shop, town), (filled, shop)]:
         keys = np.flatnonzero(rng.random(np.prod([one.n_levels for one in factors])) < kept)
-        encodings.append(Encoding(factors, keys, rng.random((len(keys) + 1, 2), np.float32)))
-    encodings[0] = encodings[0]._replace(centred=amount)
-    features = FeatureMap((Number(2), Number(0)), tuple(encodings))
+        encodings.append(Crossing(factors, keys, rng.random((len(keys) + 1, 2), np.float32)))
+    encodings[0] = Deviation((shop,), encodings[0].keys, encodings[0].values, amount)
+    features = FeatureMap((Number(2), Number(0), *encodings))
     choices = [[UNSEEN, *range(7)], [UNSEEN, *range(3)], [-2, -1, -0.5, 0, 1, 2, 3]]
     X = np.column_stack([rng.choice([np.nan, *values], 3000) for values in choices])
     expected = features.transform(X, ThreadPool())
@@ -65,7 +71,8 @@ def with_random_trees(n_classes, splits, scale=1.0):
     model = CostBoostClassifier(n_estimators=2).fit(X, np.arange(300) % n_classes)
     thresholds = [[-2, -0.5, 0, 1, np.inf]] * 4
     ensembles = [
-        random_ensemble(rng, thresholds, splits) for _ in range(n_classes - (n_classes == 2))
+        as_flat(random_ensemble(rng, thresholds, splits))
+        for _ in range(n_classes - (n_classes == 2))
     ]
     model._model = replace(
         model._model,

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 from sklearn.base import clone
 from stored import new_rows
-from trees import random_ensemble
+from trees import as_ensemble, as_flat, random_ensemble
 
 from csboost import (
     AdaC2Classifier,
@@ -26,8 +26,11 @@ from csboost import (
     load,
 )
 from csboost._core.thread_pool import ThreadPool
+from csboost._costboost.features.base import FeatureMap
+from csboost._costboost.features.crossings import Crossing
+from csboost._costboost.features.factors import Factor
+from csboost._costboost.features.numbers import Number
 from csboost._model import Link, Submodel, TreeModel
-from csboost._tree.features import Encoding, Factor, FeatureMap, Number
 from csboost.inspection import explain, export_text
 from csboost.inspection._contributions import METHODS, contributions_of, for_softmax
 
@@ -84,8 +87,8 @@ def enumerated(trees, encoded):
         sources = [(j,) for j in range(len(x))] if features is None else features.sources
         sets = list(dict.fromkeys(map(frozenset, sources)))
         players = [sets.index(frozenset(one)) for one in sources]
-        of_coalition = cache(partial(worth, submodel.ensemble, x, players))
-        for k in range(submodel.ensemble.tables[0].shape[1]):
+        of_coalition = cache(partial(worth, as_ensemble(submodel.ensemble), x, players))
+        for k in range(submodel.ensemble.n_outputs):
             values = shapley_values(lambda S, k=k, of=of_coalition: of(S)[k], len(sets))
             outputs.append(np.zeros(encoded.shape[1]))
             for columns, value in zip(sets, values, strict=True):
@@ -98,12 +101,12 @@ def test_the_kernel_against_enumeration_with_crossed_columns(lean):
     rng = np.random.default_rng(0)
     halves = [Factor(j, 3, np.zeros(1)) for j in range(5)]
     encodings = [
-        Encoding(factors, np.arange(n), rng.normal(size=(n + 1, 2)).astype(np.float32))
+        Crossing(factors, np.arange(n), rng.normal(size=(n + 1, 2)).astype(np.float32))
         for factors, n in (((halves[0],), 3), (tuple(halves[1:3]), 9), (tuple(halves[2:]), 27))
     ]
-    features = FeatureMap(tuple(map(Number, range(5))), tuple(encodings))
+    features = FeatureMap((*map(Number, range(5)), *encodings))
     ensemble = random_ensemble(rng, [[-0.5, 0, 0.5, np.inf]] * 11, [0, 1, 30], lean)
-    trees = TreeModel(None, (Submodel(ensemble, features),), Link.LOGIT, 0.3)
+    trees = TreeModel(None, (Submodel(as_flat(ensemble), features),), Link.LOGIT, 0.3)
     rows = np.where(rng.random((70, 5)) < 0.2, np.nan, rng.normal(size=(70, 5)))
     for method in METHODS.values():
         with ThreadPool(2) as pool:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from dask.distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
+from trees import as_ensemble
 
 
 @contextmanager
@@ -43,7 +44,7 @@ def leaving_nothing(cluster):
 
 
 def trees_of(model):
-    return [tree for submodel in model._model.submodels for tree in submodel.ensemble.trees]
+    return [tree for one in model._model.submodels for tree in as_ensemble(one.ensemble).trees]
 
 
 def assert_same_model(found, expected, X, rounding=1e-9):

@@ -8,6 +8,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 
 from csboost import reference
+from csboost._tree.binary import BinaryTrees, sum_upwards
 from csboost._tree.ensemble import Ensemble
 from csboost._tree.tree import Tree
 
@@ -141,3 +142,41 @@ def walked_scores(ensemble, X):
             at = np.where(tree.feature[at] < 0, at, child)
         scores += table[at]
     return scores
+
+
+def as_flat(ensemble):
+    """Two-way trees in the form that CostBoost keeps them in."""
+    feature, threshold, missing_to, class_weights = (
+        np.concatenate([getattr(tree, name) for tree in ensemble.trees])
+        for name in ("feature", "threshold", "missing_to", "class_weights")
+    )
+    is_split = feature >= 0
+    return BinaryTrees(
+        np.array([len(tree.feature) for tree in ensemble.trees], np.intp),
+        feature,
+        threshold[is_split],
+        missing_to[is_split] % 2 == 1,
+        np.concatenate(ensemble.tables)[~is_split, 0],
+        class_weights[~is_split],
+    )
+
+
+def as_ensemble(flat):
+    """The inverse of `as_flat`, for tests that walk a tree."""
+    if isinstance(flat, Ensemble):
+        return flat
+    is_split, n = flat.is_split, len(flat.feature)
+    threshold, goes_right = np.full(n, np.nan), np.zeros(n, int)
+    values, weights = np.zeros((n, 1)), np.zeros((n, 2))
+    threshold[is_split], goes_right[is_split] = flat.threshold, ~flat.missing_left
+    values[~is_split, 0], weights[~is_split] = flat.value, flat.class_weights
+    weights = sum_upwards(flat.sizes, is_split, weights)
+    parts, trees = np.split(np.arange(n), np.cumsum(flat.sizes)[:-1]), []
+    for own in parts:
+        taker = np.where(is_split[own], 2 * np.cumsum(is_split[own]) - 1 + goes_right[own], -1)
+        branch = np.append(0, np.arange(len(own) - 1) % 2)
+        n_children, branch, taker = (a.astype(np.int32) for a in (2 * is_split[own], branch, taker))
+        trees.append(
+            Tree(flat.feature[own], threshold[own], n_children, branch, weights[own], taker)
+        )
+    return Ensemble(trees, [values[own] for own in parts], False)
