@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.binning import BinnedRows, Binner
 from csboost._costboost.boosted_rows import HeldOutRows
 from csboost._costboost.boosting import Boosted, EarlyStopping, GradientBooster
-from csboost._costboost.calibration import fit_line
+from csboost._costboost.calibration import LineSums, fit_line
 from csboost._costboost.diagnostics import HEAD_ROWS, warn_if_dependent
 from csboost._costboost.features.base import FeatureSet
 from csboost._costboost.features.kinds import encode_for_class, find_numbers
@@ -239,7 +238,9 @@ def _refit(
 def _calibrate(
     boosted: Boosted, group_weight: float, slope: float | None = None
 ) -> tuple[float, float]:
-    sums_at = partial(boosted.held_out.total, HeldOutRows.line_sums)
+    def sums_at(slope: float, intercepts: Floats) -> LineSums:
+        return boosted.held_out.total(HeldOutRows.line_sums, slope, intercepts)
+
     slope, intercepts = fit_line(sums_at, np.array([boosted.prior]), group_weight, slope)
     return slope, float(intercepts[0])
 

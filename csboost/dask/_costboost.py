@@ -87,7 +87,7 @@ class ClusterRows(Generic[Stage]):
         function: Callable[Concatenate[Stage, Arguments], Next],
         *arguments: Arguments.args,
         **keywords: Arguments.kwargs,
-    ) -> "ClusterRows[Next]":
+    ) -> RowSource[Next]:
         derived = ClusterRows[Next](self._actors, self._numbers)
         self._actors.tell("derive", derived._number, self._number, function, arguments, keywords)
         return derived

@@ -132,4 +132,4 @@ def test_a_missing_value_takes_its_branch_or_is_shared(n_rows):
 def test_a_table_without_the_trees_columns_is_refused():
     ensemble = random_ensemble(np.random.default_rng(0), [[0.0]] * 3, [30])
     with pytest.raises(ValueError, match="lacks"):
-        ensemble.scores(np.zeros((5, 2)), 1)
+        as_flat(ensemble).scores_on(np.zeros((5, 2)), ThreadPool())

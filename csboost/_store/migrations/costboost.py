@@ -20,7 +20,8 @@ class OlderVars:
 
     @cached_property
     def _importances(self) -> Floats:
-        ensemble, n_columns = vars(self)["_ensemble"], vars(self)["n_features_in_"]
+        model: Any = self
+        ensemble, n_columns = model._ensemble, model.n_features_in_
         trees = {
             name: np.concatenate([getattr(tree, name) for tree in ensemble.trees])
             for name in ("feature", "n_children", "class_weights")
