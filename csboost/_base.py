@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from csboost._core.thread_pool import ThreadPool
-from csboost._data.names import check_columns, fitted_names
+from csboost._data.names import fitted_names, match_columns
 from csboost._data.records import is_records, read_records
 from csboost._data.table import Table, read_table
 from csboost._data.training import TrainingSet, read_training_set
@@ -43,14 +43,9 @@ class TableClassifier(Storable, ClassifierMixin, BaseEstimator, metaclass=ABCMet
     def _read(self, X: Any) -> Table:
         """X as given to a predicting method."""
         self._check_fitted()
-        table: Table
         if is_records(X):
-            table = read_records(X, fitted_names(self))
-        else:
-            table = read_table(X, allow_sparse=self._allow_sparse)
-            check_columns(self, table)
-        table.is_at_prediction = True
-        return table
+            return read_records(X, fitted_names(self))
+        return match_columns(self, read_table(X, allow_sparse=self._allow_sparse))
 
 
 class OwnLearner(TableClassifier):

@@ -188,6 +188,7 @@ class CostBoostClassifier(CostBoostPredictor, OlderVars):
             data.weights,
             self.categorical_features,
             keep_levels=self.monotonic_cst is not None,
+            with_quantities=True,
         )
         if data.table.is_sparse:
             n_filled = np.count_nonzero(np.diff(matrix.indptr))  # type: ignore[attr-defined]
@@ -288,4 +289,4 @@ def _read_constraints(given: Any, schema: Schema, names: list[Any]) -> NDArray[n
                 f"monotonic_cst constrains column {names[j]!r}, whose categories have no order. "
                 "Make it an ordered categorical or a number."
             )
-    return signs.astype(np.int8)
+    return signs.astype(np.int8)[schema.sources]

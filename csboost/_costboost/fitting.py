@@ -144,7 +144,7 @@ def _fit_class(
     pool: ThreadPool,
 ) -> _ClassFit:
     """A model of one class against the rest. `row_weight` is that of one distinct row."""
-    segments, n_columns = folded.segments, len(table.schema.columns)
+    segments, n_columns = folded.segments, len(table.schema.encoded_columns)
     group_weight = row_weight  # that of one independent observation
     if segments.has_groups:
         group_weight = max(_rounded(design_effect(folded.bucket_weights, positive)), row_weight)
@@ -256,7 +256,9 @@ def _combine(fits: list[_ClassFit], schema: Schema) -> Fields:
         "n_rounds_": max(one.n_kept for one in stoppings),
         "stop_reason_": "no_gain" if all(one.has_stalled for one in stoppings) else "n_estimators",
         "validation_loss_": np.sum(curves, axis=0),
-        "_importances": shares_of(np.sum([fit.gains for fit in fits], axis=0).clip(0)),
+        "_importances": shares_of(
+            schema.by_source(np.sum([fit.gains for fit in fits], axis=0)).clip(0)
+        ),
         "_model": without_unused_categories(TreeModel(schema, submodels, link, intercepts)),
     }
 

@@ -17,6 +17,3 @@ def check_aligned(**by_name: Any) -> None:
                 f"{name}.loc[{first}.index] to pair their rows by label, or {name}.to_numpy() to "
                 "pair them by position."
             )
-
-
-warn_if_misaligned = check_aligned

@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 
 from csboost._data.clock import category_text
 from csboost._data.column import Column, is_missing
-from csboost._data.misreading import misreading
 from csboost._data.series import compact, factorize
-from csboost._data.spelling import Category, is_case_sensitive, loosely, meaning_of, parsed
+from csboost._data.spelling import Category, Spellings, merge_spellings, parsed
 from csboost._utils.limits import CATEGORIES
 from csboost._utils.warnings import warn
 
@@ -22,6 +21,7 @@ from csboost._utils.warnings import warn
 Distinct = tuple[list[Category | None], NDArray[np.intp]]
 
 UNKNOWN = -1
+EXACT_INTEGERS = 2**53  # a float holds every integer below this
 _SINGLE_RANGE = 3e38
 
 
@@ -43,6 +43,8 @@ def distinct_values(column: Column) -> Distinct:
     else:
         numbers, inverse = np.unique(column.cells, return_inverse=True)
         distinct = numbers.tolist()
+        if numbers.dtype.kind in "iu":
+            return distinct, inverse
     name = column.name
     return [(v or None) if type(v) is str else _plain(v, name) for v in distinct], inverse
 
@@ -51,27 +53,22 @@ def weigh_categories(
     distinct: list[Category | None], inverse: NDArray[np.intp], weights: NDArray[np.float64]
 ) -> dict[Category, float]:
     totals = np.bincount(inverse, weights, len(distinct)).tolist()
-    found: dict[Category, float] = {}
-    for value, total in zip(distinct, totals, strict=True):
-        if value is not None:
-            found[value] = found.get(value, 0.0) + total
+    found: dict[Any, float] = dict(zip(distinct, totals, strict=True))
+    if len(found) < len(distinct):
+        found = _added(distinct, totals)
+    found.pop(None, None)
     return found
 
 
 def choose_categories(
-    name: Any,
-    weights: dict[Category, float],
-    n_known: int,
-    limit: int | None,
-    *,
-    is_declared: bool = False,
+    name: Any, weights: dict[Category, float], limit: int | None
 ) -> tuple[Category, ...]:
     """The categories in the order that settles ties: all, or the `limit` heaviest."""
     CATEGORIES.check(len(weights), f"Column {name!r}")
     weights = _as_one_type(weights)
+    if isinstance(next(iter(weights), None), str):
+        weights = _as_one_spelling(weights)
     categories = sorted(weights)
-    if sign := misreading(categories, weights, n_known, is_declared):
-        warn(f"Column {name!r} {sign}")
     if limit is not None and len(categories) > limit:
         warn(
             f"Column {name!r} has {len(categories)} categories. Binned trees use the {limit} "
@@ -86,7 +83,7 @@ class CodeBook:
 
     A file reader takes a column of codes for numbers or for text by the rows that it happens to
     see, so 3 stands for "3" or "03", and they for it. A float32 stands for the double that rounds
-    to it. One text never stands for another, unless both have the same `meaning_of`.
+    to it. One text never stands for another, unless they are `Spellings` of one thing.
     """
 
     def __init__(self, categories: Sequence[Category]) -> None:
@@ -101,41 +98,48 @@ class CodeBook:
         others = np.flatnonzero(codes == UNKNOWN)
         if len(others):
             given: list[Any] = list(map(values.__getitem__, others.tolist()))
-            if not self.is_text or set(map(type, given)) != {str} or self._by_meaning:
-                codes[others] = list(map(self.inexact, given))
+            codes[others] = list(map(self.inexact, given))
             codes[codes == UNKNOWN] = unseen
         return codes
 
     def inexact(self, value: Category) -> float:
-        """The code of a value that is not in `exact`, or UNKNOWN."""
+        """The code of a value that is not in `exact`, NaN for a blank, or UNKNOWN."""
         if isinstance(value, str):
+            if value.isspace():
+                return np.nan
             if self.is_text:
-                meanings = self._by_meaning
-                return meanings.get(meaning_of(value), UNKNOWN) if meanings else UNKNOWN
+                found = self._spellings.find(value)
+                return UNKNOWN if found is None else self.exact[found]
             if isinstance(value := parsed(value), str):
                 return UNKNOWN
         code = self._by_number.get(value, UNKNOWN)
-        if code == UNKNOWN and (single := _as_single(value)) in self._by_single:
+        if code != UNKNOWN:
+            return code
+        if EXACT_INTEGERS <= abs(value) < _SINGLE_RANGE and not self.has_long_codes:
+            return self._by_number.get(float(value), UNKNOWN)  # as fit had it
+        if (single := _as_single(value)) in self._by_single:
             number = self._by_single[single]
             return self._by_number[number] if single in (value, number) else UNKNOWN
-        return code
+        return UNKNOWN
 
-    def near(self, value: Category) -> Category | None:
-        """A category that an unknown value may be another spelling of."""
-        return self._by_spelling.get(loosely(value))
-
-    @cached_property
-    def is_case_sensitive(self) -> bool:
-        return is_case_sensitive(self.categories)
-
-    @cached_property
-    def has_numbers(self) -> bool:
-        """Whether any category is a number or a boolean, or spells one."""
-        return any(not isinstance(key, str) for key in self._by_spelling)
+    def check_not_rounded(self, values: Iterable[Any], name: Any) -> None:
+        """One missing value makes a file reader turn a column of long codes into floats."""
+        for value in values:
+            if type(value) is float and abs(value) >= EXACT_INTEGERS and self.has_long_codes:
+                raise ValueError(
+                    f"Column {name!r} holds codes above 2**53 as floats, such as {value:.0f}, "
+                    "which have lost their last digits. Read the column as text or as integers "
+                    "that may be missing, as with dtype='Int64'."
+                )
 
     @cached_property
-    def _by_spelling(self) -> dict[Category, Category]:
-        return dict(zip(map(loosely, self.categories), self.categories, strict=True))
+    def has_long_codes(self) -> bool:
+        """Whether any category is an integer that a float may not hold."""
+        return any(type(one) is int and abs(one) >= EXACT_INTEGERS for one in self._by_number)
+
+    @cached_property
+    def _spellings(self) -> Spellings:
+        return Spellings(map(str, self.categories))
 
     @cached_property
     def _by_number(self) -> dict[Category, float]:
@@ -147,11 +151,6 @@ class CodeBook:
     @cached_property
     def _by_single(self) -> dict[Any, Any]:
         return _by_key(self._by_number, _as_single)
-
-    @cached_property
-    def _by_meaning(self) -> dict[Any, float]:
-        texts = [one for one in map(str, self.categories) if one[:1] in "([" or not one.isascii()]
-        return {key: self.exact[text] for key, text in _by_key(texts, meaning_of).items()}
 
 
 def _by_key(values: Iterable[Any], key_of: Callable[[Any], Hashable]) -> dict[Any, Any]:
@@ -184,11 +183,23 @@ def _as_one_type(weights: dict[Category, float]) -> dict[Category, float]:
     if str not in (kinds := set(map(type, weights))) or len(kinds) == 1:
         return weights
     texts = _texts_by_number(weights)
-    merged: dict[Category, float] = {}
-    for value, weight in weights.items():
-        text = texts.get(value, str(value))
-        merged[text] = merged.get(text, 0.0) + weight
-    return merged
+    return _added([texts.get(value, str(value)) for value in weights], weights.values())
+
+
+def _as_one_spelling(weights: dict[Any, float]) -> dict[Category, float]:
+    """Blanks are left out, as they are missing values."""
+    if any(map(str.isspace, weights)):
+        weights = {text: weight for text, weight in weights.items() if not text.isspace()}
+    if not (usual := merge_spellings(weights)):
+        return weights
+    return _added([usual.get(text, text) for text in weights], weights.values())
+
+
+def _added(values: Iterable[Any], weights: Iterable[float]) -> dict[Any, float]:
+    totals: dict[Any, float] = {}
+    for value, weight in zip(values, weights, strict=True):
+        totals[value] = totals.get(value, 0.0) + weight
+    return totals
 
 
 def _plain(value: Any, name: Any) -> Category | None:
@@ -203,4 +214,4 @@ def _plain(value: Any, name: Any) -> Category | None:
     if np.isinf(number := float(value)):
         raise ValueError(f"X contains infinity, in column {name!r}; use NaN for a missing value.")
     # A missing value turns a column of integers into floats.
-    return int(number) if number.is_integer() else number
+    return int(number) if number.is_integer() and abs(number) < EXACT_INTEGERS else number

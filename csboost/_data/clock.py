@@ -1,7 +1,6 @@
 """Dates, times and durations as seconds, which are the same whatever their unit or library."""
 
 import datetime as dt
-import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -14,19 +13,20 @@ from csboost._data.kinds import ColumnKind
 from csboost._utils.typing import Floats
 
 DAY = 86_400
+_DAYLIGHT_SAVING = 3600  # seconds
 _TIME_TYPES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
 _MAY_BE_MISSING = (str, float, np.floating, dt.datetime)
 _EPOCH = dt.datetime(1970, 1, 1)
 _UTC_EPOCH = _EPOCH.replace(tzinfo=dt.UTC)
 _FIRST, _LAST = -62_135_000_000, 253_402_000_000  # within the years that Python has
-_OFFSET = re.compile(r"(?:UTC)?([-+])(\d\d):?(\d\d)?(?::(\d\d))?")
-_ZONE_FILE = re.compile(r"tzfile\('(?:.*zoneinfo/)?(.+)'\)")
 
 
 class TimeType(NamedTuple):
     """What some seconds stand for. With a zone they are instants, counted from 1970 in UTC."""
 
     kind: ColumnKind
+    # An IANA name or an offset such as "+05:30". With several, joined by commas, each moment is
+    # read by its own clock.
     zone: str | None = None
 
     def __str__(self) -> str:
@@ -39,13 +39,25 @@ class TimeType(NamedTuple):
         return self.kind is other.kind and (self.zone is None) == (other.zone is None)
 
 
+class Moments(NamedTuple):
+    seconds: Floats
+    time: TimeType | None  # None if all are missing
+    utc_offsets: Floats | None = None  # of each, if no one zone gives them
+
+
+_NAIVE = TimeType(ColumnKind.DATETIME)
+
+
 def common_type(types: Iterable[TimeType], name: Any) -> TimeType:
-    """The type of a column whose parts have these. Several zones become UTC."""
+    """The type of a column whose parts have these."""
     first, *others = dict.fromkeys(types)
     for other in others:
         if not first.is_like(other):
             raise ValueError(f"Column {name!r} holds both {first} and {other}; convert one kind.")
-    return first._replace(zone="UTC") if others else first
+    if not others:
+        return first
+    zones = {zone for time in (first, *others) for zone in str(time.zone).split(",")}
+    return first._replace(zone=",".join(sorted(zones)))
 
 
 def is_time_type(kind: type) -> bool:
@@ -71,29 +83,30 @@ def array_seconds(values: NDArray[Any], name: Any) -> tuple[Floats, TimeType]:
     return seconds, TimeType(ColumnKind.DATETIME if is_date else ColumnKind.DURATION)
 
 
-def object_seconds(cells: Iterable[Any], name: Any) -> tuple[Floats, TimeType | None]:
-    """Of Python objects and ISO 8601 text. There is no type if all are missing."""
+def object_seconds(cells: Any, name: Any) -> Moments:
+    """Of a sequence of Python objects."""
     found = [cell_seconds(cell, name) for cell in cells]
-    types = [time for _, time in found if time is not None]
     seconds = np.array([value for value, _ in found], np.float64)
-    return seconds, common_type(types, name) if types else None
+    types = [time for _, time in found if time is not None]
+    if not types:
+        return Moments(seconds, None)
+    common = common_type(types, name)
+    if "," not in (common.zone or ""):
+        return Moments(seconds, common)
+    pairs = zip(cells, found, strict=True)
+    offsets = [_span(cell.utcoffset()) if time else np.nan for cell, (_, time) in pairs]
+    return Moments(seconds, common, np.array(offsets))
 
 
 def cell_seconds(cell: Any, name: Any) -> tuple[float, TimeType | None]:
     if cell is None or (isinstance(cell, _MAY_BE_MISSING) and (cell != cell or cell == "")):
         return np.nan, None
-    if isinstance(cell, str):
-        cell = _parsed(cell, name)
-    elif type(cell).__name__ == "Period":
+    if type(cell).__name__ == "Period":
         cell = cell.start_time
     if isinstance(cell, dt.datetime):
-        if hasattr(cell, "to_datetime64"):  # pandas has nanoseconds, and years past 9999
-            seconds = float(array_seconds(np.array([cell.to_datetime64()]), name)[0][0])
-        else:
-            seconds = _span(cell - (_EPOCH if cell.tzinfo is None else _UTC_EPOCH))
-        return seconds, TimeType(ColumnKind.DATETIME, zone_name(cell.tzinfo))
+        return _datetime_seconds(cell, name)
     if isinstance(cell, dt.date):
-        return _span(cell - _EPOCH.date()), TimeType(ColumnKind.DATETIME)
+        return _span(cell - _EPOCH.date()), _NAIVE
     if isinstance(cell, dt.timedelta):
         return _span(cell), TimeType(ColumnKind.DURATION)
     if isinstance(cell, dt.time):
@@ -110,31 +123,65 @@ def cell_seconds(cell: Any, name: Any) -> tuple[float, TimeType | None]:
 
 
 def zone_name(zone: Any) -> str | None:
-    """A tzinfo of any library, or its name, as an IANA name or an offset such as "+05:30"."""
-    if zone is None or isinstance(zone, str):
-        return zone
-    if name := getattr(zone, "key", None) or getattr(zone, "zone", None):
+    """A tzinfo of any library as an IANA name or an offset; None if it has neither."""
+    # Where zoneinfo, pytz and dateutil keep the name.
+    name = getattr(zone, "key", None) or getattr(zone, "zone", None)
+    name = name or getattr(zone, "_filename", "").partition("zoneinfo/")[2]
+    if name:
         return str(name)
-    if (offset := zone.utcoffset(None)) is not None:
-        return str(dt.timezone(offset)).removeprefix("UTC") or "UTC"
-    found = _ZONE_FILE.fullmatch(repr(zone))  # dateutil tells its zone's name in no other way
-    return found[1] if found and not found[1].startswith("/") else "UTC"
+    return _offset_name(zone.utcoffset(None)) if zone.utcoffset(None) is not None else None
+
+
+def zone_of_offsets(offsets: Floats) -> str:
+    distinct = np.unique(offsets[~np.isnan(offsets)]).tolist() or [0]
+    return ",".join(sorted(_offset_name(dt.timedelta(seconds=offset)) for offset in distinct))
 
 
 @lru_cache
 def zone_of(name: str) -> dt.tzinfo:
-    if name == "UTC":
-        return dt.UTC
-    if found := _OFFSET.fullmatch(name):
-        hours, minutes, seconds = (int(part or 0) for part in found.groups()[1:])
-        offset = dt.timedelta(hours=hours, minutes=minutes, seconds=seconds)
-        return dt.timezone(-offset if found[1] == "-" else offset)
+    offset = name.removeprefix("UTC") or "+00:00"
     try:
+        if offset[0] in "+-":
+            return dt.timezone(
+                dt.time.fromisoformat(f"00:00{offset}").utcoffset() or dt.timedelta()
+            )
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError):
         raise ValueError(
             f"The time zone {name!r:.60} is unknown here; pip install tzdata may help."
         ) from None
+
+
+def own_clock(moments: Moments) -> Floats:
+    """What each moment's own clock shows, as seconds since it showed 1970."""
+    seconds, time, offsets = moments
+    if offsets is not None:
+        return seconds + offsets
+    return seconds if time is None or time.zone is None else wall_clock(seconds, time.zone)
+
+
+def fitted_clock(moments: Moments, zone: str, name: Any) -> Floats:
+    """What the clock of a column that had this zone in fit shows at each moment."""
+    fixed = [zone_of(one).utcoffset(None) for one in zone.split(",")]
+    if fixed in ([None], [dt.timedelta()]):
+        return wall_clock(moments.seconds, zone)
+    shown = own_clock(moments)
+    offsets = [offset.total_seconds() for offset in fixed if offset is not None]
+    if len(offsets) < len(fixed) or np.ptp(offsets) > _DAYLIGHT_SAVING:
+        return shown  # the rows come from several places
+    # Offsets do not say when a place changes its clocks, so one that is near them is trusted.
+    given = np.round(shown - moments.seconds)
+    is_foreign = (given < max(offsets) - _DAYLIGHT_SAVING) | (
+        given > min(offsets) + _DAYLIGHT_SAVING
+    )
+    if 0 not in offsets:
+        is_foreign |= given == 0
+    if len(offsets) > 1 and is_foreign.any():
+        raise ValueError(
+            f"Column {name!r} held local times with the offsets {zone} in fit, but holds "
+            f"{moments.time}. Offsets do not name a time zone, so convert them to that local time."
+        )
+    return np.where(is_foreign, moments.seconds + offsets[0], shown)
 
 
 def wall_clock(instants: Floats, zone: str) -> Floats:
@@ -178,6 +225,30 @@ def category_text(seconds: float, time: TimeType | None) -> str | None:
     return time_text(seconds, time.kind) + ("" if time.zone is None else " UTC")
 
 
+def iso_text(cell: Any, name: Any) -> str | None:
+    """A date, time or duration as text that reads as the same one."""
+    seconds, time = cell_seconds(cell, name)
+    return cell.isoformat() if time and time.zone else category_text(seconds, time)
+
+
+def _datetime_seconds(cell: Any, name: Any) -> tuple[float, TimeType]:
+    epoch, time = _EPOCH, _NAIVE
+    if cell.tzinfo is not None:
+        zone = zone_name(cell.tzinfo) or _offset_name(cell.utcoffset())
+        epoch, time = _UTC_EPOCH, TimeType(ColumnKind.DATETIME, zone)
+    if not dt.MINYEAR <= cell.year <= dt.MAXYEAR:  # as pandas allows
+        return float(array_seconds(np.array([cell.to_datetime64()]), name)[0][0]), time
+    # Python's subtraction is many times quicker than that of a pandas Timestamp.
+    span = dt.datetime.__sub__(cell, epoch)
+    nanoseconds = span.microseconds * 1000 + getattr(cell, "nanosecond", 0)
+    return span.days * DAY + span.seconds + nanoseconds / 10**9, time
+
+
+@lru_cache
+def _offset_name(offset: dt.timedelta) -> str:
+    return str(dt.timezone(offset)).removeprefix("UTC") or "UTC"
+
+
 def _offsets(instants: Floats, zone: str) -> Floats:
     return np.array([utc_offset(instant, zone) for instant in instants.tolist()], np.float64)
 
@@ -185,16 +256,3 @@ def _offsets(instants: Floats, zone: str) -> Floats:
 def _span(span: dt.timedelta) -> float:
     nanoseconds = span.microseconds * 1000 + getattr(span, "nanoseconds", 0)
     return span.days * DAY + span.seconds + nanoseconds / 10**9
-
-
-def _parsed(text: str, name: Any) -> dt.datetime | dt.time:
-    """Only ISO 8601 is read, as 01/02/2024 has two meanings."""
-    text = text.strip()
-    iso = text.replace("/", "-", 2) if text[4:5] == "/" else text
-    try:
-        return (dt.time if text[2:3] == ":" else dt.datetime).fromisoformat(iso)
-    except ValueError:
-        raise ValueError(
-            f"Column {name!r} is for dates, times or durations, but holds the text {text!r:.60}. "
-            "Convert it: text is read only in the forms 2024-05-31, 2024-05-31 13:30 and 13:30."
-        ) from None

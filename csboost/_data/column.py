@@ -18,6 +18,7 @@ from csboost._data.clock import (
     category_text,
     cell_seconds,
     is_time_type,
+    iso_text,
     object_seconds,
 )
 from csboost._data.series import Cells, compact, factorize, objects
@@ -40,7 +41,10 @@ class Column:
     # Of a sparse column, the rows that it lists. One more entry, if any, stands for all the others.
     stored_rows: NDArray[np.intp] | None = None
     n_others: int = 0
-    is_text: bool = False  # as in `Cells`
+    # As in `Cells`.
+    is_text: bool = False
+    is_categorical: bool = False
+    utc_offsets: Floats | None = None
 
     @property
     def values(self) -> NDArray[Any]:
@@ -66,36 +70,33 @@ class Column:
 
 def make_column(name: Any, read: Cells, rows: NDArray[np.intp] | None, as_nominal: bool) -> Column:
     """Nominal if its type is, or if asked to be. Dates are nominal only if asked to be."""
-    cells, index, is_categorical, time, is_text = read
-    if rows is not None and index is not None:
-        kept, index = compact(index[rows], len(cells))
-        cells = cells[kept]
-    elif rows is not None:
-        cells = cells[rows]
+    cells, index, is_categorical, time, is_text, offsets = _of_rows(read, rows)
     if is_text:
         return Column(name, cells, True, index, is_text=True)
-    if index is None and cells.dtype.kind == "O" and any(type(c) is str and c for c in cells[:20]):
-        # Text is looked at once for each distinct value. A cell with no hash is refused below.
-        with suppress(TypeError):
-            cells, index = factorize(cells)
-    if cells.dtype.kind in "Mm":
-        cells, time = array_seconds(cells, name)
     if cells.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: column {name!r}.")
+    if cells.dtype.kind in "Mm":
+        cells, time = array_seconds(cells, name)
     if cells.dtype.kind not in "fiub":
-        cells, time = _read_objects(
-            name, cells.astype(object, copy=False), as_nominal, is_categorical
+        cells = cells.astype(object, copy=False)
+        if index is None and any(type(cell) is str and cell for cell in cells[:20]):
+            # Text is looked at once for each distinct value. A cell with no hash is refused below.
+            with suppress(TypeError):
+                cells, index = factorize(cells)
+        cells, time, offsets = _read_objects(name, cells, as_nominal, is_categorical)
+        is_nominal = cells.dtype.kind == "O"
+        return Column(
+            name, cells, is_nominal, index, time, is_categorical=is_categorical, utc_offsets=offsets
         )
-        return Column(name, cells, cells.dtype.kind == "O", index, time)
     if time is not None and as_nominal:
         distinct, index = np.unique(cells, return_inverse=True)
-        return Column(
-            name, objects([category_text(x, time) for x in distinct.tolist()]), True, index
-        )
+        texts = [category_text(seconds, time) for seconds in distinct.tolist()]
+        return Column(name, objects(texts), True, index)
     if cells.dtype == np.longdouble:
         with np.errstate(over="ignore"):  # infinity is refused later
             cells = cells.astype(np.float64)
-    return Column(name, cells, as_nominal or cells.dtype.kind == "b", None, time)
+    is_nominal = as_nominal or cells.dtype.kind == "b"
+    return Column(name, cells, is_nominal, None, time, utc_offsets=offsets)
 
 
 def is_missing(value: Any) -> bool:
@@ -118,19 +119,32 @@ def as_float(number: Any) -> float:
         return np.nan
 
 
+def _of_rows(read: Cells, rows: NDArray[np.intp] | None) -> Cells:
+    if rows is None:
+        return read
+    if read.index is not None:
+        kept, index = compact(read.index[rows], len(read.values))
+        return read._replace(values=read.values[kept], index=index)
+    offsets = None if read.utc_offsets is None else read.utc_offsets[rows]
+    return read._replace(values=read.values[rows], utc_offsets=offsets)
+
+
 def _read_objects(
     name: Any, cells: NDArray[Any], as_nominal: bool, is_categorical: bool
-) -> tuple[NDArray[Any], TimeType | None]:
-    """Plain objects if the column is nominal, else floats."""
+) -> tuple[NDArray[Any], TimeType | None, Floats | None]:
+    """Plain objects if the column is nominal, else floats; and the rest of `Moments`."""
     kinds = set(map(type, cells.tolist()))
     missing = {kind for kind in kinds if kind.__name__ in MISSING_TYPES}
     if missing - {type(None)}:
         cells = with_missing(cells, _where(missing, cells))
     kinds -= missing
     if times := set(filter(is_time_type, kinds)):
-        if not as_nominal and not (is_categorical and str in kinds):
+        if as_nominal:
+            cells = _converted(cells, times, lambda cell: category_text(*cell_seconds(cell, name)))
+        elif str in kinds and any(type(cell) is str and cell for cell in cells):
+            cells = _converted(cells, times, lambda cell: iso_text(cell, name))
+        else:
             return object_seconds(cells, name)
-        cells = _converted(cells, times, lambda cell: category_text(*cell_seconds(cell, name)))
     as_nominal |= is_categorical
     if foreign := {kind for kind in kinds - times if not issubclass(kind, _PLAIN_TYPES)}:
         if not as_nominal:
@@ -145,13 +159,13 @@ def _read_objects(
     if wide := {kind for kind in kinds if issubclass(kind, _WIDE_TYPES)}:
         cells = _converted(cells, wide, as_float)
     if as_nominal or any(issubclass(kind, bool | np.bool_) for kind in kinds):
-        return cells, None
+        return cells, None, None
     if any(issubclass(kind, str | bytes) for kind in kinds):
         if any(isinstance(cell, str) and cell for cell in cells):
-            return cells, None
+            return cells, None, None
         cells = with_missing(cells, cells == "")
     try:
-        return cells.astype(np.float32 if kinds == {np.float32} else np.float64), None
+        return cells.astype(np.float32 if kinds == {np.float32} else np.float64), None, None
     except OverflowError:
         raise ValueError(f"Column {name!r} holds a number too large for a float.") from None
 

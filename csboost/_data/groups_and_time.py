@@ -7,8 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csboost._data.categories import Category, distinct_values
-from csboost._data.clock import object_seconds, wall_clock
+from csboost._data.clock import Moments, own_clock
 from csboost._data.column import Column, make_column
+from csboost._data.column_type import ColumnType
+from csboost._data.kinds import ColumnKind
+from csboost._data.named import as_numbers, type_of_column
 from csboost._data.selection import drop_columns, get_column, table_of
 from csboost._data.series import Cells, objects, read_series
 from csboost._utils.typing import Floats
@@ -40,25 +43,20 @@ def distinct_groups(groups: Any, n_rows: int) -> tuple[list[Category], NDArray[n
     return ordered, np.array([position[value] for value in distinct], np.intp)[inverse]
 
 
-def read_time(time: Any, n_rows: int) -> Floats:
-    """For putting rows in order: numbers as they are, and dates as seconds since 1970 in UTC."""
-    column = one_per_row(time, n_rows, "time")
-    cells = column.cells
-    if cells.dtype.kind == "O":
-        cells, _ = object_seconds(cells, "time")
-    values = column.expand(cells).astype(np.float64)
-    _refuse(~np.isfinite(values), "time")
-    return values
+def read_time(time: Any, n_rows: int, fitted: ColumnType | None = None) -> Floats:
+    """For putting rows in order: numbers as they are, and dates as seconds since 1970 in UTC.
+
+    `fitted` is the type of the whole column, if these are only some of its rows.
+    """
+    return _time_column(time, n_rows, fitted).values.astype(np.float64)
 
 
 def read_local_time(time: Any, n_rows: int) -> tuple[Floats, bool]:
     """For the calendar: as `read_time`, but by the dates' own clock; and whether they are dates."""
-    column = one_per_row(time, n_rows, "time")
-    found = object_seconds(column.cells, "time")[1] if column.is_nominal else column.time
-    seconds = read_time(time, n_rows)
-    if found is not None and found.zone is not None:
-        seconds = wall_clock(seconds, found.zone)
-    return seconds, found is not None and found.kind.value == "datetime"
+    column = _time_column(time, n_rows, None)
+    shown = own_clock(Moments(column.cells, column.time, column.utc_offsets))
+    are_dates = column.time is not None and column.time.kind is ColumnKind.DATETIME
+    return column.expand(shown).astype(np.float64), are_dates
 
 
 def one_per_row(values: Any, n_rows: int, name: str, *, as_nominal: bool = False) -> Column:
@@ -76,6 +74,17 @@ def one_per_row(values: Any, n_rows: int, name: str, *, as_nominal: bool = False
         )
     cells = read_series(held, name, as_nominal) if isinstance(held, nw.Series) else Cells(held)
     return make_column(name, cells, None, as_nominal)
+
+
+def _time_column(time: Any, n_rows: int, fitted: ColumnType | None) -> Column:
+    column = one_per_row(time, n_rows, "time")
+    if column.cells.dtype.kind == "O":
+        own = type_of_column(column) if fitted is None or fitted.format is None else fitted
+        if own.kind is ColumnKind.CATEGORICAL:
+            own = as_numbers(column, "time, which takes dates or numbers,")
+        column = own.parsed(column)
+    _refuse(~np.isfinite(column.values), "time")
+    return column
 
 
 def _named_values(X: Any, name: Any, argument: str) -> Any:

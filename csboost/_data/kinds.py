@@ -9,6 +9,7 @@ class ColumnKind(Enum):
     DATETIME = "datetime"  # seconds since 1970, by the clock of the time zone seen in fit
     TIME = "time"  # seconds since midnight
     DURATION = "duration"  # seconds
+    TEXT = "text"  # prose, which is read as words. Its encoded cell is only its length.
     EMPTY = "empty"  # it held nothing, so it has shown no type and may bring any later
 
     @property
@@ -27,5 +28,6 @@ _CONTENTS = {
     ColumnKind.DATETIME: "dates",
     ColumnKind.TIME: "times of day",
     ColumnKind.DURATION: "durations",
+    ColumnKind.TEXT: "prose",
     ColumnKind.EMPTY: "nothing",
 }

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from csboost._data.targets import check_labels, check_row_values, encode_labels
+from csboost._data.targets import check_raw_labels, check_row_values, class_positions, encode_labels
 from csboost._utils.typing import Floats
 
 
@@ -13,15 +13,15 @@ def read_known_labels(
     y: ArrayLike, sample_weight: ArrayLike | None, classes: NDArray[Any], n_rows: int
 ) -> tuple[NDArray[np.intp], Floats]:
     """Each row's position in `classes`, and its weight as a count of rows."""
-    seen, codes = encode_labels(check_labels(y, n_rows))
-    position = {label: k for k, label in enumerate(classes.tolist())}
-    if unknown := [label for label in seen.tolist() if label not in position]:
+    seen, codes = encode_labels(check_raw_labels(y, n_rows))
+    positions = class_positions(seen.tolist(), classes)
+    if None in positions:
+        unknown = [label for label, k in zip(seen.tolist(), positions, strict=True) if k is None]
         raise ValueError(
             f"y holds labels that the model was not fitted on, such as {unknown[:5]}; its classes "
-            f"are {list(position)}."
+            f"are {classes.tolist()}."
         )
-    positions = np.array([position[label] for label in seen.tolist()], np.intp)
-    return positions[codes], read_row_counts(sample_weight, n_rows)
+    return np.array(positions, np.intp)[codes], read_row_counts(sample_weight, n_rows)
 
 
 def read_row_counts(sample_weight: ArrayLike | None, n_rows: int) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csc_array, issparse
+from scipy.sparse import csc_array, hstack, issparse
 
 from csboost._data.column import Column
 from csboost._data.table import Rows, Table
@@ -24,7 +24,7 @@ class Entries(NamedTuple):
 def keep(values: NDArray[Any], column: Column, table: Table) -> Any:
     """The encoded `values` of a column, in the form that `stack` takes."""
     if values.dtype.kind == "f" and np.isinf(values).any():
-        raise _infinity_error(column.name)
+        raise infinity_error(column.name)
     if not table.is_sparse:
         return values
     rows = column.stored_rows
@@ -43,19 +43,31 @@ def unused(table: Table, n_rows: int) -> Any:
     return np.broadcast_to(np.float32(np.nan), n_rows)
 
 
-def stack(columns: list[Any], n_rows: int) -> Matrix:
-    if isinstance(columns[0], Entries):
-        rows, values = zip(*columns, strict=True)
-        starts = np.cumsum([0, *map(len, rows)])
-        starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts
+def stack(columns: dict[int, Any], shape: tuple[int, int]) -> Matrix:
+    """`columns` are by position, in increasing order. The others hold 0."""
+    if any(isinstance(column, Entries) for column in columns.values()):
+        rows, values = zip(*columns.values(), strict=True)
+        starts = np.zeros(shape[1] + 1, np.int64)
+        starts[np.array(list(columns)) + 1] = list(map(len, rows))
+        starts = starts.cumsum(dtype=np.int32 if starts.sum() < 2**31 else np.int64)
         data: Matrix = np.concatenate(values, dtype=_float_type(one.dtype for one in values))
-        return csc_array((data, np.concatenate(rows), starts), shape=(n_rows, len(columns)))
-    matrix: Matrix = np.empty(
-        (n_rows, len(columns)), _float_type(c.dtype for c in columns), order="F"
-    )
-    for j, column in enumerate(columns):
+        return csc_array((data, np.concatenate(rows), starts), shape=shape)
+    matrix: Matrix = np.zeros(shape, _float_type(c.dtype for c in columns.values()), order="F")
+    for j, column in columns.items():
         matrix[:, j] = column
     return matrix
+
+
+def replace_columns(matrix: Any, columns: dict[int, Any], width: int) -> Matrix:
+    """A sparse matrix with other columns at some positions, which may lie beyond its last."""
+    if not columns and width == matrix.shape[1]:
+        return matrix
+    n_rows, n_own = matrix.shape
+    # The last of the new columns is empty, and fills the positions that are not given.
+    sources = np.append(np.arange(n_own), np.full(width - n_own, n_own + len(columns)))
+    sources[list(columns)] = n_own + np.arange(len(columns))
+    new = stack(dict(enumerate(columns.values())), (n_rows, len(columns) + 1))
+    return csc_array(hstack([matrix, csc_array(new)], format="csc")[:, sources])
 
 
 def as_floats(array: Any) -> Matrix:
@@ -73,25 +85,19 @@ def numeric_rows(table: Table, rows: Rows) -> Any:
     return array
 
 
-def count_missing(matrix: Any) -> NDArray[np.intp]:
-    """For each column of an array of numbers, in which infinity is refused."""
-    counts = np.zeros(matrix.shape[1], np.intp)
+def infinite_columns(matrix: Any) -> list[int]:
+    """The columns of an array of numbers that hold infinity."""
     if matrix.dtype.kind != "f":
-        return counts
+        return []
     if issparse(matrix):
-        odd = np.flatnonzero(~np.isfinite(matrix.data))
-        columns = np.searchsorted(matrix.indptr, odd, side="right") - 1
-        if (infinite := np.isinf(matrix.data[odd])).any():
-            raise _infinity_error(int(columns[infinite.argmax()]))
-        return np.bincount(columns, minlength=len(counts))
-    step = max(_CELLS_AT_A_TIME // matrix.shape[1], 1)
-    for start in range(0, len(matrix), step):
-        block = matrix[start : start + step]
-        if not (is_finite := np.isfinite(block)).all():
-            if (infinite := np.isinf(block)).any():
-                raise _infinity_error(int(infinite.any(axis=0).argmax()))
-            counts += len(block) - is_finite.sum(axis=0, dtype=np.int32)
-    return counts
+        places = np.flatnonzero(np.isinf(matrix.data))
+        return np.unique(np.searchsorted(matrix.indptr, places, side="right") - 1).tolist()
+    # Blocks follow the order of the cells in memory.
+    lines = matrix.T if matrix.flags.f_contiguous else matrix
+    step = max(_CELLS_AT_A_TIME // lines.shape[1], 1)
+    if any(np.isinf(lines[start : start + step]).any() for start in range(0, len(lines), step)):
+        return np.flatnonzero(np.isinf(matrix).any(axis=0)).tolist()
+    return []
 
 
 def _float_type(dtypes: Iterable[np.dtype[Any]]) -> type:
@@ -99,5 +105,5 @@ def _float_type(dtypes: Iterable[np.dtype[Any]]) -> type:
     return np.float32 if all(np.can_cast(one, np.float32) for one in set(dtypes)) else np.float64
 
 
-def _infinity_error(name: Any) -> ValueError:
+def infinity_error(name: Any) -> ValueError:
     return ValueError(f"X contains infinity, in column {name!r}; use NaN for a missing value.")

@@ -6,29 +6,31 @@ from typing import Any
 
 import numpy as np
 
-from csboost._data.table import Table
+from csboost._data.table import Table, read_table
 from csboost._utils.text import one_line
 from csboost._utils.warnings import warn
 
 
 def declared_nominal(categorical_features: Any, names: list[Any]) -> set[int]:
     """The positions of the columns that `categorical_features` names, numbers or masks."""
-    given = categorical_features
-    if given is None or (isinstance(given, str) and given == "from_dtype"):
+    return declared_columns(categorical_features, names, "categorical_features", "from_dtype")
+
+
+def declared_columns(given: Any, names: list[Any], argument: str, default: str) -> set[int]:
+    """The positions of the columns that an argument lists; none if it is the word `default`."""
+    if given is None or (isinstance(given, str) and given == default):
         return set()
     if isinstance(given, str) or not np.iterable(given):
         raise ValueError(
-            "categorical_features must be 'from_dtype' or a list of column names, positions or "
-            f"booleans; got {given!r}."
+            f"{argument} must be {default!r} or a list of column names, positions or booleans; "
+            f"got {given!r}."
         )
     items = list(given)
     if items and all(isinstance(item, bool | np.bool_) for item in items):
         if len(items) != len(names):
-            raise ValueError(
-                f"categorical_features has {len(items)} booleans for {len(names)} columns."
-            )
+            raise ValueError(f"{argument} has {len(items)} booleans for {len(names)} columns.")
         return set(np.flatnonzero(items).tolist())
-    return {_position(item, names) for item in items}
+    return {_position(item, names, argument) for item in items}
 
 
 def input_attributes(table: Table) -> dict[str, Any]:
@@ -48,40 +50,45 @@ def fitted_names(estimator: Any) -> Sequence[str] | None:
     return getattr(estimator, "_column_labels", None) if names is None else names.tolist()
 
 
-def check_columns(estimator: Any, table: Table) -> None:
-    """Refuse a table whose columns are not those of fit, in scikit-learn's words.
+def match_columns(estimator: Any, table: Table) -> Table:
+    """The columns of fit, in its order: by name where both tables have names, else by position.
 
-    Its own check knows different kinds of frame in each version, and prints names unescaped.
+    The messages are in scikit-learn's words. Its own check knows different kinds of frame in each
+    version, and prints names unescaped.
     """
     fitted, owner = fitted_names(estimator), type(estimator).__name__
-    if fitted is not None and table.has_names and fitted in (table.names, _labels(table.names)):
-        return
-    if isinstance(fitted, tuple) and table.has_names:
-        _check_labels(_labels(table.names), fitted)
-    if isinstance(fitted, list):
-        if _has_text_names(table):
-            raise ValueError(describe_mismatch(table.names, fitted))
-        warn(f"X does not have valid feature names, but {owner} was fitted with feature names")
-    elif _has_text_names(table):
-        warn(f"X has feature names, but {owner} was fitted without feature names")
+    if fitted is not None and table.has_names:
+        if fitted == table.names:
+            return table
+        found = _labels(table.names)
+        position_of = {name: j for j, name in enumerate(found)}
+        if position_of.keys() >= set(fitted):
+            positions = [position_of[name] for name in fitted]
+            if positions == list(range(len(found))):
+                return table
+            return read_table(table.take_columns(positions), allow_sparse=True)
+        # A frame that was given no names has its positions for names.
+        if not _are_positions(found) and not _are_positions(fitted):
+            raise ValueError(describe_missing(found, fitted))
     if table.shape[1] != estimator.n_features_in_:
         raise ValueError(
             f"X has {table.shape[1]} features, but {owner} is expecting "
             f"{estimator.n_features_in_} features as input."
         )
+    if isinstance(fitted, list):
+        warn(f"X does not have valid feature names, but {owner} was fitted with feature names")
+    elif _has_text_names(table):
+        warn(f"X has feature names, but {owner} was fitted without feature names")
+    return table
 
 
-def describe_mismatch(found: Sequence[str], fitted: Sequence[str]) -> str:
+def describe_missing(found: Sequence[str], fitted: Sequence[str]) -> str:
+    """The names that fit did not have are listed too, as one may be a misspelling."""
     unseen, missing = sorted({*found} - {*fitted}), sorted({*fitted} - {*found})
     message = "The feature names should match those that were passed during fit.\n"
     if unseen:
         message += f"Feature names unseen at fit time:\n{_listed(unseen)}"
-    if missing:
-        message += f"Feature names seen at fit time, yet now missing:\n{_listed(missing)}"
-    if not unseen and not missing:
-        message += "Feature names must be in the same order as they were in fit.\n"
-        message += _moves(found, fitted)
-    return message
+    return f"{message}Feature names seen at fit time, yet now missing:\n{_listed(missing)}"
 
 
 def _has_text_names(table: Table) -> bool:
@@ -94,17 +101,17 @@ def _has_text_names(table: Table) -> bool:
     return True in is_text
 
 
-def _position(item: Any, names: list[Any]) -> int:
+def _position(item: Any, names: list[Any], argument: str) -> int:
     is_position = isinstance(item, Integral) and 0 <= int(item) < len(names)
     if isinstance(item, Hashable) and item in names:
         if is_position and names.index(item) != item:
             raise ValueError(
-                f"categorical_features holds {item!r}, which is the name of one column and the "
+                f"{argument} holds {item!r}, which is the name of one column and the "
                 "position of another; pass one boolean for each column."
             )
         return names.index(item)
     if not is_position:
-        raise ValueError(f"categorical_features holds {item!r}, which is not a column of X.")
+        raise ValueError(f"{argument} holds {item!r}, which is not a column of X.")
     return int(item)
 
 
@@ -112,21 +119,8 @@ def _labels(names: Iterable[Any]) -> tuple[str, ...]:
     return tuple(map(str, names))
 
 
-def _check_labels(found: tuple[str, ...], fitted: tuple[str, ...]) -> None:
-    if found == fitted:
-        return
-    if set(found) == set(fitted):
-        raise ValueError(f"Columns must be in the same order as in fit.\n{_moves(found, fitted)}")
-    # A frame that was given no names has its positions for names.
-    if len(found) != len(fitted) or _labels(range(len(found))) not in (found, fitted):
-        raise ValueError(
-            f"The columns of X are not those of fit. Missing: {sorted({*fitted} - {*found})[:5]}. "
-            f"Unseen in fit: {sorted({*found} - {*fitted})[:5]}."
-        )
-
-
-def _moves(found: Iterable[str], fitted: Iterable[str]) -> str:
-    return _listed([f"{a} is where {b} was" for a, b in zip(found, fitted, strict=False) if a != b])
+def _are_positions(names: Sequence[str]) -> bool:
+    return tuple(names) == _labels(range(len(names)))
 
 
 def _listed(items: list[str]) -> str:

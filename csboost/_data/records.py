@@ -9,14 +9,16 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._data.names import describe_mismatch
+from csboost._data.names import describe_missing
 from csboost._data.series import Cells, objects
 from csboost._data.table import Table
 
 
 def is_records(X: Any) -> bool:
+    if type(X) is dict:
+        return True
     first = X[0] if isinstance(X, list | tuple) and X else X
-    return isinstance(first, dict | Mapping) and not hasattr(first, "tocsr")  # as SciPy's DOK has
+    return isinstance(first, Mapping) and not hasattr(first, "tocsr")  # as SciPy's DOK has
 
 
 class Records(Table):
@@ -55,12 +57,12 @@ def read_records(X: Any, names: Sequence[str] | None) -> Records:
             "names. Fit it on a DataFrame, or pass each row as a list."
         )
     records = X if isinstance(X, list | tuple) else [X]
-    rows, size = [], len(names)
+    rows: list[list[Any]] = []
     for record in records:
         try:
             # Looking in a defaultdict would add to it.
-            if type(record) is dict and len(record) == size:
-                rows.append([record[name] for name in names])
+            if type(record) is dict:
+                rows.append(list(map(record.__getitem__, names)))
                 continue
         except KeyError:
             pass
@@ -72,10 +74,10 @@ def _row(record: Any, names: Sequence[str], which: str) -> list[Any]:
     if not isinstance(record, Mapping):
         raise TypeError(f"{which} of X is a {type(record).__name__}, but the first is a dict.")
     by_name = {str(key): value for key, value in record.items()}
-    if by_name.keys() != set(names) or len(by_name) < len(record):
+    if not by_name.keys() >= set(names) or len(by_name) < len(record):
         raise ValueError(
             f"{which} must have one key for each column, with None for a missing value. "
-            f"{describe_mismatch(list(by_name), names)}"
+            f"{describe_missing(list(by_name), names)}"
         )
     return [by_name[name] for name in names]
 

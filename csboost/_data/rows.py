@@ -1,90 +1,137 @@
 """Encodes a few rows cell by cell, which is far quicker than making an array of each column."""
 
 from collections.abc import Sequence
+from math import isfinite, nan
 from typing import Any
 
 import numpy as np
 
-from csboost._data.categories import UNKNOWN, CodeBook
-from csboost._data.clock import TimeType, cell_seconds, utc_offset
+from csboost._data.categories import EXACT_INTEGERS, UNKNOWN, CodeBook
+from csboost._data.clock import cell_seconds, is_time_type, utc_offset
 from csboost._data.column import MISSING_TYPES
 from csboost._data.column_type import ColumnType
+from csboost._data.formats import Format
 from csboost._data.kinds import ColumnKind
-from csboost._data.mismatch import sign_of
+from csboost._data.parsing import parse_text
 from csboost._data.precision import at_precision
-from csboost._utils.typing import Matrix
+from csboost._utils.typing import Floats
 
-_NUMBERS = frozenset([float, int, bool, np.float64, np.int64, np.bool_])
-_CATEGORIES = frozenset([str, float, int, bool])
-_NUMPY_CATEGORIES = frozenset([np.float64, np.int64, np.str_])
+_DOUBLES = frozenset([float, np.float64])
+_INTEGERS = frozenset([int, bool, np.int64, np.int32, np.bool_])
+_NO_FORMAT = Format()
 
 
 class RowEncoder:
-    """Takes the usual cells only. Others, and all errors and warnings, are for `Schema.encode`."""
+    """Encodes the usual cells. It leaves any column with another cell to be encoded whole."""
 
-    def __init__(self, columns: Sequence[ColumnType], books: dict[int, CodeBook]) -> None:
-        self._columns, self._books = columns, books
-        self._numeric = [j for j, one in enumerate(columns) if one.kind is ColumnKind.NUMERIC]
-        self._coded = [(j, book.exact.get) for j, book in books.items()]
-        self._others = sorted({*range(len(columns))} - {*self._numeric, *books})
-        narrow = {bits: [j for j in self._numeric if columns[j].bits == bits] for bits in (16, 32)}
+    def __init__(
+        self,
+        columns: dict[int, tuple[int, ColumnType]],
+        books: dict[int, CodeBook],
+        width: int,
+    ) -> None:
+        """`columns` has the source and the type of each column of the matrix that is wanted."""
+        self._zeros = [0.0] * width
+        self._numeric = [(k, j, one) for k, (j, one) in columns.items() if one.takes_any_number]
+        self._coded = [(k, books[k].exact.get, books[k]) for k in columns if k in books]
+        taken = {k for k, _, _ in self._numeric} | books.keys()
+        self._others = [(k, j, one) for k, (j, one) in columns.items() if k not in taken]
+        narrow = {bits: [k for k, _, one in self._numeric if one.bits == bits] for bits in (16, 32)}
         self._narrow = [(bits, np.array(own)) for bits, own in narrow.items() if own]
 
-    def encode(self, rows: Sequence[Sequence[Any]], unseen: float) -> Matrix | None:
-        try:
-            matrix = np.array([self._encode_row(row, unseen) for row in rows], np.float64)
-        except (TypeError, ValueError, ArithmeticError):
-            return None
-        if np.count_nonzero(np.isinf(matrix)):
-            return None
+    def encode(self, rows: Sequence[Sequence[Any]], unseen: float) -> tuple[Floats, set[int]]:
+        """The matrix, and its columns that are still to be encoded."""
+        unusual: set[int] = set()
+        matrix = np.array([self._encode_row(row, unseen, unusual) for row in rows], np.float64)
         for bits, own in self._narrow:
             matrix[:, own] = at_precision(matrix[:, own], bits)
-        return matrix
+        return matrix, unusual
 
-    def _encode_row(self, row: Sequence[Any], unseen: float) -> list[Any]:
-        cells = list(row)
-        for j in self._numeric:
-            if type(cells[j]) not in _NUMBERS:
-                cells[j] = _number(cells[j], self._columns[j].bits)
-        for j, get in self._coded:
-            code = get(cells[j])
-            cells[j] = _inexact(cells[j], self._books[j], unseen) if code is None else code
-        for j in self._others:
-            cells[j] = _seconds(cells[j], self._columns[j])
+    def _encode_row(self, row: Sequence[Any], unseen: float, unusual: set[int]) -> list[Any]:
+        cells: list[Any] = self._zeros.copy()
+        for k, j, column in self._numeric:
+            cell = row[j]
+            kind = type(cell)
+            if (kind is float and isfinite(cell)) or (kind is int and abs(cell) < EXACT_INTEGERS):
+                cells[k] = cell
+            elif (number := _number(cell, column)) is None:
+                unusual.add(k)
+            else:
+                cells[k] = number
+        for k, get, book in self._coded:
+            cell = row[k]
+            code = get(cell) if type(cell) is str else None
+            if code is None and (code := _code(cell, book, unseen)) is None:
+                unusual.add(k)
+            else:
+                cells[k] = code
+        for k, j, column in self._others:
+            if (value := _other(row[j], column)) is None:
+                unusual.add(k)
+            else:
+                cells[k] = value
         return cells
 
 
-def _number(cell: Any, bits: int) -> float:
-    if type(cell) in (np.float32, np.float16):
-        return cell if 8 * cell.itemsize == bits else at_precision(np.array([cell]), bits)[0]
-    return (
-        float(cell) if isinstance(cell, np.generic) and cell.dtype.kind in "iu" else _missing(cell)
-    )
+def _is_missing(cell: Any) -> bool:
+    kind = type(cell)
+    if kind in _DOUBLES:
+        return bool(cell != cell)
+    return kind.__name__ in MISSING_TYPES or (kind is str and not cell)
 
 
-def _missing(cell: Any) -> float:
-    if type(cell).__name__ in MISSING_TYPES or (type(cell) is str and not cell):
-        return np.nan
-    raise TypeError
+def _number(cell: Any, column: ColumnType) -> float | None:
+    kind = type(cell)
+    if kind is str:
+        cell = parse_text(cell, column.kind, column.format or _NO_FORMAT)
+    elif kind is np.float32:
+        cell = at_precision(np.array([cell]), column.bits)[0]
+    elif kind not in _DOUBLES and not (kind in _INTEGERS and abs(int(cell)) < EXACT_INTEGERS):
+        return nan if _is_missing(cell) else None
+    return cell if cell is not None and (isfinite(cell) or cell != cell) else None
 
 
-def _inexact(cell: Any, book: CodeBook, unseen: float) -> float:
-    cell = cell.item() if type(cell) in _NUMPY_CATEGORIES else cell
-    if type(cell) not in _CATEGORIES or cell == "":
-        return _missing(cell)
-    if type(cell) is float and not np.isfinite(cell):
-        return cell
-    if (code := book.inexact(cell)) == UNKNOWN and sign_of(cell, book):
-        raise ValueError
+def _code(cell: Any, book: CodeBook, unseen: float) -> float | None:
+    if _is_missing(cell):
+        return nan
+    kind = type(cell)
+    if kind in _DOUBLES and abs(cell) < EXACT_INTEGERS:
+        cell = int(cell) if cell.is_integer() else float(cell)
+    elif kind in _INTEGERS:
+        cell = int(cell)
+    elif kind is not str:
+        return None
+    code = book.exact[cell] if cell in book.exact else book.inexact(cell)
     return unseen if code == UNKNOWN else code
 
 
-def _seconds(cell: Any, column: ColumnType) -> float:
+def _other(cell: Any, column: ColumnType) -> float | None:
+    """Of a column of moments, of percentages, of prose or of nothing."""
     if column.kind is ColumnKind.EMPTY:
-        return np.nan
+        return nan
+    if type(cell) is str and cell:
+        if column.kind is ColumnKind.TEXT:
+            return len(cell)
+        if column.kind is ColumnKind.NUMERIC:
+            return _number(cell, column)
+        cell = parse_text(cell, column.kind, column.format or _NO_FORMAT)
+        if cell is None:
+            return None
+    if _is_missing(cell):
+        return nan
+    if not is_time_type(type(cell)) or isinstance(cell, np.generic):
+        return None
+    if column.kind is not ColumnKind.DATETIME and getattr(cell, "tzinfo", None):
+        return None
+    return _seconds(cell, column)
+
+
+def _seconds(cell: Any, column: ColumnType) -> float | None:
     seconds, time = cell_seconds(cell, None)
-    if time is None:
+    zone = column.zone
+    if time is None or time.kind is not column.kind or (time.zone is None) != (zone is None):
+        return None
+    if zone is None:
         return seconds
-    if not time.is_like(TimeType(column.kind, column.zone)):
-        raise ValueError
-    return seconds if column.zone is None else seconds + utc_offset(seconds, column.zone)
+    is_named = zone == "UTC" or ("/" in zone and "," not in zone)
+    return seconds + utc_offset(seconds, zone) if is_named else None

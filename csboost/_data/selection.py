@@ -3,19 +3,18 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import narwhals as nw
-
 from csboost._data.records import is_records, read_records
 from csboost._data.table import Table, read_table
 
 
 def table_of(X: Any) -> Table:
-    """Any table. Records have the columns that the first of them has."""
+    """Any table. The columns of records are the keys that they all have."""
     if isinstance(X, Table):
         return X
     if is_records(X):
-        first = X if isinstance(X, Mapping) else X[0]
-        return read_records(X, tuple(map(str, first)))
+        first, *others = _as_list(X)
+        shared = set(first).intersection(*(one for one in others if isinstance(one, Mapping)))
+        return read_records(X, tuple(str(key) for key in first if key in shared))
     return read_table(X, allow_sparse=True)
 
 
@@ -40,7 +39,7 @@ def select_columns(X: Any, names: Iterable[Any], argument: str) -> Any:
     positions = [position_of(table, name, argument) for name in names]
     if is_records(X):
         return [{name: record[name] for name in names} for record in _as_list(X)]
-    return _take_columns(table, positions)
+    return table.take_columns(positions)
 
 
 def drop_columns(X: Any, names: Iterable[Any]) -> Any:
@@ -57,16 +56,8 @@ def drop_columns(X: Any, names: Iterable[Any]) -> Any:
     kept = [j for j, name in enumerate(table.names) if name not in dropped]
     if not kept:
         raise ValueError(f"X has no column but {sorted(dropped, key=str)}, so it has no features.")
-    return X if len(kept) == table.shape[1] else _take_columns(table, kept)
+    return X if len(kept) == table.shape[1] else table.take_columns(kept)
 
 
 def _as_list(records: Any) -> Any:
     return [records] if isinstance(records, Mapping) else records
-
-
-def _take_columns(table: Table, positions: list[int]) -> Any:
-    if nw.dependencies.is_pandas_dataframe(table.native):
-        return table.native.iloc[:, positions]
-    if table.frame is None:
-        return table.native[:, positions]
-    return table.frame[:, positions].to_native()

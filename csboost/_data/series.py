@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csboost._core.text import factorize_text
-from csboost._data.clock import TimeType, array_seconds, zone_name
+from csboost._data.clock import TimeType, array_seconds, zone_name, zone_of_offsets
 from csboost._data.kinds import ColumnKind
+from csboost._utils.frames import plain_arrow
+from csboost._utils.typing import Floats
 
 _WORTH_FACTORIZING = 200  # rows; fewer are quicker made into Python objects one by one
 _WORTH_AN_ENUM = 4000  # the same, in polars
@@ -23,6 +25,7 @@ class Cells(NamedTuple):
     is_categorical: bool = False  # by its type
     time: TimeType | None = None  # if the values are seconds, what they stand for
     is_text: bool = False  # whether each value is known to be None or a str that is not empty
+    utc_offsets: Floats | None = None  # of each moment, if no one zone gives them
 
 
 def read_series(series: nw.Series[Any], name: Any, as_nominal: bool) -> Cells:
@@ -48,7 +51,7 @@ def read_pandas(series: Any, name: Any, as_nominal: bool) -> Cells:
     if isinstance(dtype, pd.ArrowDtype) or getattr(dtype, "storage", "") == "pyarrow":
         return _read_arrow(array.__arrow_array__(), name, as_nominal)
     if isinstance(dtype, pd.DatetimeTZDtype):
-        return _dates(array.tz_convert(None).to_numpy(), name, dtype.tz)
+        return _read_zoned(array, name)
     if isinstance(dtype, pd.PeriodDtype):
         return Cells(array.to_timestamp().to_numpy())
     if isinstance(dtype, pd.SparseDtype):
@@ -73,7 +76,7 @@ def ordered_levels(series: nw.Series[Any]) -> list[Any] | None:
         native = native.array.__arrow_array__()
     if not getattr(native.type, "ordered", False):
         return None
-    return merge_orders([chunk.dictionary.to_pylist() for chunk in native.chunks])
+    return merge_orders([_arrow_objects(chunk.dictionary) for chunk in native.chunks])
 
 
 def merge_orders(orders: list[Any]) -> Any:
@@ -107,7 +110,17 @@ def objects(cells: list[Any]) -> NDArray[np.object_]:
     return np.fromiter(cells, object, len(cells))
 
 
+def _read_zoned(array: Any, name: Any) -> Cells:
+    """pandas allows zones that have no name, such as `dateutil.tz.tzlocal()`."""
+    in_utc = array.tz_convert(None).to_numpy()
+    if zone := zone_name(array.tz):
+        return _dates(in_utc, name, zone)
+    offsets = (array.tz_localize(None).to_numpy() - in_utc) / np.timedelta64(1, "s")
+    return _dates(in_utc, name, zone_of_offsets(offsets))._replace(utc_offsets=offsets)
+
+
 def _read_arrow(array: Any, name: Any, as_nominal: bool) -> Cells:
+    array = plain_arrow(array)
     pa, kind = nw.dependencies.get_pyarrow(), array.type
     types = pa.types
     if array.null_count == len(array):
@@ -116,9 +129,8 @@ def _read_arrow(array: Any, name: Any, as_nominal: bool) -> Cells:
         return _read_text(array)
     if types.is_dictionary(kind):
         return _read_dictionary(array)
-    if getattr(kind, "extension_name", "") == "arrow.bool8":
-        storage = pa.chunked_array([chunk.storage for chunk in array.chunks])
-        return _read_arrow(storage.cast(pa.bool_()), name, as_nominal)
+    if _is_from_pandas(kind):
+        return read_pandas(array.to_pandas(), name, as_nominal)
     if types.is_floating(kind) or (types.is_integer(kind) and not as_nominal):
         return Cells(array.to_numpy())
     if types.is_time(kind):
@@ -165,7 +177,12 @@ def _arrow_index(indices: Any) -> NDArray[np.intp]:
 def _arrow_objects(array: Any) -> list[Any]:
     if str(array.type).endswith("string"):  # by far the quicker way
         return array.to_numpy(zero_copy_only=False).tolist()
-    return array.to_pylist()
+    return array.to_pandas().tolist() if _is_from_pandas(array.type) else array.to_pylist()
+
+
+def _is_from_pandas(kind: Any) -> bool:
+    """Whether an Arrow type holds periods or intervals, whose storage means nothing alone."""
+    return getattr(kind, "extension_name", "").startswith("pandas.")
 
 
 def _read_polars(series: Any, name: Any, as_nominal: bool) -> Cells:
@@ -200,9 +217,9 @@ def _factorized(distinct: list[Any], index: NDArray[Any]) -> Cells:
     return Cells(objects(distinct), index)
 
 
-def _dates(values: NDArray[Any], name: Any, zone: Any) -> Cells:
+def _dates(values: NDArray[Any], name: Any, zone: str | None) -> Cells:
     seconds, time = array_seconds(values, name)
-    return Cells(seconds, time=time._replace(zone=zone_name(zone)))
+    return Cells(seconds, time=time._replace(zone=zone))
 
 
 def _times(since_midnight: Any, name: Any) -> Cells:

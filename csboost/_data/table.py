@@ -38,7 +38,6 @@ class Table(ABC):
     has_names = False
     is_numeric_array = False  # dense or sparse
     is_sparse = False  # if so, its encoding is sparse too
-    is_at_prediction = False  # if so, encoding warns of columns that are unlike those of fit
 
     @property
     def frame(self) -> nw.DataFrame[Any] | None:
@@ -70,6 +69,16 @@ class Table(ABC):
     def plain_rows(self) -> Sequence[Sequence[Any]] | None:
         """The cells as Python objects; None if that is slow, or would lose their precision."""
         return None
+
+    def float_array(self) -> NDArray[Any] | None:
+        """All cells at once, if this is a frame of one type of float that is quick to convert."""
+        return None
+
+    def take_columns(self, positions: list[int]) -> Any:
+        """In the user's own type."""
+        if self.frame is None:
+            return self.native[:, positions]
+        return self.frame[:, positions].to_native()
 
     def take(self, rows: NDArray[np.intp]) -> Any:
         return self.native[rows] if self.frame is None else self.frame[rows].to_native()
@@ -106,6 +115,22 @@ class ArrayTable(Table):
 
     def _cells(self, position: int, as_nominal: bool) -> Cells:
         return Cells(self.native[:, position])
+
+
+class StructuredTable(Table):
+    """A NumPy array with named fields, such as `scipy.io.arff.loadarff` gives."""
+
+    has_names = True
+
+    def __init__(self, array: Any) -> None:
+        self.native, self.names = array, list(array.dtype.names)
+        self.shape = checked_shape((len(array), len(self.names)))
+
+    def take_columns(self, positions: list[int]) -> Any:
+        return self.native[[self.names[j] for j in positions]]
+
+    def _cells(self, position: int, as_nominal: bool) -> Cells:
+        return Cells(self.native[self.names[position]])
 
 
 class SparseTable(ArrayTable):
@@ -168,18 +193,18 @@ class PandasTable(FrameTable):
             name, count = Counter(map(repr, self.names)).most_common(1)[0]
             raise ValueError(f"Expected unique column names, but X has {name} {count} times.")
         self._dtypes = frame.dtypes.tolist()
-        self.is_sparse = nw.dependencies.get_pandas().SparseDtype in set(map(type, self._dtypes))
+        pandas, self._dtype_classes = nw.dependencies.get_pandas(), set(map(type, self._dtypes))
+        self.is_sparse = pandas.SparseDtype in self._dtype_classes
+        if pandas.ArrowDtype in self._dtype_classes:
+            self.native = with_plain_types(frame)
+        self._columns: dict[int, Any] = {}
 
     @cached_property
     def _frame(self) -> nw.DataFrame[Any]:  # type: ignore[override]
         return nw.from_native(self.native, eager_only=True)
 
-    @cached_property
-    def _series(self) -> list[Any]:
-        return [series for _, series in self.native.items()]
-
     def levels(self, position: int) -> list[Any] | None:
-        return ordered_levels(nw.from_native(self._series[position], series_only=True))
+        return ordered_levels(nw.from_native(self.native_column(position), series_only=True))
 
     def plain_rows(self) -> Sequence[Sequence[Any]] | None:
         n_rows, lossy = self.shape[0], list(filter(_is_lossy, self._dtypes))
@@ -193,13 +218,27 @@ class PandasTable(FrameTable):
         return with_plain_types(self.native).iloc[rows]
 
     def native_column(self, position: int) -> Any:
-        return self.native.iloc[:, position]
+        if position not in self._columns:
+            name = self.names[position]
+            # By name is the quicker way, but a name that is not text may select something else.
+            is_plain = type(name) is str
+            self._columns[position] = (
+                self.native[name] if is_plain else self.native.iloc[:, position]
+            )
+        return self._columns[position]
+
+    def float_array(self) -> NDArray[Any] | None:
+        is_uniform = len(self._dtype_classes) == 1 and self._dtypes[0] in (np.float32, np.float64)
+        return self.native.to_numpy() if is_uniform else None
+
+    def take_columns(self, positions: list[int]) -> Any:
+        return self.native.take(positions, axis=1)
 
     def _cells(self, position: int, as_nominal: bool) -> Cells:
-        return read_pandas(self._series[position], self.names[position], as_nominal)
+        return read_pandas(self.native_column(position), self.names[position], as_nominal)
 
     def _entries(self, position: int) -> _Entries | None:
-        array = self._series[position].array
+        array = self.native_column(position).array
         if not hasattr(array, "sp_values"):
             return None
         values, fill = array.sp_values, array.fill_value
@@ -279,6 +318,8 @@ def _is_text(dtype: Any) -> bool:
 
 
 def _table_of(X: Any) -> Table:
+    if isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
+        return StructuredTable(X)
     if isinstance(X, np.ndarray | list | tuple):
         return ArrayTable(as_array(X))
     if nw.dependencies.is_pandas_dataframe(X):

@@ -1,5 +1,6 @@
 """Checks and encodes what comes with each row: its label, its weight and its cost."""
 
+from collections import Counter
 from collections.abc import Iterator
 from numbers import Integral, Real
 from typing import Any
@@ -9,6 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 from sklearn.utils import column_or_1d
+
+from csboost._data.spelling import Spellings, merge_spellings
 
 _MAX_SUM = 1e100  # so that a product of weights and costs cannot overflow
 _BLOCK = 1 << 16  # rows encoded at a time, so that temporaries stay in cache
@@ -51,7 +54,40 @@ def check_row_numbers(values: ArrayLike, n_rows: int, name: str) -> NDArray[np.f
 
 
 def check_labels(y: Any, n_rows: int | None = None, *, name: str = "y") -> NDArray[Any]:
-    """Return class labels as a 1-D array of their own type, which may share memory with y."""
+    """Return class labels as a 1-D array of their own type, which may share memory with y.
+
+    A rare spelling of a label becomes the usual one.
+    """
+    labels = check_raw_labels(y, n_rows, name=name)
+    if labels.dtype.kind not in "UO":
+        return labels
+    counts: Counter[Any] = Counter()
+    for rows in _blocks(labels):
+        counts.update(labels[rows].tolist())
+    if not (usual := usual_labels(counts)):
+        return labels
+    return np.array([usual.get(label, label) for label in labels.tolist()], labels.dtype)
+
+
+def usual_labels(counts: dict[Any, Any]) -> dict[str, str]:
+    """From each rare spelling among some labels to the usual one."""
+    return merge_spellings(counts) if isinstance(next(iter(counts), None), str) else {}
+
+
+def class_positions(labels: list[Any], classes: NDArray[Any]) -> list[int | None]:
+    """The position in `classes` of each distinct label, however it is spelt, or None."""
+    position = {label: k for k, label in enumerate(classes.tolist())}
+    spellings = Spellings(label for label in position if isinstance(label, str))
+    return [
+        position.get(
+            spellings.find(label) if type(label) is str and label not in position else label
+        )
+        for label in labels
+    ]
+
+
+def check_raw_labels(y: Any, n_rows: int | None = None, *, name: str = "y") -> NDArray[Any]:
+    """As `check_labels`, but in their own spellings: for rows that are not all of a fit's."""
     if y is None:
         raise ValueError(
             f"This method requires {name} to be passed, but the target {name} is None."
@@ -68,14 +104,15 @@ def check_labels(y: Any, n_rows: int | None = None, *, name: str = "y") -> NDArr
             f"Found input variables with inconsistent numbers of samples: {name} has "
             f"{len(labels)} labels for {n_rows} rows."
         )
+    if labels.dtype.kind == "S":
+        labels = labels.astype(object)
     if labels.dtype.kind == "O":
         labels = _narrow(labels, name)
     if labels.dtype.kind == "f":
         _refuse_non_integers(labels, name)
     elif labels.dtype.kind not in "biuUO":
-        found = "bytes, which need decoding" if labels.dtype.kind == "S" else labels.dtype
         raise ValueError(
-            f"Unknown label type: {found}. {name} must hold text, integers or booleans."
+            f"Unknown label type: {labels.dtype}. {name} must hold text, integers or booleans."
         )
     elif labels.dtype.kind in "UO" and (blank := labels == "").any():
         raise _missing(name, int(blank.argmax()))
@@ -178,7 +215,7 @@ def _refuse_non_integers(labels: NDArray[Any], name: str) -> None:
 
 
 def _narrow(labels: NDArray[np.object_], name: str) -> NDArray[Any]:
-    """Leave text as it is, and give numbers or booleans held as objects their own dtype."""
+    """Make text of bytes, and give numbers or booleans held as objects their own dtype."""
     kinds = set(map(type, labels))
     if all(issubclass(kind, str) for kind in kinds):
         return labels
@@ -188,8 +225,9 @@ def _narrow(labels: NDArray[np.object_], name: str) -> NDArray[Any]:
         # What has no dtype is too large for one, or a fraction.
         if numbers.dtype.kind != "O" or all(issubclass(kind, Integral) for kind in kinds):
             return numbers
-    if kinds == {bytes}:
-        return labels.astype(bytes)  # to be refused as such
+    if all(issubclass(kind, bytes) for kind in kinds):
+        texts = {label: label.decode("utf-8", "backslashreplace") for label in set(labels)}
+        return np.array(list(map(texts.get, labels)), object)
     found = " and ".join(sorted(kind.__name__ for kind in kinds))
     raise ValueError(
         f"Unknown label type: {name} holds {'mixed types, ' if len(kinds) > 1 else ''}{found}. "

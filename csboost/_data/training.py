@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from csboost._data.alignment import check_aligned
-from csboost._data.misreading import misspelling
 from csboost._data.names import input_attributes
 from csboost._data.table import Table, read_table
 from csboost._data.targets import check_labels, check_row_values, encode_labels
@@ -69,8 +68,6 @@ def read_training_set(
             f"y has {len(classes):,} classes in {len(codes):,} rows. If it is an amount or an "
             "identifier, and not a class label, group its values or use a regressor."
         )
-    if isinstance(classes[0], str) and (sign := misspelling(classes.tolist())):
-        warn(f"y {sign}")
     if sample_weight is None:
         class_weights = np.bincount(codes).astype(np.float64)
     else:

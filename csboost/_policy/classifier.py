@@ -14,7 +14,7 @@ from csboost._base import is_estimator, set_fitted
 from csboost._costboost.classifier import CostBoostClassifier
 from csboost._costs.decision import expected_gains
 from csboost._costs.positive import positive_for_fit, positive_index
-from csboost._data.alignment import warn_if_misaligned
+from csboost._data.alignment import check_aligned
 from csboost._data.groups_and_time import distinct_groups, read_time
 from csboost._data.known_labels import read_known_labels, read_row_counts
 from csboost._data.targets import check_labels, encode_labels
@@ -310,7 +310,7 @@ class PolicyClassifier(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstima
         ROWS.check(n_rows, "X")
         labels = check_labels(y, n_rows)
         extras = {"sample_weight": sample_weight, "groups": groups, "time": time}
-        warn_if_misaligned(X=X, y=y, **extras)
+        check_aligned(X=X, y=y, **extras)
         codes: NDArray[Any]
         if isinstance(template, FrozenEstimator):
             check_is_fitted(template)

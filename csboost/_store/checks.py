@@ -84,7 +84,10 @@ class Stored(NamedTuple):
     def columns(self) -> NDArray[np.intp]:
         """Each column's number of categories; -1 if it is numeric."""
         counts = self.once(count_categories, self.state["columns"])
-        require(len(counts) == self.fitted["n_features_in_"], "columns has the wrong length")
+        n_columns = len(self.state["columns"])
+        require(n_columns == self.fitted["n_features_in_"], "columns has the wrong length")
+        is_costboost = self.kind.__name__ == "CostBoostClassifier"
+        require(is_costboost or len(counts) == n_columns, "a column has unknown or wrong fields")
         return counts
 
     def check_members(self, models: Any, n_features: int, *, same_classes: bool = False) -> None:

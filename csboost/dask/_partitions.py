@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from csboost._data.alignment import check_aligned
 from csboost._data.table import Table, read_table
-from csboost._data.targets import check_labels, check_row_values, encode_labels
+from csboost._data.targets import check_raw_labels, check_row_values, class_positions, encode_labels
 from csboost._utils.typing import Floats
 from csboost.dask._collections import partitions_of
 from csboost.dask._tasks import Tasks
@@ -35,9 +35,10 @@ class Partition:
 
     def class_numbers(self, classes: NDArray[Any]) -> NDArray[np.int32]:
         present, y = encode_labels(self.labels)
-        if not np.isin(present, classes).all():
+        positions = class_positions(present.tolist(), classes)
+        if None in positions:
             raise changed()
-        return np.searchsorted(classes, present).astype(np.int32)[y]
+        return np.array(positions, np.int32)[y]
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Place:
         table = read_table(given["X"])
         for name in given.keys() - {"X"}:
             check_aligned(X=table.native, **{name: given[name]})
-        labels = check_labels(given["y"])
+        labels = check_raw_labels(given["y"])
         weights, costs = (
             _row_values(given[name], name) if name in given else None
             for name in ("sample_weight", "sample_cost")

@@ -14,12 +14,14 @@ from dask.distributed import Future
 from numpy.typing import NDArray
 
 from csboost._data.categories import distinct_values
-from csboost._data.misreading import misspelling
-from csboost._data.names import declared_nominal, input_attributes
+from csboost._data.column import make_column
+from csboost._data.deciding import Abilities, decide_type
+from csboost._data.names import input_attributes
 from csboost._data.schema import ColumnType, Schema
-from csboost._data.summary import ColumnSummary
+from csboost._data.series import Cells, objects
+from csboost._data.summary import ColumnSummary, Declared
 from csboost._data.table import Table, read_table, take_rows
-from csboost._data.targets import check_labels, encode_labels
+from csboost._data.targets import check_raw_labels, class_positions, encode_labels, usual_labels
 from csboost._data.training import ClassSummary, check_classes
 from csboost._tree.binning import (
     MAX_BINS,
@@ -49,8 +51,14 @@ class Request:
     max_bins: int | None  # None for CostBoost, which finds its own bins and keeps all categories
     some_deleted: bool  # whether any row has a weight of 0
     keep_levels: bool  # as in `learn_schema`
+    text_features: Any = ()
     # Columns with text in some partitions and only numbers in others.
     mixed: frozenset[int] = frozenset()
+    # Columns of categories, whose values some partitions took for numbers, dates or prose.
+    whole: frozenset[int] = frozenset()
+
+    def declared(self, names: list[Any]) -> list[Declared]:
+        return Declared.of_columns(names, self.categorical_features, self.text_features)
 
 
 @dataclass(frozen=True)
@@ -99,7 +107,7 @@ def summarise(tasks: Tasks, parts: list[Part], request: Request) -> tuple[Summar
     if isinstance(found, Summary):
         return found, futures[1]
     release(futures)
-    return summarise(tasks, parts, replace(request, mixed=found))
+    return summarise(tasks, parts, found)
 
 
 def _summarise_partition(
@@ -130,14 +138,13 @@ def _summarise_columns(
     partial: _PartialSummary, rows: Partition, weights: Floats, picks: Any, request: Request
 ) -> None:
     table = rows.table
-    nominal = declared_nominal(request.categorical_features, table.names) | request.mixed
-    for j in range(table.shape[1]):
-        column = table.column(j, rows.kept, as_nominal=j in nominal)
+    for j, declared in enumerate(request.declared(table.names)):
+        column = table.column(j, rows.kept, as_nominal=declared.is_nominal or j in request.mixed)
         if column.is_nominal:
             found = ColumnSummary.of_categories(
-                table, j, column, distinct_values(column), weights, 0.0
+                table, j, column, distinct_values(column), weights, 0.0, declared
             )
-            partial.columns.append(_bounded(found, table.names[j], request))
+            partial.columns.append(_bounded(found, j, table.names[j], request))
             continue
         numbers = column.values
         partial.columns.append(ColumnSummary.of_numbers(table, j, rows.kept, column))
@@ -159,7 +166,7 @@ def _merge(each: list[_PartialSummary], request: Request) -> _PartialSummary:
     labels = [one.classes for one in each]
     if len({own.dtype.kind in "UO" for own in labels}) > 1:
         labels = [own.astype(object) for own in labels]  # for the mixture to be refused
-    classes, codes = encode_labels(check_labels(np.concatenate(labels)))
+    classes, codes = encode_labels(check_raw_labels(np.concatenate(labels)))
     sums = np.zeros((len(classes), 3))
     np.add.at(sums, codes, np.concatenate([one.sums for one in each]))
     values: dict[int, list[Any]] = {}
@@ -175,8 +182,8 @@ def _merge(each: list[_PartialSummary], request: Request) -> _PartialSummary:
         np.concatenate([one.sample_weights for one in each]),
         each[0].names,
         [
-            _bounded(ColumnSummary.merge(own), name, request)
-            for name, *own in zip(each[0].names, *(one.columns for one in each), strict=True)
+            _bounded(ColumnSummary.merge([one.columns[j] for one in each]), j, name, request)
+            for j, name in enumerate(each[0].names)
         ],
         {j: _merge_values(found) for j, found in values.items()},
         list(dict.fromkeys(message for one in each for message in one.warnings)),
@@ -190,18 +197,19 @@ def _merge_values(each: list[Any]) -> _Values:
     return (values, np.diff(up_to, prepend=0)) if len(values) <= MOST_VALUES else None
 
 
-def _conclude(partial: _PartialSummary, request: Request) -> Summary | frozenset[int]:
-    """The summary, or the columns that must be read again as nominal."""
+def _conclude(partial: _PartialSummary, request: Request) -> Summary | Request:
+    """The summary, or a request to read some columns again in another way."""
     if mixed := frozenset(j for j, column in enumerate(partial.columns) if column.is_mixed):
-        return mixed
+        return replace(request, mixed=request.mixed | mixed)
+    partial = _with_usual_labels(partial)
     weights, costs, n_rows = partial.sums.T
     check_classes(partial.classes, some_deleted=request.some_deleted)
-    table = read_table(partial.sample)
+    table, scale = read_table(partial.sample), max(n_rows.sum() / weights.sum(), 1.0)
     with collected() as warnings:
-        if isinstance(partial.classes[0], str) and (sign := misspelling(partial.classes.tolist())):
-            warn(f"y {sign}")
-        schema = _schema(partial, table, request)
-    scale = max(n_rows.sum() / weights.sum(), 1.0)
+        types = _decide_types(partial, table, request, scale)
+    if undecided := frozenset(j for j, one in enumerate(types) if one is None):
+        return replace(request, whole=request.whole | undecided)
+    schema = Schema(tuple(types))
     return Summary(
         partial.classes,
         weights * scale,
@@ -216,12 +224,29 @@ def _conclude(partial: _PartialSummary, request: Request) -> Summary | frozenset
     )
 
 
+def _with_usual_labels(partial: _PartialSummary) -> _PartialSummary:
+    """Only all partitions together show which spellings of a label are rare."""
+    spellings = partial.classes.tolist()
+    if not (usual := usual_labels(dict(zip(spellings, partial.sums[:, 2], strict=True)))):
+        return partial
+    classes = partial.classes[[label not in usual for label in spellings]]
+    positions = np.array(class_positions(spellings, classes))
+    sums = np.zeros((len(classes), 3))
+    np.add.at(sums, positions, partial.sums)
+    labels = classes[positions[np.searchsorted(partial.classes, partial.sample_labels)]]
+    return replace(partial, classes=classes, sums=sums, sample_labels=labels)
+
+
 def _bins(partial: _PartialSummary, table: Table, schema: Schema, max_bins: int | None) -> Floats:
     if max_bins is None:
         return np.empty((0, 0))
     X, y = schema.encode(table), encode_labels(partial.sample_labels)[1]
     bounds = find_bin_upper_bounds(X, partial.sample_weights, schema.n_categories, max_bins, y)
-    for j, found in partial.values.items() if partial.sums[:, 2].sum() > SAMPLE_ROWS else ():
+    if partial.sums[:, 2].sum() <= SAMPLE_ROWS:
+        return bounds
+    for j, column in enumerate(schema.columns):
+        is_text = column.format is not None
+        found = _values_of_text(partial.columns[j], column) if is_text else partial.values.get(j)
         # As in `find_bin_upper_bounds`, since the sample may lack rare values.
         if found is not None and not schema.n_categories[j] and _count(X[:, j]) <= max_bins:
             own = upper_bounds_of(found[0], np.cumsum(found[1]), max_bins)
@@ -229,27 +254,40 @@ def _bins(partial: _PartialSummary, table: Table, schema: Schema, max_bins: int 
     return bounds
 
 
-def _schema(partial: _PartialSummary, table: Table, request: Request) -> Schema:
-    names = table.names
-    declared = declared_nominal(request.categorical_features, names)
-    if table.is_numeric_array and not declared:
-        shares = np.array([column.n_known / column.n_rows for column in partial.columns])
-        return Schema.numeric(table.native.dtype, shares)
+def _values_of_text(summary: ColumnSummary, column: ColumnType) -> _Values:
+    if summary.weights is None or len(summary.weights) > MOST_VALUES:
+        return None
+    numbers = column.quantities(make_column("", Cells(objects(list(summary.weights))), None, False))
+    values, up_to = running_weights(numbers, np.array(list(summary.weights.values())))
+    return values, np.diff(up_to, prepend=0)
+
+
+def _decide_types(
+    partial: _PartialSummary, table: Table, request: Request, scale: float
+) -> list[Any]:
+    """Each column's `ColumnType`, or None as from `decide_type`."""
+    declared = request.declared(table.names)
+    if table.is_numeric_array and not any(one.is_nominal for one in declared):
+        return list(Schema.numeric(table.native.dtype, len(declared)).columns)
     limit, types = request.max_bins and MAX_BINS, []
-    for j, (name, column) in enumerate(zip(names, partial.columns, strict=True)):
-        if limit and len(column.weights or ()) == MOST_CATEGORIES:
-            warn(
+    abilities = Abilities(limit, request.keep_levels, with_quantities=request.max_bins is None)
+    for name, column, own in zip(table.names, partial.columns, declared, strict=True):
+        with collected() as warnings:
+            types.append(decide_type(column.scaled(scale), name, own, abilities))
+        if warnings and len(column.weights or ()) == MOST_CATEGORIES:
+            warnings = [
                 f"Column {name!r} has at least {MOST_CATEGORIES} categories. Binned trees use the "
                 f"{limit} commonest, and treat the others as missing. If it is an identifier, "
                 "drop it."
-            )
-            column = _commonest(column, limit)
-        kind = ColumnType.of(column, name, limit, j in declared)
-        types.append(kind.with_levels(column.order) if request.keep_levels else kind)
-    return Schema(tuple(types))
+            ]
+        for message in warnings:
+            warn(message)
+    return types
 
 
-def _bounded(column: ColumnSummary, name: Any, request: Request) -> ColumnSummary:
+def _bounded(column: ColumnSummary, j: int, name: Any, request: Request) -> ColumnSummary:
+    if j not in request.whole:
+        column = column.slimmed()
     if request.max_bins is not None:
         return _commonest(column, MOST_CATEGORIES)
     if len(column.weights or ()) > CATEGORY_LIMIT:

@@ -20,10 +20,13 @@ MATRIX = "X"  # the one input of a model that was fitted on an array
 
 def input_types(schema: Schema, is_matrix: bool) -> list[type]:
     """For each column, `object` for text and otherwise float64."""
-    is_text = [j in schema.books and schema.books[j].is_text for j in range(len(schema.columns))]
+    is_text = [
+        column.quantity is not None or (j in schema.books and schema.books[j].is_text)
+        for j, column in enumerate(schema.columns)
+    ]
     if is_matrix:
         used = zip(is_text, schema.columns, strict=True)
-        kinds = {own for own, column in used if column.kind is not ColumnKind.EMPTY}
+        kinds = {own for own, column in used if own or column.kind is not ColumnKind.EMPTY}
         if len(kinds) > 1:
             raise ValueError(
                 "This model was fitted on an array of both text and numbers, which no one ONNX "
@@ -56,6 +59,11 @@ def feed(wrapped: Any, X: Any) -> dict[str, NDArray[Any]]:
             columns.append(np.full(len(cells), "", object))
         else:
             columns.append(cells[:, j].astype(np.float64))
+    for k in range(len(columns), len(schema.sources)):
+        # The graph looks up a known category's number, and reads that of any other from its text.
+        j = schema.sources[k]
+        rows = np.flatnonzero(~(cells[:, j] >= 0) & ~np.isnan(cells[:, k]))
+        columns[j][rows] = [f"{number:.17e}" for number in cells[rows, k].tolist()]
     if names is None:
         return {MATRIX: np.column_stack(columns)}
     return {str(name): one.reshape(-1, 1) for name, one in zip(names, columns, strict=True)}

@@ -6,12 +6,15 @@ import numpy as np
 from onnx import TensorProto, ValueInfoProto, numpy_helper
 
 from csboost._data.categories import CodeBook
+from csboost._data.column import make_column
 from csboost._data.names import fitted_names
-from csboost._data.schema import Schema
+from csboost._data.schema import ColumnType, Schema
+from csboost._data.series import Cells, objects
 from csboost.export._feed import MATRIX, input_types
 from csboost.export._graph import Graph, Tensor, check_text, declare, integers
 
 _UNSEEN, _MISSING = -1, -2
+_OPSET_OF_REGEX = 20
 
 
 def declare_inputs(model: Any, schema: Schema) -> list[ValueInfoProto]:
@@ -38,17 +41,18 @@ def encode(
     size, sizes = len(schema.columns), {column.bits for column in schema.columns}
     is_matrix = len(columns) < size
     if is_matrix:
-        if not schema.books and len(sizes) == 1:
+        if not schema.books and len(sizes) == 1 and len(schema.sources) == size:
             return _rounded(graph, columns[0], *sizes)
         columns = graph.op_with_outputs(size, "Split", columns[0], axis=1, num_outputs=size)
     is_text = is_matrix and inputs[0].type.tensor_type.elem_type == TensorProto.STRING
+    quantities = [_quantities(graph, columns[j], schema.columns[j]) for j in schema.sources[size:]]
     for j, column in enumerate(schema.columns):
         # A column that held nothing is never split on, but in a matrix of text it is text too.
-        if j in schema.books or is_text:
+        if j in schema.books or is_text or column.quantity:
             columns[j] = _codes(graph, columns[j], schema.books.get(j, CodeBook("?")), unseen)
         else:
             columns[j] = _rounded(graph, columns[j], column.bits)
-    return graph.op("Concat", *columns, axis=1)
+    return graph.op("Concat", *columns, *quantities, axis=1)
 
 
 def refuse_infinity(graph: Graph, X: Tensor) -> Tensor:
@@ -87,6 +91,26 @@ def _codes(graph: Graph, column: Tensor, book: CodeBook, unseen: float) -> Tenso
     is_unseen = graph.op("Equal", positions, integers(_UNSEEN))
     found = graph.op("Where", is_unseen, float(unseen), graph.cast(positions, np.float64))
     return graph.op("Where", is_missing, np.nan, found)
+
+
+def _quantities(graph: Graph, texts: Tensor, column: ColumnType) -> Tensor:
+    """The numbers that a column of codes stands for. `feed` writes them out for unseen ones."""
+    assert column.quantity is not None
+    graph.opsets[""] = max(graph.opsets[""], _OPSET_OF_REGEX)
+    pattern = r"-?[0-9]\.[0-9]{17}e[-+][0-9]{2,3}"
+    if column.quantity.takes_any_number:
+        pattern += "|[0-9]{1,64}"
+    is_number = graph.op("RegexFullMatch", texts, pattern=pattern)
+    written = graph.op("Where", is_number, texts, np.array("NaN", object))
+    numbers = graph.cast(written, np.float64)
+    if not column.categories:
+        return numbers
+    known = make_column("", Cells(objects(list(column.categories))), None, True)
+    by_code = column.quantity.quantities(known, strays_are_missing=True)
+    codes = _codes(graph, texts, CodeBook(column.categories), np.nan)
+    is_unknown = graph.op("IsNaN", codes)
+    positions = graph.cast(graph.op("Where", is_unknown, 0.0, codes), np.int64)
+    return graph.op("Where", is_unknown, numbers, graph.op("Gather", by_code, positions))
 
 
 def _check_categories(name: Any, book: CodeBook) -> None:

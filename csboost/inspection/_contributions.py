@@ -75,7 +75,7 @@ def contributions_of(
                 parts = features.to_columns(parts.swapaxes(1, 2), n_columns).swapaxes(1, 2)
             contributions[start : start + len(block), :, outputs] = parts
             start += len(block)
-    return contributions, baseline + model.intercept
+    return model.schema.by_source(contributions, axis=1), baseline + model.intercept
 
 
 def for_softmax(

@@ -10,7 +10,7 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from csboost._data.alignment import warn_if_misaligned
+from csboost._data.alignment import check_aligned
 from csboost._data.groups_and_time import distinct_groups, one_per_row
 from csboost._policy.columns import named_column
 from csboost._policy.rule import check_share
@@ -152,7 +152,7 @@ def report(
     confidence = check_share("confidence", confidence)
     by_row = {"fn_cost": fn_cost, "fp_cost": fp_cost, "tp_cost": tp_cost, "tn_cost": tn_cost}
     found = read_decisions(model, X, y, sample_weight, pos_label, cost, by_row)
-    warn_if_misaligned(X=X, y=y, by=by, groups=groups, sample_weight=sample_weight, **by_row)
+    check_aligned(X=X, y=y, by=by, groups=groups, sample_weight=sample_weight, **by_row)
     n_rows, kept = len(found.weights), np.flatnonzero(found.weights)
     codes = None if groups is None else distinct_groups(groups, n_rows)[1]
     everything = Sample(found.weights, codes, confidence)

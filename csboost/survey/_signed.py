@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from csboost._base import set_fitted
 from csboost._costs.positive import positive_index
-from csboost._data.names import check_columns
+from csboost._data.names import match_columns
 from csboost._data.schema import learn_schema
 from csboost._data.table import read_table
 from csboost._data.training import read_training_set
@@ -115,8 +115,7 @@ class SignedFeatureSelector(Storable, SelectorMixin, BaseEstimator):
         if issparse(X):
             return super().transform(X)
         chosen = self.get_support(indices=True)
-        table = read_table(X)
-        check_columns(self, table)
+        table = match_columns(self, read_table(X))
         if table.frame is None:
             return table.native[:, chosen]
         frame = table.frame[:, chosen.tolist()]

@@ -21,7 +21,6 @@ from csboost import C45Classifier
 from csboost._data.schema import ColumnKind, ColumnType, learn_schema
 from csboost._data.summary import ColumnSummary
 from csboost._data.table import read_table
-from csboost._data.times import as_seconds
 
 PARIS = ZoneInfo("Europe/Paris")
 MOMENTS = [dt.datetime(2024, 3, 31, 0, 59, 59, 123000), dt.datetime(1969, 7, 20, 20, 17), None]

@@ -102,7 +102,7 @@ class Foreign(Base):
         columns = []
         values: Any
         for j, column in enumerate(self.schema.columns):
-            if column.kind is ColumnKind.NUMERIC:
+            if column.kind is ColumnKind.NUMERIC and column.format is None:
                 values = np.append(self.X[:, j], new[:, j])
                 if frame is not None:
                     values = nw.new_series("", values, backend=frame.implementation).fill_nan(None)

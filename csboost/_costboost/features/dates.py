@@ -40,7 +40,7 @@ class DatePart(NumericEncoder):
         """The parts rise and fall as a date rises, so a constrained date has none."""
         return [
             cls(j, part)
-            for j, column in enumerate(training.schema.columns)
+            for j, column in enumerate(training.schema.encoded_columns)
             if column.kind is ColumnKind.DATETIME and not training.monotonic[j]
             for part in CalendarPart
         ]

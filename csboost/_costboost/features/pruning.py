@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from csboost._costboost.features.categories import FEW_CATEGORIES
-from csboost._data.schema import ColumnKind, ColumnType, Schema
+from csboost._data.schema import Schema
 from csboost._model import TreeModel
 
 
@@ -14,5 +14,5 @@ def without_unused_categories(model: TreeModel) -> TreeModel:
     columns = list(model.schema.columns)
     for j, column in enumerate(columns):
         if j not in used and len(column.categories) > FEW_CATEGORIES:
-            columns[j] = ColumnType(ColumnKind.EMPTY)
+            columns[j] = column.with_categories([])
     return replace(model, schema=Schema(tuple(columns)))
