@@ -9,6 +9,7 @@ HEADINGS = {
     "money_saved_over_baseline": "Saved over the baseline",
     "money_saved_over_flagging_all": "Saved over flagging all",
     "money_saved_over_cheapest_constant": "Saved over the best constant",
+    "money_saved_over_own_capacity": "Change from now",
     "cost": "Cost",
     "flagged": "Cases flagged",
     "flag_rate": "Flag rate",

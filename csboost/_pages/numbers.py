@@ -41,7 +41,7 @@ def _figure(figure: float | Estimate, write: Callable[[float], str]) -> Figure:
     value, low, high = figure if isinstance(figure, Estimate) else (figure, np.nan, np.nan)
     if np.isnan(value):
         return Figure("n/a")
-    return Figure(write(value), "" if np.isnan(low) else f"{write(low)} to {write(high)}")
+    return Figure(write(value), f"{write(low)} to {write(high)}" if low < high else "")
 
 
 def _largest(figure: float | Estimate) -> float:

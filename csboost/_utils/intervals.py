@@ -27,7 +27,7 @@ class Estimate(NamedTuple):
 UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 
-class Outcomes(NamedTuple):
+class PossibleValues(NamedTuple):
     """What each row's value might have been, and how likely that was: both [row, class]."""
 
     values: Floats
@@ -65,7 +65,7 @@ class Sample:
         periods = None if self.periods is None else self.periods[rows]
         return Sample(weights, groups, self.confidence, periods)
 
-    def total(self, values: Floats, outcomes: Outcomes | None = None) -> Estimate:
+    def total(self, values: Floats, outcomes: PossibleValues | None = None) -> Estimate:
         """The sum of the values, which may be skewed or nearly all 0, as money is.
 
         The deviations above the mean and those below it each get Fay and Feuer's (1997) gamma

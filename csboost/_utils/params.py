@@ -46,6 +46,12 @@ def check_real(name: str, value: Any, high: float = 1e100, *, allow_zero: bool =
     return float(value)
 
 
+def check_share(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise ValueError(f"{name} must be a number above 0 and below 1; got {value!r}.")
+    return float(value)
+
+
 def check_verbose(value: Any) -> None:
     if not isinstance(value, Integral):
         raise ValueError(f"verbose must be an integer; got {value!r}.")

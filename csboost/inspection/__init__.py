@@ -3,6 +3,7 @@
 from csboost.inspection._explain import explain
 from csboost.inspection._explanation import Explanation
 from csboost.inspection._export import export_graphviz, export_text
-from csboost.inspection._report import Report, report
+from csboost.inspection._report.api import report
+from csboost.inspection._report.results import Report
 
 __all__ = ["Explanation", "Report", "explain", "export_graphviz", "export_text", "report"]

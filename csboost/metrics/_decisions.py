@@ -13,7 +13,7 @@ from csboost._costs.table import CostTable
 from csboost._data.alignment import check_aligned
 from csboost._data.selection import select_columns
 from csboost._data.targets import check_labels, encode_labels
-from csboost._policy.queries import Capacities, is_policy
+from csboost._policy.queries import Capacities, has_capacity, is_policy, promises_of
 from csboost._utils.typing import Floats
 
 
@@ -59,6 +59,33 @@ def count_over_capacity(
         loads = np.bincount(capacities.periods, efforts, len(is_over))
         is_over |= loads > capacities.limits[:, limit] * (1 + 1e-9)
     return int(is_over.sum())
+
+
+def is_rule(model: Any) -> bool:
+    return callable(model) and not hasattr(model, "fit")
+
+
+def may_break_even(model: Any) -> bool:
+    """Whether it could decide by its probabilities alone, which a capacity or promise forbids."""
+    is_bound = is_policy(model) and (has_capacity(model) or bool(promises_of(model)))
+    return hasattr(model, "predict_proba") and not is_bound
+
+
+def proba_by_class(model: Any, X: Any, classes: NDArray[Any]) -> Floats | None:
+    """A column for each of all the classes, some of which the training rows may have lacked."""
+    if not (hasattr(model, "predict_proba") and hasattr(model, "classes_")):
+        return None
+    return in_columns(np.asarray(model.predict_proba(X)), model.classes_, classes)
+
+
+def in_columns(values: Floats, own: Any, known: Any) -> Floats:
+    """`values` has a column for each of `own`. The result has one for each of `known`."""
+    own, known = np.asarray(own).tolist(), np.asarray(known).tolist()
+    if unknown := [label for label in own if label not in known]:
+        raise ValueError(f"it decides among {own}, and {unknown} are not among {known}")
+    spread = np.zeros((len(values), len(known)))
+    spread[:, [known.index(label) for label in own]] = values
+    return spread
 
 
 def known_columns(model: Any, X: Any) -> Any:

@@ -3,13 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
 from csboost._costs.positive import named_positive
-from csboost._policy.queries import has_capacity, is_policy, promises_of
-from csboost._utils.typing import Floats
+from csboost._policy.queries import has_capacity, is_policy
 
 PREDICT, SELECT, BREAK_EVEN = "predict", "select", "break-even"
 
@@ -60,29 +58,6 @@ def agreed_positive(methods: Iterable[Any], classes: NDArray[Any]) -> Any:
 def own_rule(model: Any) -> str:
     """The method by which a fitted model really decides."""
     return SELECT if is_policy(model) and has_capacity(model) else PREDICT
-
-
-def may_break_even(model: Any) -> bool:
-    """Whether it could decide by its probabilities alone, which a capacity or promise forbids."""
-    is_bound = is_policy(model) and (has_capacity(model) or bool(promises_of(model)))
-    return hasattr(model, "predict_proba") and not is_bound
-
-
-def proba_by_class(model: Any, X: Any, classes: NDArray[Any]) -> Floats | None:
-    """A column for each of all the classes, some of which the training rows may have lacked."""
-    if not (hasattr(model, "predict_proba") and hasattr(model, "classes_")):
-        return None
-    return in_columns(np.asarray(model.predict_proba(X)), model.classes_, classes)
-
-
-def in_columns(values: Floats, own: Any, known: Any) -> Floats:
-    """`values` has a column for each of `own`. The result has one for each of `known`."""
-    own, known = np.asarray(own).tolist(), np.asarray(known).tolist()
-    if unknown := [label for label in own if label not in known]:
-        raise ValueError(f"it decides among {own}, and {unknown} are not among {known}")
-    spread = np.zeros((len(values), len(known)))
-    spread[:, [known.index(label) for label in own]] = values
-    return spread
 
 
 def _default_name(method: Any) -> str:

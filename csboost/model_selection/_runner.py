@@ -16,16 +16,19 @@ from sklearn.utils.parallel import delayed
 from csboost._policy.queries import actions_of, decides_classes, decisions_of, is_policy
 from csboost._utils.arguments import fit_keyword
 from csboost._utils.warnings import collected
-from csboost.metrics._decisions import class_actions, read_decisions
+from csboost.metrics._decisions import (
+    class_actions,
+    in_columns,
+    may_break_even,
+    proba_by_class,
+    read_decisions,
+)
 from csboost.model_selection._fitting import TrainingData
 from csboost.model_selection._measures import Truth
 from csboost.model_selection._methods import (
     BREAK_EVEN,
     PREDICT,
-    in_columns,
-    may_break_even,
     own_rule,
-    proba_by_class,
 )
 from csboost.model_selection._parallel import run_fits
 from csboost.model_selection._splits import Rows, Split, split_table

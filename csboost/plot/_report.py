@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Self
 from numpy.typing import ArrayLike
 
 from csboost._pages import literal
-from csboost.inspection import _pictures
-from csboost.inspection._report import Report, report
+from csboost.inspection import Report, report
+from csboost.inspection._report import pictures
 from csboost.plot._canvas import Display, line_style
 
 _SHARED = """
@@ -61,22 +61,22 @@ class _ReportDisplay(Display):
 class MoneyCurveDisplay(_ReportDisplay):
     """The money saved against the number of cases flagged, with the operating point marked."""
 
-    _draw = _pictures.draw_money
+    _draw = pictures.draw_money
 
 
 class CumulativeGainsDisplay(_ReportDisplay):
     """A gains chart: the share of positives caught against the share of cases flagged."""
 
-    _draw = _pictures.draw_gains
+    _draw = pictures.draw_gains
 
 
 class DecisionCurveDisplay(_ReportDisplay):
     """Net benefit against the threshold probability (Vickers and Elkin 2006)."""
 
-    _draw = _pictures.draw_net_benefit
+    _draw = pictures.draw_net_benefit
 
 
 class CalibrationCurveDisplay(_ReportDisplay):
     """Observed against predicted probability with intervals, on log scales that show rare ones."""
 
-    _draw = _pictures.draw_calibration
+    _draw = pictures.draw_calibration

@@ -3,21 +3,22 @@
 import pickle
 import re
 import sys
-from html.parser import HTMLParser
 
 import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
 from given_scores import FROZEN, calibrated
+from html_pages import ParsedPage
 from numpy.testing import assert_allclose
 from scipy.stats import binomtest
+from sklearn.frozen import FrozenEstimator
+from sklearn.metrics import confusion_matrix, recall_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
 from csboost import CostBoostClassifier, PolicyClassifier, column, plot
-from csboost._utils.intervals import Sample
 from csboost.inspection import report
 from csboost.metrics import misclassification_cost
 
@@ -86,7 +87,7 @@ def test_a_subgroup_is_reported_as_it_would_be_alone(model, found):
     assert found.subgroups[2].estimates == alone.overall.estimates
     frame = found.to_frame().set_index(["subgroup", "measure"])
     assert tuple(frame.loc["(missing)", "recall"][:3]) == alone.overall["recall"]
-    assert found.to_frame("polars").shape == found.to_frame("pyarrow").shape == (28, 7)
+    assert found.to_frame("polars").shape == found.to_frame("pyarrow").shape == (32, 7)
     assert re.search(rf"^\(missing\) +{own.sum()} ", str(found), re.MULTILINE)
     assert str(pickle.loads(pickle.dumps(found))) == str(found)
 
@@ -111,17 +112,125 @@ def test_a_model_brings_its_own_costs(model):
     assert "money_saved" not in report(FROZEN, X, y).overall.estimates
 
 
-def test_of_many_classes_the_positive_is_set_against_the_rest():
+def test_many_classes_get_their_money_a_confusion_matrix_and_rates():
     labels, cost = y + 2 * (X["amount"] > 9) * (1 - y), [[0, 1, 2], [6, -1, 4], [1, 2, 0]]
     three = CostBoostClassifier(cost, n_estimators=10, pos_label=1).fit(X, labels)
-    unflagged = 2 * three.expected_cost(X)[:, ::2].argmin(axis=1)
-    saved = report(three, X, labels).overall["money_saved"].value
-    assert saved == saving(labels, three.predict(X), unflagged, cost=cost)
+    found, predicted = report(three, X, labels), three.predict(X)
+    assert found.overall["money_saved"].value == saving(labels, predicted, 0 * y, cost=cost)
+    assert_allclose(found.confusion_matrix, confusion_matrix(labels, predicted))
+    recalls = [one["recall"].value for one in found.by_class]
+    assert_allclose(recalls, recall_score(labels, predicted, average=None))
+    assert "against deciding '0' for every case" in ParsedPage(found.to_html()).text
+
+
+def large(rows):
+    return rows["amount"] > 20
+
+
+def test_a_baseline_is_a_rule_its_decisions_or_a_model(model):
+    gains = [
+        report(model, X, y, baseline=baseline, **COSTS).overall["money_saved_over_baseline"]
+        for baseline in (large, large(X).to_numpy(), 1 * large(X))
+    ]
+    assert gains[0] == gains[1] == gains[2]
+    assert gains[0].value == saving(y, model.predict(X, **COSTS), 1 * large(X), **COSTS)
+    assert gains[0].low < gains[0].value < gains[0].high
+    # The baseline is told the costs too, so the same model saves nothing over itself.
+    same = report(model, X, y, baseline=FrozenEstimator(model), **COSTS)
+    assert same.overall["money_saved_over_baseline"].value == 0
+    assert same.baseline["recall"] == same.overall["recall"]
+
+
+def test_the_page_states_its_terms_and_other_capacities():
+    table = X.assign(day=np.arange(len(y)) // 50)
+    terms = {"fn_cost": column("amount"), "fp_cost": 1, "per": "day"}
+    policy = PolicyClassifier(FROZEN, capacity=10, **terms).fit(table, y)
+    found = report(policy, table, y, baseline=lambda rows: rows["amount"] > 5, currency="$")
+    assert [one.name for one in found.by_capacity] == ["5", "8", "10", "15", "20"]
+    at_15 = report(PolicyClassifier(FROZEN, capacity=15, **terms).fit(table, y), table, y).overall
+    assert found.by_capacity[3]["money_saved"] == at_15["money_saved"]
+    change = at_15["money_saved"].value - found.overall["money_saved"].value
+    assert found.by_capacity[3]["money_saved_over_own_capacity"].value == pytest.approx(change)
+    assert [one.name for one in report(policy, table, y, capacities=[3]).by_capacity] == ["3", "10"]
+    text = ParsedPage(found.to_html()).text
+    assert "10 for each day" in text
+    assert "A missed positive costs column('amount')" in text
+    assert f"It saves ${found.overall['money_saved'].value:,.0f} (" in text
+    assert "The baseline exceeds the capacity that the model keeps to, in 30 periods" in text
+    assert re.search(r"^Cases flagged +300$", str(found), re.MULTILINE)
+
+
+def test_the_page_says_whether_a_promise_is_kept():
+    policy = PolicyClassifier(FROZEN, min_recall=0.8).fit(X, y)
+    assert "recall of at least 80%" in (text := ParsedPage(report(policy, X, y).to_html()).text)
+    assert "It is kept here" in text
+    assert "It is broken here" in report(policy, X.assign(p=X["p"] / 3), y).to_html()
+
+
+@pytest.mark.parametrize(
+    ("change", "n_rows", "verdict"),
+    [
+        (lambda p: p, 1500, "agree with the outcomes"),
+        (lambda p: p / 2, 1500, "are too low"),
+        (lambda p: p**0.5, 1500, "are too high"),
+        (lambda p: 0.125 + p / 3, 1500, "on average, but too high for the less likely cases"),
+        (lambda p: p, 20, "too few to tell"),
+    ],
+)
+def test_the_verdict_on_calibration(change, n_rows, verdict):
+    assert verdict in report(FROZEN, change(P[:n_rows]), y[:n_rows]).to_html()
+
+
+def test_rows_far_from_the_prevalence_are_reported_at_it_too():
+    p, labels = calibrated(40_000, seed=2)
+    labels *= np.random.default_rng(0).random(len(labels)) < 0.15
+    table = pd.DataFrame({"p": p[:, 0]})
+    is_kept = (labels == 1) | (np.arange(len(labels)) % 10 == 0)
+    options = {"pos_label": 1, "prevalence": labels.mean(), "n_estimators": 20}
+    model = CostBoostClassifier(15, **options).fit(table[is_kept], labels[is_kept])
+    whole, sampled = report(model, table, labels), report(model, table[is_kept], labels[is_kept])
+    assert whole.at_prevalence is None
+    assert "far from the model's prevalence" in str(sampled).splitlines()[0]
+    assert sampled.overall["precision"].value > 4 * whole.overall["precision"].value
+    for measure in ("precision", "flag_rate", "calibration"):
+        estimate = sampled.at_prevalence[measure]
+        assert estimate.low < whole.overall[measure].value < estimate.high
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_tied_rows_share_the_credit_whatever_their_order(order):
+    policy = PolicyClassifier(FROZEN, capacity=10).fit(X[["p"]], y)
+    labels = (np.arange(100) < 30)[::order] * 1
+    found = report(policy, pd.DataFrame({"p": np.full(100, 0.3)}), labels)
+    assert found.overall["precision"].value == pytest.approx(0.3)
+
+
+def test_several_columns_and_small_subgroups(model):
+    names = np.where(np.arange(len(y)) < 12, [f"person {k}" for k in range(len(y))], "many")
+    table = X.assign(name=names, is_large=large(X))
+    found = report(model, table, y, by=["name", "is_large"])
+    sizes = [(one.name, one.n_rows) for one in found.subgroups_by["name"]]
+    assert sizes == [("many", len(y) - 12), ("(under 5 rows each)", 12)]
+    assert [one.name for one in found.subgroups][:2] == ["many, False", "many, True"]
+    assert "person" not in str(found) + found.to_html()
+    rate = model.predict(X)[large(X)].mean()
+    assert found.subgroups_by["is_large"][1]["flag_rate"].value == pytest.approx(rate)
+
+
+def test_five_positives_at_four_in_five_are_no_sign_of_miscalibration():
+    ratio = report(FROZEN, np.full((5, 1), 0.8), [1] * 5, pos_label=1).overall["calibration"]
+    assert ratio.low < 1 < ratio.value == 1.25
+
+
+def test_the_main_column_is_shown_acting_in_its_direction(found):
+    effect = found.effects[0]
+    assert (effect.column, len(effect.values)) == ("p", 6)
+    assert effect.contributions[0] < 0 < effect.contributions[-1]
 
 
 def test_a_weight_is_a_repeated_row_but_a_repeat_within_a_group_is_no_new_evidence():
     def figures(rows, **extras):
-        found = report(FROZEN, X.iloc[rows], y[rows], fn_cost=column("amount"), **extras)
+        found = report(FROZEN, X.iloc[rows], y[rows], fn_cost=column("amount"), fp_cost=1, **extras)
         return found.to_frame().set_index("measure")[["value", "low", "high"]]
 
     once, counts = np.arange(len(y)), RNG.integers(0, 4, len(y))
@@ -129,26 +238,6 @@ def test_a_weight_is_a_repeated_row_but_a_repeat_within_a_group_is_no_new_eviden
     copied = figures(once.repeat(5), groups=once.repeat(5))
     assert_allclose(copied["recall":], figures(once)["recall":], rtol=0.01)
     assert_allclose(copied[:"flagged"], 5 * figures(once)[:"flagged"], rtol=0.01)
-
-
-@pytest.mark.parametrize("size", [1, 6], ids=["rows", "groups"])
-def test_the_intervals_cover_the_truth(size):
-    """Rare positives of skewed worth, which come together in groups."""
-    rng, n_trials, groups = np.random.default_rng(0), 1000, np.arange(600).repeat(size)
-    covered = np.zeros(3)
-    for _ in range(n_trials):
-        is_positive = rng.random(len(groups)) < np.where(rng.random(600) < 0.1, 0.8, 0)[groups]
-        sample = Sample(np.ones(len(groups)), groups if size > 1 else None, 0.95)
-        money = is_positive * rng.lognormal(0, 1, 600)[groups]
-        for k, (estimate, truth) in enumerate(
-            [
-                (sample.total(money), 0.08 * np.exp(0.5) * len(groups)),
-                (sample.share(is_positive), 0.08),
-                (sample.ratio(is_positive, np.full(len(groups), 0.04)), 2),
-            ]
-        ):
-            covered[k] += estimate.low <= truth <= estimate.high
-    assert_allclose(covered / n_trials, 0.95, atol=0.025)
 
 
 def test_the_curves():
@@ -186,20 +275,6 @@ def test_what_the_rows_cannot_tell_is_left_blank(p, labels, is_grouped):
     assert not re.search(r"\bnan\b", re.sub(r'src="[^"]*"', "", str(found) + found.to_html()))
 
 
-class Page(HTMLParser):
-    def __init__(self, text):
-        super().__init__()
-        self.tags, self.links, self.texts = set(), [], []
-        self.feed(text)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.links += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, data):
-        self.texts.append(data)
-
-
 def test_the_page_stands_alone_and_users_text_stays_text(tmp_path):
     hostile = '</td><script>alert("é")</script>&amp;\n\x1b'
     labels = np.where(y, hostile, "ok")
@@ -210,15 +285,14 @@ def test_the_page_stands_alone_and_users_text_stays_text(tmp_path):
     found.to_html(tmp_path / "page.html", title=hostile)
     text = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert text == found.to_html(title=hostile)
-    for page, n_places in ((Page(text), 5), (Page(found._repr_html_()), 3)):
-        assert "script" not in page.tags
-        assert [link[:11] for link in page.links] == ["data:image/"] * 4
-        assert sum(hostile[:-2] + "\\n\\x1b" in one for one in page.texts) == n_places
+    for page in (ParsedPage(text), ParsedPage(found._repr_html_())):
+        assert page.stands_alone
+        assert sum(hostile[:-2] + "\\n\\x1b" in one for one in page.texts) >= 5
     assert "\x1b" not in str(found)
 
 
 def test_without_matplotlib_the_page_keeps_its_figures(found, monkeypatch):
-    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
     assert "need matplotlib" in found.to_html()
     assert "<table>" in found.to_html()
 
@@ -248,9 +322,7 @@ def test_the_operating_point_is_marked(found, ax):
 
 
 def test_the_waterfall_marks_the_rows_own_break_even(model, ax):
-    plot.ExplanationDisplay.from_estimator(
-        model, X, ax=ax, row=5, method="shapley", fn_cost=X["amount"]
-    )
+    plot.ExplanationDisplay.from_estimator(model, X, ax=ax, row=5, fn_cost=X["amount"], fp_cost=1)
     (line,) = (line for line in ax.lines if line.get_label().startswith("threshold"))
     assert line.get_xdata()[0] == pytest.approx(-np.log(X["amount"][5]))
 

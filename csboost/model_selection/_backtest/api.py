@@ -16,10 +16,12 @@ from csboost.metrics._decisions import (
     Actions,
     class_actions,
     count_over_capacity,
+    in_columns,
+    is_rule,
     named_actions,
     read_decisions,
 )
-from csboost.model_selection._backtest.replay import Replay, batches, is_rule, replay_estimators
+from csboost.model_selection._backtest.replay import Replay, batches, replay_estimators
 from csboost.model_selection._backtest.results import Backtest
 from csboost.model_selection._backtest.schedule import Schedule
 from csboost.model_selection._backtest.sums import DailySums, Design
@@ -29,7 +31,6 @@ from csboost.model_selection._methods import (
     BREAK_EVEN,
     agreed_positive,
     check_classifier,
-    in_columns,
     name_methods,
 )
 

@@ -69,7 +69,7 @@ class BacktestFindings:
     def _estimate(self, name: str, measure: str) -> Estimate:
         value, errors = self._of(name, measure)
         if measure == "flagged":  # it is counted, and a capacity may fix it
-            return Estimate(value, np.nan, np.nan)
+            return Estimate(value, value, value)
         _, low, high = self._with_interval(value, errors)
         if measure in _SHARES and not errors.any():  # nothing shows how it would vary
             return Estimate(value, np.nan, np.nan)

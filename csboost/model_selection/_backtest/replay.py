@@ -14,11 +14,11 @@ from csboost._costs.table import CostTable
 from csboost._policy import queries
 from csboost._utils.indexing import rows_of
 from csboost._utils.typing import Fields, Floats
-from csboost.metrics._decisions import known_columns
+from csboost.metrics._decisions import in_columns, known_columns, may_break_even, proba_by_class
 from csboost.model_selection._backtest.schedule import Schedule
 from csboost.model_selection._fitting import TrainingData
 from csboost.model_selection._measures import Truth
-from csboost.model_selection._methods import in_columns, may_break_even, own_rule, proba_by_class
+from csboost.model_selection._methods import own_rule
 from csboost.model_selection._parallel import run_fits
 
 
@@ -34,10 +34,6 @@ class Replay:
     may_break_even: bool
     costs: CostTable | None  # its own
     capacities: queries.Capacities | None
-
-
-def is_rule(model: Any) -> bool:
-    return callable(model) and not hasattr(model, "fit")
 
 
 def replay_estimators(

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit
 
-from csboost._utils.intervals import Sample
+from csboost._utils.intervals import Estimate, Sample
 from csboost._utils.typing import Floats
+from csboost.inspection._report.scored import ScoredRows
 
 _N_POINTS = 200
 _N_BINS = 12
@@ -29,7 +30,30 @@ class CalibrationCurve(NamedTuple):
     high: Floats
 
 
-def cumulative_curve(priority: Floats, weights: Floats, values: NDArray[Any]) -> Curve:
+def money_curve(scored: ScoredRows, rows: NDArray[np.intp]) -> Curve | None:
+    """Each row in turn gets the action, other than the default, of least expected cost."""
+    if scored.costs is None:
+        return None
+    costs, default = scored.costs.take(rows), scored.actions.default
+    true, expected = scored.true[rows], costs.expected(scored.proba[rows])
+    gains = expected[:, [default]] - expected
+    may_be_taken = scored.actions.is_flag
+    if scored.kind == "class":
+        may_be_taken = np.arange(costs.n_actions) != default
+    best = np.where(may_be_taken, gains, -np.inf).argmax(axis=1)
+    priority = gains[np.arange(len(rows)), best]
+    if scored.priority is not None:
+        priority = scored.priority[rows]
+    worth = costs.incurred(true, default) - costs.incurred(true, best)
+    return _cumulative_curve(priority, scored.weights[rows], worth)
+
+
+def gains_curve(probability: Floats, is_positive: NDArray[np.bool_], weights: Floats) -> Curve:
+    flagged, caught = _cumulative_curve(probability, weights, 1.0 * is_positive)
+    return Curve(flagged / flagged[-1], caught / (caught[-1] or np.nan))
+
+
+def _cumulative_curve(priority: Floats, weights: Floats, values: NDArray[Any]) -> Curve:
     """The rows flagged, and the sum of their values, as the threshold falls. Ties go together."""
     ranks = np.unique(-priority, return_inverse=True)[1]
     x, y = (np.append(0, np.bincount(ranks, weights * one).cumsum()) for one in (1, values))
@@ -79,3 +103,17 @@ def calibration_curve(
             (np.average(probability[own], weights=part.weights), *part.share(is_positive[own]))
         )
     return CalibrationCurve(*np.transpose(points))
+
+
+def calibration_halves(
+    probability: Floats, is_positive: NDArray[np.bool_], sample: Sample
+) -> tuple[Estimate, Estimate]:
+    """Observed over expected in the less and the more likely rows, which expect equally many."""
+    order = np.argsort(probability)
+    expected = (sample.weights * probability)[order].cumsum()
+    is_likelier = probability > probability[order[np.searchsorted(expected, expected[-1] / 2)]]
+    of_less, of_more = (
+        sample.take(rows).ratio(is_positive[rows], probability[rows])
+        for rows in (~is_likelier, is_likelier)
+    )
+    return of_less, of_more

@@ -1,0 +1,1 @@
+"""`report`: decisions -> measures -> findings -> words, tables and charts."""
