@@ -10,6 +10,8 @@ from csboost._utils.typing import Floats
 
 MIN_PERIODS = 6  # fewer say too little about how periods differ
 _MAX_RUNS = 30
+_TAIL_ROWS = 20
+_TAIL_FACTOR = 3  # by simulation, enough for lognormal amounts with a sigma of up to 2
 _FEW = 10  # below this count, Wilson's interval can cover as little as 84% of the time
 
 
@@ -82,6 +84,8 @@ class Sample:
         if outcomes is not None:
             chances = (self.weights[:, np.newaxis] * outcomes.probabilities).ravel()
             unseen = _typical_sizes((outcomes.values.ravel() - mean) / scale, chances)
+        unseen = np.maximum(unseen, _typical_sizes(deviations, self.weights))
+        unseen *= [_tail_allowance(side, self.weights) for side in (-values, values)]
         margins = self._margins(deviations, self.weights, unseen)
         row_variance = float(self.weights @ deviations**2)
         for codes in self._clusters:
@@ -200,3 +204,21 @@ def _typical_sizes(deviations: Floats, counts: Floats) -> Floats:
     """The size of a fall and of a rise, as means in which each deviation is weighted by itself."""
     falls, rises = (-deviations).clip(0), deviations.clip(0)
     return np.array([counts @ sizes**2 / (counts @ sizes or 1) for sizes in (falls, rises)])
+
+
+def _tail_allowance(values: Floats, counts: Floats) -> float:
+    """How much larger than a typical rise the next may be, since samples miss a heavy tail.
+
+    It grows with Hill's (1975) index of the largest values, and with the share that are above 0.
+    """
+    is_rise = values > 0
+    sizes, weights = values[is_rise], counts[is_rise]
+    n_largest = min(weights.sum() // 2, _TAIL_ROWS)
+    if n_largest < 2:
+        return 1.0
+    order = np.argsort(-sizes)
+    reached = weights[order].cumsum()
+    last = np.searchsorted(reached, n_largest, side="right")
+    excesses = np.log(sizes[order[:last]] / sizes[order[last]])
+    index = min(float(weights[order[:last]] @ excesses / n_largest), 1.0)
+    return 1 + _TAIL_FACTOR * index * float(weights.sum() / counts.sum())

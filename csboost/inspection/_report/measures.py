@@ -18,10 +18,12 @@ class Savings(NamedTuple):
     """What each row saves over another way of deciding, and what it would have in each class."""
 
     values: Floats
-    outcomes: PossibleValues
+    outcomes: PossibleValues | None  # None if the two never differ, so nothing shows by how much
 
     def total(self, everything: Sample, rows: Rows, factors: Any = 1.0) -> Estimate:
         """`factors`, one for each of `rows`, scale the savings without counting as more rows."""
+        if self.outcomes is None:
+            return Estimate(0.0, np.nan, np.nan)
         values, probabilities = (one[rows] for one in self.outcomes)
         outcomes = PossibleValues(values * np.reshape(factors, (-1, 1)), probabilities)
         return everything.take(rows).total(self.values[rows] * factors, outcomes)
@@ -37,7 +39,7 @@ def savings_over(scored: ScoredRows, other: Floats) -> Savings:
     do_agree = (shares == other).all(axis=1, keepdims=True)
     changes = other - np.where(do_agree, scored.always(next_best), shares)
     if do_agree.all() and scored.flagged.any():
-        changes = np.zeros(shares.shape)  # they are the same way of deciding
+        return Savings(values, None)
     return Savings(values, PossibleValues(_by_class(costs, changes), scored.proba))
 
 
