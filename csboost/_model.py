@@ -12,7 +12,7 @@ from scipy.special import expit, softmax
 from csboost._core.gbdt.one_vs_rest import reconcile
 from csboost._core.thread_pool import ThreadPool
 from csboost._data.schema import Schema
-from csboost._data.table import Table
+from csboost._data.table import Rows, Table
 from csboost._tree.binary import BinaryTrees
 from csboost._tree.ensemble import Ensemble, pool_for
 from csboost._utils.typing import Floats, Matrix
@@ -100,8 +100,8 @@ class TreeModel:
         """The code of a category that was not seen in fit."""
         return np.nan if all(one.features is None for one in self.submodels) else UNSEEN
 
-    def encode(self, table: Table) -> Matrix:
-        return self.schema.encode(table, unseen=self.unseen)
+    def encode(self, table: Table, rows: Rows = None) -> Matrix:
+        return self.schema.encode(table, rows, unseen=self.unseen)
 
     def scores(self, X: Matrix, n_threads: int = 1) -> Floats:
         """[row, output], for an encoded table. Boosters give two classes one output."""

@@ -35,6 +35,7 @@ from csboost._utils.typing import Fields, Floats
 from csboost._utils.warnings import warn
 
 _DEFAULT_ROUNDS = 2000
+_ROWS_CHECKED = 20_000  # for costs that give every row the same answer
 
 
 class CostBoostClassifier(CostBoostPredictor, OlderVars):
@@ -58,6 +59,9 @@ class CostBoostClassifier(CostBoostPredictor, OlderVars):
     categorical_features : "from_dtype" or list, default="from_dtype"
         Names, positions or a mask of numeric columns to treat as categorical. Text, categorical
         and boolean columns always are.
+    min_frequency : int, default=3
+        A category or word that fewer training rows hold leaves nothing in the model: no name, and
+        no statistic of its own. 1 keeps them all, which can be a little more accurate.
     monotonic_cst : array-like of shape (n_features,) or dict, default=None
         1, -1 or 0 for each column, or a dict of them by name. With 1 the probability of
         `pos_label_` never falls as the column rises, and with -1 it never rises. The column must
@@ -121,6 +125,7 @@ class CostBoostClassifier(CostBoostPredictor, OlderVars):
         n_estimators: int = _DEFAULT_ROUNDS,
         pos_label: Any = None,
         categorical_features: Any = "from_dtype",
+        min_frequency: int = 3,
         monotonic_cst: Any = None,
         max_depth: int | None = None,
         learning_rate: float | None = None,
@@ -133,6 +138,7 @@ class CostBoostClassifier(CostBoostPredictor, OlderVars):
         self.n_estimators = n_estimators
         self.pos_label = pos_label
         self.categorical_features = categorical_features
+        self.min_frequency = min_frequency
         self.monotonic_cst = monotonic_cst
         self.max_depth = max_depth
         self.learning_rate = learning_rate
@@ -198,7 +204,9 @@ class CostBoostClassifier(CostBoostPredictor, OlderVars):
             source = LocalTable(EncodedRows(matrix, data.y, weights, group_keys, seconds), pool)
             self._fit_source(source, data, schema, data.table.names, pool)
         if self.cost is not None:
-            self._warn_if_constant(matrix)
+            # Encoded again, since the model has dropped its rare categories.
+            rows = np.arange(0, n_rows, n_rows // _ROWS_CHECKED + 1)
+            self._warn_if_constant(self._model.encode(data.table, rows))
         return self
 
     @property
@@ -209,6 +217,7 @@ class CostBoostClassifier(CostBoostPredictor, OlderVars):
     def _check_parameters(self) -> None:
         """Refuse what can be refused before a row is read."""
         check_integer("n_estimators", self.n_estimators, 1)
+        check_integer("min_frequency", self.min_frequency, 1)
         if self.max_depth is not None:
             check_integer("max_depth", self.max_depth, 1)
         if self.learning_rate is not None:
@@ -231,6 +240,7 @@ class CostBoostClassifier(CostBoostPredictor, OlderVars):
             max_rounds=int(self.n_estimators),
             max_depth=self.max_depth,
             learning_rate=self.learning_rate,
+            min_frequency=int(self.min_frequency),
             monotonic=_read_constraints(self.monotonic_cst, schema, names),
             positive=positive,
             seed=int(next(draw_seeds(self.random_state, 1))),
@@ -246,7 +256,7 @@ class CostBoostClassifier(CostBoostPredictor, OlderVars):
             held_out,
             positive=positive,
             is_positive_named=self.pos_label is not None,
-            min_frequency=3,
+            min_frequency=options.min_frequency,
         )
         if fitted["stop_reason_"] == "n_estimators" and self.n_estimators == _DEFAULT_ROUNDS:
             warn(

@@ -16,8 +16,9 @@ from csboost._costboost.boosting import Boosted, EarlyStopping, GradientBooster
 from csboost._costboost.calibration import LineSums, fit_line
 from csboost._costboost.diagnostics import HEAD_ROWS, warn_if_dependent
 from csboost._costboost.features.base import FeatureSet
+from csboost._costboost.features.frequency import Frequency
 from csboost._costboost.features.kinds import encode_for_class, find_numbers
-from csboost._costboost.features.pruning import without_unused_categories
+from csboost._costboost.features.pruning import prune
 from csboost._costboost.features.training import ClassTraining, TableTraining
 from csboost._costboost.folds import design_effect, plan_folds, plan_group_folds, weigh_buckets
 from csboost._costboost.hyperparameters import choose_hyperparameters
@@ -42,6 +43,7 @@ class FitOptions:
     max_rounds: int
     max_depth: int | None
     learning_rate: float | None
+    min_frequency: int
     monotonic: NDArray[np.int8]  # for each column, toward the positive class
     positive: int
     seed: int
@@ -89,13 +91,17 @@ def fit_model(
     warn_if_dependent(table.head(HEAD_ROWS), sample, schema, names, options.positive, total)
     training = TableTraining(sample, schema, class_weights, options.monotonic)
     binner = Binner.fit(sample, schema, class_weights, find_numbers(training))
-    folded = _assign_folds(table.bin(binner, n_classes), binner, sample, options.positive)
+    binned = table.bin(binner, n_classes)
+    frequency = Frequency.of(binned, schema, options.monotonic, options.min_frequency)
+    folded = _assign_folds(binned, binner, sample, options.positive)
+    del binned
     row_weight = _rounded(total / sample.count_distinct())
     fits = {
-        k: _fit_class(k, folded, binner, training, row_weight, options, pool)
+        k: _fit_class(k, folded, binner, frequency, training, row_weight, options, pool)
         for k in _learnt_classes(class_weights)
     }
     fitted = _combine(list(fits.values()), schema) | {"_class_weights": class_weights}
+    fitted["_model"], sample = prune(fitted["_model"], sample, frequency)
     return fitted, sample, {k: fit.score_counts for k, fit in fits.items()}
 
 
@@ -138,6 +144,7 @@ def _fit_class(
     positive: int,
     folded: _Folded,
     binner: Binner,
+    frequency: Frequency,
     table: TableTraining,
     row_weight: float,
     options: FitOptions,
@@ -159,7 +166,8 @@ def _fit_class(
     weight_scale = _weight_scale(table.class_weights.sum())
     booster = GradientBooster(rows, segments, positive, params, weight_scale, pool)
     monotonic = options.monotonic if positive == options.positive else -options.monotonic
-    features = encode_for_class(ClassTraining(table, binner, booster, monotonic, options.seed))
+    training = ClassTraining(table, binner, frequency, booster, monotonic, options.seed)
+    features = encode_for_class(training)
 
     later = segments.later_rows(positive, N_VALIDATED)
     if later is None:
@@ -250,16 +258,15 @@ def _combine(fits: list[_ClassFit], schema: Schema) -> Fields:
     link = Link.LOGIT if len(fits) == 1 else Link.ONE_VS_REST
     intercepts = np.array([fit.intercept for fit in fits])
     stoppings = [fit.stopping for fit in fits]
+    gains = np.sum([fit.gains for fit in fits], axis=0)
     longest = max(len(one.losses) for one in stoppings)
     curves = [np.pad(one.losses, (0, longest - len(one.losses)), "edge") for one in stoppings]
     return {
         "n_rounds_": max(one.n_kept for one in stoppings),
         "stop_reason_": "no_gain" if all(one.has_stalled for one in stoppings) else "n_estimators",
         "validation_loss_": np.sum(curves, axis=0),
-        "_importances": shares_of(
-            schema.by_source(np.sum([fit.gains for fit in fits], axis=0)).clip(0)
-        ),
-        "_model": without_unused_categories(TreeModel(schema, submodels, link, intercepts)),
+        "_importances": shares_of(schema.by_source(gains).clip(0)),
+        "_model": TreeModel(schema, submodels, link, intercepts),
     }
 
 

@@ -9,6 +9,7 @@ from .bins import bin_of
 from .categories import FEW_CATEGORIES
 from .deviations import deviation
 from .features import Feature
+from .frequency import Frequency
 from .numeric import Numbers
 from .pilot import Pilot
 from .slots import SlotOf
@@ -114,7 +115,11 @@ def in_intervals(number: Feature, n: int) -> Factor:
 
 
 def crossing_features(
-    crossings: list[Crossing], numbers: Numbers, rows: list[Row], slot_of: SlotOf
+    crossings: list[Crossing],
+    numbers: Numbers,
+    rows: list[Row],
+    slot_of: SlotOf,
+    frequency: Frequency,
 ) -> list[Feature]:
     """Their statistics, and deviations for the first few pairs of a category and a number."""
     features, pairs = [], []
@@ -124,9 +129,9 @@ def crossing_features(
             return tuple(factor.level(x) for factor in crossing)
 
         columns = tuple(factor.column for factor in crossing)
-        features += statistic_features(rows, columns, key_of, slot_of)
+        features += statistic_features(rows, columns, key_of, slot_of, frequency)
         if len(columns) == 2 and columns[1] in numbers.of_column and columns not in pairs:
             pairs.append(columns)
     for category, number in pairs[:MOST_DEVIATIONS]:
-        features.append(deviation(category, numbers.of_column[number], rows, slot_of))
+        features.append(deviation(category, numbers.of_column[number], rows, slot_of, frequency))
     return features

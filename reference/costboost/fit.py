@@ -12,6 +12,7 @@ from .categories import category_features
 from .crossings import columns_to_cross, crossing_features, find_crossings
 from .features import Feature
 from .folds import assign_folds
+from .frequency import Frequency, frequency_of
 from .groups import design_effect, weigh_groups
 from .model import ClassModel, CostBoost
 from .numeric import Numbers, numeric_features
@@ -40,6 +41,7 @@ def fit_costboost(
     pos_label: Any = None,
     max_depth: int | None = None,
     learning_rate: float | None = None,
+    min_frequency: int = 3,
 ) -> CostBoost:
     """The fit of `CostBoostClassifier`.
 
@@ -54,6 +56,7 @@ def fit_costboost(
     rarest = min(reversed(range(n_classes)), key=totals.__getitem__)
     positive = rarest if pos_label is None else table.classes.index(pos_label)
 
+    frequency = frequency_of(table.columns, table.rows, n_classes, min_frequency)
     sample = draw_sample(table.rows, n_classes)
     numbers = numeric_features(table.columns, sample.rows, n_classes, options.monotonic)
     table = table._replace(rows=assign_periods(table.rows, sample.rows))
@@ -65,19 +68,26 @@ def fit_costboost(
         signs = [sign if k == positive else -sign for sign in options.monotonic]
         own_options = replace(options, monotonic=signs)
         own_rows = against_the_rest(rows, k)
-        models[k] = fit_class(table.columns, numbers, own_rows, row_weight, own_options)
+        models[k] = fit_class(
+            table.columns, numbers, own_rows, row_weight, frequency.against_the_rest(k), own_options
+        )
     return CostBoost(table.columns, table.classes, positive, models)
 
 
 def fit_class(
-    columns: list[Column], numbers: Numbers, rows: list[Row], row_weight: float, options: Options
+    columns: list[Column],
+    numbers: Numbers,
+    rows: list[Row],
+    row_weight: float,
+    frequency: Frequency,
+    options: Options,
 ) -> ClassModel:
     """`row_weight` is the weight of one distinct row."""
     observation_weight = row_weight
     if rows[0].group is not None:
         observation_weight = max(row_weight, in_steps(design_effect(weigh_groups(rows, 2), 1)))
     settings = choose_settings(class_weights(rows, 2), row_weight, observation_weight, options)
-    features = make_features(columns, numbers, rows, settings, options)
+    features = make_features(columns, numbers, rows, frequency, settings, options)
     seeds = range(options.seed << 32, (options.seed << 32) + options.max_rounds)
 
     def validate(usable: list[Feature], divisions: list[Division]) -> Boosted:
@@ -121,12 +131,19 @@ def fit_class(
 
 
 def make_features(
-    columns: list[Column], numbers: Numbers, rows: list[Row], settings: Settings, options: Options
+    columns: list[Column],
+    numbers: Numbers,
+    rows: list[Row],
+    frequency: Frequency,
+    settings: Settings,
+    options: Options,
 ) -> list[Feature]:
     slot_of = slots(rows)
-    features = numbers.features + category_features(columns, rows, options.monotonic, slot_of)
+    features = numbers.features + category_features(
+        columns, rows, options.monotonic, slot_of, frequency
+    )
     if columns_to_cross(columns, options.monotonic):
         pilot = run_pilot(rows, features, settings, options)
         crossings = find_crossings(columns, numbers, options.monotonic, pilot, settings.max_depth)
-        features += crossing_features(crossings, numbers, rows, slot_of)
+        features += crossing_features(crossings, numbers, rows, slot_of, frequency)
     return features

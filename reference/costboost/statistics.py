@@ -7,6 +7,7 @@ from math import fsum
 
 from .bins import Weighted, find_edges
 from .features import Feature
+from .frequency import Frequency
 from .maths import single_precision, sum_by
 from .slots import NEW_ROW, Slot, SlotOf
 from .table import Cells, Row, Value, class_weights
@@ -33,7 +34,9 @@ def visible_sums(
     return visible
 
 
-def target_statistics(rows: list[Row], key_of: KeyOf, slot_of: SlotOf) -> list[Statistic]:
+def target_statistics(
+    rows: list[Row], columns: tuple[int, ...], key_of: KeyOf, slot_of: SlotOf, frequency: Frequency
+) -> list[Statistic]:
     """A key's smoothed excess of positives, and its share of the rows. Both start at 0.
 
     A row's excess is over the rate in its own slot. The missing category, whose key is None, has no
@@ -51,10 +54,22 @@ def target_statistics(rows: list[Row], key_of: KeyOf, slot_of: SlotOf) -> list[S
         (key, slot, row.weight * (row.label - rates.get(slot, 0))) for key, slot, row in placed
     )
 
+    count = visible_sums((key, slot, frequency.count(row)) for key, slot, row in placed)
+    rare = {key for key, _, row in placed if frequency.has_rare(row.x, columns)}
+
+    def is_hidden(key: Hashable, slot: Slot) -> bool:
+        """A category alone must also be frequent among the rows that a slot sees."""
+        is_few = len(columns) == 1 and slot != NEW_ROW and not frequency.is_enough(count(key, slot))
+        return key in rare or is_few
+
     def mean_excess(key: Hashable, slot: Slot) -> float:
+        if is_hidden(key, slot):
+            return 0.0
         return single_precision(excess(key, slot) / (weight(key, slot) + SMOOTHING))
 
     def share(key: Hashable, slot: Slot) -> float:
+        if is_hidden(key, slot):
+            return 0.0
         return single_precision(weight(key, slot) / (all_weight(None, slot) or 1))
 
     return [mean_excess, share]
@@ -80,9 +95,9 @@ def feature_of(
 
 
 def statistic_features(
-    rows: list[Row], columns: tuple[int, ...], key_of: KeyOf, slot_of: SlotOf
+    rows: list[Row], columns: tuple[int, ...], key_of: KeyOf, slot_of: SlotOf, frequency: Frequency
 ) -> list[Feature]:
-    statistics = target_statistics(rows, key_of, slot_of)
+    statistics = target_statistics(rows, columns, key_of, slot_of, frequency)
     features = [feature_of(statistic, rows, columns, key_of, slot_of) for statistic in statistics]
     return [feature for feature in features if varies(feature, rows)]
 

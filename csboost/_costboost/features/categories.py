@@ -1,7 +1,7 @@
 """A categorical column: a code where the categories are few or ordered, and else statistics."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from csboost._costboost.features.factors import BinnedFactor
 from csboost._costboost.features.lookup import Lookup
@@ -20,25 +20,29 @@ class CategoryLookup(Lookup):
             table = KeyTable(training, (BinnedFactor.of_categories(column, n_levels),))
             weights = table.found.sums.sum(axis=(1, 2))
             direction, has_missing = int(training.monotonic[column]), bool(weights[0] > 0)
+            is_kept = training.frequency.is_kept[column]
             ranks = training.schema.columns[column].ranks
             if ranks is not None:
-                features = [_codes(ranks, direction, has_missing)]
+                features = [_codes(ranks, is_kept, direction, has_missing)]
             elif n_levels - 1 > FEW_CATEGORIES:
                 features = table.statistics(known=slice(1, None))
             elif direction:  # booleans
-                features = [_codes(np.arange(n_levels - 1), direction, has_missing)]
+                features = [_codes(np.arange(n_levels - 1), is_kept, direction, has_missing)]
             else:
                 # By frequency, which unlike an order by label tells a row nothing of its own.
                 commonest_first = np.argsort(-weights[1:], kind="stable")
-                features = [_codes(np.argsort(commonest_first), direction, has_missing)]
+                features = [_codes(np.argsort(commonest_first), is_kept, direction, has_missing)]
             table.add_lookup(cls, features)
 
 
-def _codes(ranks: ArrayLike, direction: int, has_missing: bool) -> KeyFeature:
-    """A missing value has a code of its own, so that NaN is left for unseen categories.
+def _codes(
+    ranks: ArrayLike, is_kept: NDArray[np.bool_], direction: int, has_missing: bool
+) -> KeyFeature:
+    """A missing value has a code of its own, so that NaN is left for unseen and rare categories.
 
     A constraint must not bind the missing value, so there it is NaN too.
     """
     missing = np.nan if direction else -1
     codes = np.concatenate([[missing], ranks, [np.nan]]).astype(np.float32)
+    codes[:-1][~is_kept] = np.nan
     return KeyFeature(codes[:-1, np.newaxis], codes, direction, has_missing and not direction)

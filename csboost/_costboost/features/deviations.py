@@ -57,6 +57,8 @@ class Deviation(Lookup):
         with np.errstate(invalid="ignore", divide="ignore"):
             by_slot = np.floor(visible_sums(totals, n_folds) / visible_sums(weights, n_folds) + 0.5)
             final = np.floor(totals.sum(axis=1) / weights.sum(axis=1) + 0.5)
+        is_rare = ~training.frequency.is_kept[category.column]
+        by_slot[is_rare], final[is_rare] = np.nan, np.nan
         by_slot = np.where(np.isfinite(by_slot), by_slot.clip(-1, _LAST_BIN), -1)
         rows.update(_add_deviation, number, by_slot.astype(np.int16))
 

@@ -1,5 +1,6 @@
 """Features that are looked up by a row's key: the base of categories, crossings and deviations."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -30,6 +31,24 @@ class Lookup(FoldEncoder):
 
     def select(self, is_used: NDArray[np.bool_]) -> Self:
         return replace(self, values=self.values.compress(is_used, axis=1))
+
+    def pruned(self, new_levels: Mapping[int, NDArray[np.intp]]) -> Self:
+        """Without the keys that tell nothing, and for columns that have lost some categories.
+
+        `new_levels` has, for such a column, what each level has become: -1 if it is gone.
+        """
+        values, default = self.values[:-1], self.values[-1]
+        is_kept = ~((values == default) | (np.isnan(values) & np.isnan(default))).all(axis=1)
+        digits = np.unravel_index(self.keys, [factor.n_levels for factor in self.factors])
+        factors, keys = [], np.zeros(len(self.keys), np.int64)
+        for factor, levels in zip(self.factors, digits, strict=True):
+            if (new := new_levels.get(factor.column)) is not None:
+                factor, levels = Factor(factor.column, int(new.max()) + 1), new[levels]
+            is_kept &= levels >= 0
+            keys = keys * factor.n_levels + levels
+            factors.append(factor)
+        values = self.values[np.append(is_kept, True)]
+        return replace(self, factors=tuple(factors), keys=keys[is_kept], values=values)
 
     def add_to(self, transformer: Transformer) -> None:
         transformer.add_lookup(self.factors, self.keys, self.values)

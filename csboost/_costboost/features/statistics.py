@@ -75,8 +75,27 @@ class KeyTable:
         self.found = self._rows.total(KeyedRows.sums, training.booster.unit)
 
     def statistics(self, known: slice) -> list[KeyFeature]:
-        weights = self.found.sums / self._training.booster.unit
-        return target_statistics(weights, self._n_folds, known)
+        """A rare category has none, alone or in a crossing.
+
+        Alone it must also be frequent among the rows that a slot sees, as at prediction.
+        """
+        booster, frequency = self._training.booster, self._training.frequency
+        weights = self.found.sums / booster.unit
+        factors = [one.factor for one in self._factors]
+        digits = np.unravel_index(self.found.keys, [factor.n_levels for factor in factors])
+        is_kept = np.ones(len(weights), bool)
+        for factor, levels in zip(factors, digits, strict=True):
+            if factor.edges is None:
+                is_kept &= frequency.is_kept[factor.column][levels]
+        is_seen = is_kept[:, np.newaxis]
+        if len(factors) == 1:
+            counts = visible_sums(frequency.count(weights, booster.positive), self._n_folds)
+            is_seen = is_seen & frequency.is_enough(counts)
+        has_final = np.append(is_kept, False)
+        return [
+            one._replace(training=one.training * is_seen, final=np.where(has_final, one.final, 0))
+            for one in target_statistics(weights, self._n_folds, known)
+        ]
 
     def add_lookup(self, kind: type[Lookup], features: list[KeyFeature]) -> None:
         """Add an encoder of these features, less any that is the same in all training rows.

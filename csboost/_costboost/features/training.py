@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from csboost._costboost.binning import Binner
 from csboost._costboost.boosting import GradientBooster
 from csboost._costboost.features.base import BinnedFeature, FeatureSet
+from csboost._costboost.features.frequency import Frequency
 from csboost._costboost.rows import ClassRows
 from csboost._costboost.sample import Sample
 from csboost._costboost.sources import RowSource
@@ -32,6 +33,7 @@ class ClassTraining:
 
     table: TableTraining
     binner: Binner
+    frequency: Frequency
     booster: GradientBooster
     monotonic: NDArray[np.int8]  # for each column, toward this class
     seed: int

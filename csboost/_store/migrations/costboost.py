@@ -14,6 +14,8 @@ _DATE_PARTS = {1: "month", 2: "day_of_month", 3: "weekday", 4: "time_of_day"}
 class OlderVars:
     """What is lacking in a subclass that pickled its `vars`, which no migration step sees."""
 
+    text_features: Any = "auto"
+    min_frequency: int = 3
     monotonic_cst: Any = None
     max_depth: int | None = None
     learning_rate: float | None = None
