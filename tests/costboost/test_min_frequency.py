@@ -69,3 +69,11 @@ def test_a_lower_limit_keeps_more(min_frequency, has_once):
 def test_it_is_a_count(wrong):
     with pytest.raises(ValueError, match="min_frequency must be an integer"):
         CostBoostClassifier(min_frequency=wrong).fit(*customers())
+
+
+def test_a_column_of_rare_names_still_tells_whether_one_is_given(tmp_path):
+    y = np.arange(1000) % 4 == 0
+    X = pd.DataFrame({"name": np.where(y, None, ONCE), "size": np.arange(1000) % 7})
+    model = CostBoostClassifier().fit(X, y)
+    assert all(b"once0" not in stored for stored in stored_forms(model, tmp_path))
+    assert_array_equal(csboost.load(tmp_path / "model.json").predict(X), y)

@@ -35,7 +35,8 @@ class Lookup(FoldEncoder):
     def pruned(self, new_levels: Mapping[int, NDArray[np.intp]]) -> Self:
         """Without the keys that tell nothing, and for columns that have lost some categories.
 
-        `new_levels` has, for such a column, what each level has become: -1 if it is gone.
+        `new_levels` has, for such a column, what each level has become: -1 if it is gone. A column
+        that has lost them all has one stand-in.
         """
         values, default = self.values[:-1], self.values[-1]
         is_kept = ~((values == default) | (np.isnan(values) & np.isnan(default))).all(axis=1)
@@ -43,7 +44,7 @@ class Lookup(FoldEncoder):
         factors, keys = [], np.zeros(len(self.keys), np.int64)
         for factor, levels in zip(self.factors, digits, strict=True):
             if (new := new_levels.get(factor.column)) is not None:
-                factor, levels = Factor(factor.column, int(new.max()) + 1), new[levels]
+                factor, levels = Factor(factor.column, max(int(new.max()), 1) + 1), new[levels]
             is_kept &= levels >= 0
             keys = keys * factor.n_levels + levels
             factors.append(factor)

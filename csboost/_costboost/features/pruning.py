@@ -12,6 +12,7 @@ from csboost._costboost.features.categories import FEW_CATEGORIES
 from csboost._costboost.features.frequency import Frequency
 from csboost._costboost.features.lookup import Lookup
 from csboost._costboost.sample import Sample, dense
+from csboost._data.schema import ColumnType
 from csboost._model import UNSEEN, Submodel, TreeModel
 
 
@@ -26,14 +27,24 @@ def prune(model: TreeModel, sample: Sample, frequency: Frequency) -> tuple[TreeM
         kept = np.flatnonzero(is_kept[1:])
         if j not in used and len(kept) > FEW_CATEGORIES:
             kept = kept[:0]
-        if len(kept) < len(is_kept) - 1:
+        if len(kept) == len(is_kept) - 1:
+            continue
+        if j in used and not len(kept):
+            columns[j] = _with_stand_in(columns[j])
+        else:
             columns[j] = columns[j].with_categories(kept.tolist())
-            new_levels[j] = np.full(len(is_kept), -1)
-            new_levels[j][np.append(0, kept + 1)] = np.arange(len(kept) + 1)
+        new_levels[j] = np.full(len(is_kept), -1)
+        new_levels[j][np.append(0, kept + 1)] = np.arange(len(kept) + 1)
     submodels = tuple(_pruned(submodel, new_levels) for submodel in model.submodels)
     schema = replace(model.schema, columns=tuple(columns))
     rows = replace(sample.rows, X=_recoded(sample.rows.X, new_levels))
     return replace(model, schema=schema, submodels=submodels), replace(sample, rows=rows)
+
+
+def _with_stand_in(column: ColumnType) -> ColumnType:
+    """Still categorical, so that the model can tell a missing value from any other."""
+    stand_in = "(rare)" if isinstance(column.categories[0], str) else 0
+    return column.with_categories([0])._replace(categories=(stand_in,))
 
 
 def _lookups(submodel: Submodel) -> list[Lookup]:
