@@ -74,7 +74,7 @@ class ColumnType(NamedTuple):
             return cls(ColumnKind.NUMERIC)
         if not isinstance(stored, dict):
             return cls(ColumnKind.CATEGORICAL if stored else ColumnKind.EMPTY, stored)
-        fields = stored | {"kind": ColumnKind(stored["kind"])}
+        fields: Fields = stored | {"kind": ColumnKind(stored["kind"])}
         if "format" in stored:
             fields["format"] = Format(*stored["format"])
         if "quantity" in stored:

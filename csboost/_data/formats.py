@@ -18,8 +18,8 @@ LONGEST = 64  # characters in a number or a date, which bounds the time that a c
 # What files and spreadsheets hold in place of a missing number or date, in lower case.
 MISSING_MARKERS = frozenset(
     [
-        *("", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "\\n", "<na>", "n.a.", "n/a", "na"),
-        *("nan", "nat", "nil", "missing", "none", "null", "unknown"),
+        *("", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "\\n", "<na>", "n.a.", "n/a"),
+        *("na", "nan", "nat", "nil", "missing", "none", "null", "unknown"),
         *("0000-00-00", "0000-00-00 00:00:00"),
         *("#div/0!", "#n/a", "#null!", "#num!", "#ref!", "#value!"),
     ]

@@ -1,5 +1,6 @@
 """What a model remembers of its training columns, and how it comes to know them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -202,7 +203,7 @@ class _Learner:
         array = numeric_rows(table, self._rows)
         if infinite := infinite_columns(array):
             raise infinity_error(infinite[0])
-        filled = range(n_columns)
+        filled: Sequence[int] = range(n_columns)
         if table.is_sparse:
             filled = np.flatnonzero(np.diff(array.indptr)).tolist()
         if may_be_rounded(array.data if table.is_sparse else array):

@@ -197,6 +197,7 @@ class PandasTable(FrameTable):
         self.is_sparse = pandas.SparseDtype in self._dtype_classes
         if pandas.ArrowDtype in self._dtype_classes:
             self.native = with_plain_types(frame)
+            self._dtypes = self.native.dtypes.tolist()
         self._columns: dict[int, Any] = {}
 
     @cached_property

@@ -11,12 +11,13 @@ _ARROW_VIEWS = {"string_view": "large_string", "binary_view": "large_binary"}
 def with_plain_types(X: Any) -> Any:
     """X with the same values, copied only if it must be. An Arrow batch becomes a table."""
     if nw.dependencies.is_pandas_dataframe(X):
-        plain = {name: _plain_dtype(dtype) for name, dtype in X.dtypes.items()}
-        changed = {name: dtype for name, dtype in plain.items() if dtype is not None}
-        return X.astype(changed) if changed else X
-    if nw.dependencies.is_pandas_series(X):
-        dtype = _plain_dtype(X.dtype)
-        return X if dtype is None else X.astype(dtype)
+        positions = [j for j, dtype in enumerate(X.dtypes) if _is_awkward(dtype)]
+        X = X.copy(deep=False) if positions else X
+        for j in positions:
+            X.isetitem(j, _plain_values(X.iloc[:, j]))
+        return X
+    if nw.dependencies.is_pandas_series(X) and _is_awkward(X.dtype):
+        return type(X)(_plain_values(X), X.index, name=X.name)
     if nw.dependencies.is_pyarrow_chunked_array(X):
         return plain_arrow(X)
     pyarrow = nw.dependencies.get_pyarrow()
@@ -43,9 +44,13 @@ def plain_arrow(column: Any) -> Any:
     return column.cast(plain) if plain else column
 
 
-def _plain_dtype(dtype: Any) -> Any:
-    """The pandas type to convert a column to; None if it needs none."""
+def _is_awkward(dtype: Any) -> bool:
     if isinstance(dtype, np.dtype):
-        return None if dtype.isnative else dtype.newbyteorder()
-    plain = _ARROW_VIEWS.get(str(getattr(dtype, "pyarrow_dtype", "")))
-    return f"{plain}[pyarrow]" if plain else None
+        return not dtype.isnative
+    return str(getattr(dtype, "pyarrow_dtype", "")) in _ARROW_VIEWS
+
+
+def _plain_values(series: Any) -> Any:
+    if isinstance(series.dtype, np.dtype):
+        return series.to_numpy().astype(series.dtype.newbyteorder())
+    return type(series.array)(plain_arrow(series.array.__arrow_array__()))

@@ -1,5 +1,7 @@
 """Awkward columns, in every estimator."""
 
+import datetime as dt
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -74,22 +76,31 @@ def test_text_in_a_numeric_column_is_named(make):
     X, y = numeric()
     model = make().fit(pd.DataFrame(X, columns=["a", "b", "c"]), y)
     for frame in FRAMES.values():
-        with pytest.raises(ValueError, match=r"'b'.*'n/a'"):
-            model.predict(frame({"a": [0, 0], "b": ["1.5", "n/a"], "c": [0, 0]}))
+        with pytest.raises(ValueError, match=r"'b'.*'old'"):
+            model.predict(frame({"a": [0, 0], "b": ["1.5", "old"], "c": [0, 0]}))
 
 
 @every_classifier("gaps", "text")
-def test_numbers_spoilt_by_a_few_cells_earn_a_warning(make):
+def test_a_table_of_text_gives_the_typed_tables_model(make):
     columns, y = mixed()
-    for frame, cell in zip(FRAMES.values(), ["?", "n/a", "1,5"], strict=True):
-        visits = [cell, cell, *(str(row % 6) for row in range(N - 2))]
-        with pytest.warns(UserWarning, match="'visits'.*categories") as caught:
-            make().fit(frame(columns | {"visits": visits}), y)
-        # A search says it for its folds, and again for the refit.
-        assert [repr(cell) in str(one.message) for one in caught] == [True] * (
-            1 + make.has("refit")
-        )
-        assert caught[0].filename == __file__
+    days = [dt.date(2024, 1, 1) + dt.timedelta(row * 7 % 90) for row in range(N)]
+    typed = pd.DataFrame(columns | {"day": days})
+    text = {
+        "dose": [None if dose is None else f"{dose:.2f} mg" for dose in columns["dose"]],
+        "visits": ["?" if count is None else str(count) for count in columns["visits"]],
+        "ward": [
+            w and (f" {w.upper()}" if row < 4 else w) for row, w in enumerate(columns["ward"])
+        ],
+        "day": [f"{day:%d/%m/%Y}" for day in days],
+    }
+    clean = make().fit(typed, y)
+    expected = scores_of(clean, typed)
+    for frame in FRAMES.values():
+        X = frame(columns | text)
+        model = make().fit(X, y)
+        assert_array_equal(scores_of(model, X), expected)
+    assert_array_equal(scores_of(model, typed), expected)
+    assert_array_equal(scores_of(model, X.to_pylist()[:3]), expected[:3])
 
 
 @every_classifier("gaps", "text")
@@ -114,32 +125,30 @@ def test_categories_match_by_value_and_an_unseen_one_is_taken(make):
 
 
 @every_classifier()
-def test_other_columns_at_predict_are_named(make):
+def test_columns_are_matched_by_name(make):
     X, y = numeric()
     columns = dict(zip(["age", "dose", "pulse"], X.T, strict=True))
     model = make().fit(pd.DataFrame(columns), y)
+    expected = scores_of(model, pd.DataFrame(columns))
+    others = {"id": [f"p{row}" for row in range(N)], **dict(reversed(columns.items()))}
+    others["Unnamed: 10"] = [None] * N
+    assert_array_equal(scores_of(model, pd.DataFrame(others).to_dict("records")), expected)
     for frame in FRAMES.values():
-        for names, message in [
-            (["dose", "age", "pulse"], "(?s)same order.*dose is where age was"),
-            (["age", "dose"], "yet now missing:\n- pulse"),
-            (["age", "dose", "pulse", "mood"], "unseen at fit time:\n- mood"),
-        ]:
-            with pytest.raises(ValueError, match=message):
-                model.predict(frame(dict.fromkeys(names, X[:, 0])))
+        assert_array_equal(scores_of(model, frame(others)), expected)
+        with pytest.raises(ValueError, match=r"(?s)- Pulse.*yet now missing:\n- pulse"):
+            model.predict(frame(dict.fromkeys(["age", "dose", "Pulse"], X[:, 0])))
 
 
 @every_classifier()
-def test_columns_whose_names_are_not_text_are_checked_too(make):
+def test_columns_whose_names_are_not_text_are_matched_too(make):
     X, y = numeric()
     frame = pd.DataFrame(X, columns=[2021, 2022, 2023])
     model = make().fit(frame, y)
-    with pytest.raises(ValueError, match="2022 is where 2021 was"):
-        model.predict(frame[[2022, 2021, 2023]])
-    with pytest.raises(ValueError, match=r"Missing: \['2021'\]. Unseen in fit: \['2024'\]"):
+    with pytest.raises(ValueError, match="yet now missing:\n- 2021"):
         model.predict(frame.set_axis([2022, 2023, 2024], axis=1))
-    for unnamed in (X, pd.DataFrame(X)):
-        assert_array_equal(scores_of(model, unnamed), scores_of(model, frame))
-    model.fit(X, y).predict(frame[[2022, 2021, 2023]])  # the old names are forgotten
+    for other in (X, pd.DataFrame(X), frame[[2022, 2021, 2023]]):
+        assert_array_equal(scores_of(model, other), scores_of(model, frame))
+    model.fit(X, y).predict(frame.set_axis([7, 8, 9], axis=1))  # the old names are forgotten
 
 
 @every_classifier()

@@ -2,8 +2,10 @@
 
 import datetime as dt
 import pickle
+import time
 from zoneinfo import ZoneInfo
 
+import dateutil.tz
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -18,8 +20,10 @@ from tables import FRAMES
 
 import csboost
 from csboost import C45Classifier
-from csboost._data.schema import ColumnKind, ColumnType, learn_schema
-from csboost._data.summary import ColumnSummary
+from csboost._data.deciding import Abilities, decide_type
+from csboost._data.groups_and_time import read_local_time, read_time
+from csboost._data.schema import ColumnKind, learn_schema
+from csboost._data.summary import ColumnSummary, Declared
 from csboost._data.table import read_table
 
 PARIS = ZoneInfo("Europe/Paris")
@@ -101,7 +105,7 @@ def test_an_instant_is_read_by_the_clock_of_the_zone_in_fit():
     moments = [dt.datetime(2024, 3, 31, 0, 59), dt.datetime(2024, 3, 31, 1), None]
     moments += [dt.datetime(2024, 7, 1, 22, 30), dt.datetime(2024, 12, 1)]
     wall = ["2024-03-31T01:59", "2024-03-31T03:00", "NaT", "2024-07-02T00:30", "2024-12-01T01:00"]
-    expected = as_seconds(np.array(wall, "M8[s]"), "wall")
+    expected = (pd.to_datetime(wall) - pd.Timestamp(0)).total_seconds().to_numpy()
     assert_read_as(aware(moments, "Europe/Paris"), ColumnKind.DATETIME, expected)
     schema, _ = learn(frame_of(next(aware(moments, "Europe/Paris"))))
     for zone in ("UTC", "Asia/Kolkata", "-08:00"):
@@ -143,7 +147,6 @@ def test_what_is_ambiguous_at_prediction_is_named(fitted, given, message):
     [
         ([NOON, NOON.replace(tzinfo=PARIS)], "both dates with no time zone and"),
         ([NOON, 3], "3 among dates"),
-        ([NOON, "unknown"], "'unknown'"),
         (np.array([1, 2], "m8[M]"), "months or years"),
         ([dt.time(1, tzinfo=dt.UTC)] * 2, "times of day with a time zone"),
     ],
@@ -164,18 +167,56 @@ def test_partitions_in_several_zones_merge_as_one_table_does():
     cells = [NOON.replace(tzinfo=PARIS), None, NOON.replace(tzinfo=ZoneInfo("Asia/Tokyo"))]
     tables = [read_table([[cell]]) for cell in cells]
     each = [ColumnSummary.of_numbers(table, 0, None, table.column(0)) for table in tables]
-    merged = ColumnType.of(ColumnSummary.merge(each), 0, None, False)
-    assert merged == learn(frame_of(cells))[0].columns[0] == (ColumnType(merged.kind, zone="UTC"))
+    merged = decide_type(ColumnSummary.merge(each), 0, Declared(), Abilities())
+    schema, X = learn(frame_of(cells))
+    assert merged == schema.columns[0]
+    assert_array_equal(X[:, 0] % 86_400, [43_200, np.nan, 43_200])
 
 
-def test_a_vector_of_dates_or_numbers_as_seconds():
-    text = ["2024-03-31 00:59:59.123", "1969-07-20 20:17", None]
-    for values in (*naive(MOMENTS), *aware(MOMENTS, "Asia/Tokyo"), pd.Index(MOMENTS), text):
-        assert_array_equal(as_seconds(values, "time"), SECONDS)
-    for values in ([3, None], pd.Series([3, None], dtype="Int64"), pl.Series([3, None])):
-        assert_array_equal(as_seconds(values, "time"), [3, np.nan])
-    with pytest.raises(ValueError, match="time must have one value for each row"):
-        as_seconds([[1, 2]], "time")
+def test_moments_with_offsets_keep_their_own_clocks():
+    clock = pd.Series(pd.to_datetime(["2024-01-15 23:30", "2024-07-15 00:30", None]))
+    zoned = clock.dt.tz_localize("America/New_York")
+    text = [None if moment is pd.NaT else moment.isoformat() for moment in zoned]
+    objects = [cell and dt.datetime.fromisoformat(cell) for cell in text]
+    expected = learn(frame_of(clock))[1]
+    unnamed = dateutil.tz.tzstr("EST5EDT")  # as tzlocal() is, and like it follows the seasons
+    forms = [text, objects, pl.Series(text)]
+    forms.append([cell and cell.astimezone(unnamed) for cell in objects])
+    for fitted in forms:
+        schema, X = learn(frame_of(fitted))
+        assert_array_equal(X, expected)
+        for given in (*forms, zoned):
+            assert_array_equal(schema.encode(read_table(frame_of(given))), expected)
+        assert_array_equal(read_local_time(fitted[:2], 2)[0], expected[:2, 0])
+        with pytest.raises(ValueError, match=r"offsets -04:00,-05:00 in fit.*zone UTC"):
+            schema.encode(read_table(frame_of(zoned.dt.tz_convert("UTC"))))
+    in_winter = learn(frame_of(text[:1]))[0]
+    assert_array_equal(in_winter.encode(read_table(frame_of(text))), expected)
+    assert in_winter.encode(read_table([["2024-01-16T04:30Z"]])) == expected[0]
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="the local zone cannot be set")
+def test_the_machines_own_zone_is_read_by_its_clock(monkeypatch):
+    clock = pd.Series(pd.to_datetime(["2024-01-15 23:30", "2024-07-15 00:30", None]))
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "EST5EDT,M3.2.0,M11.1.0")
+        time.tzset()
+        local = clock.dt.tz_localize("America/New_York").dt.tz_convert(dateutil.tz.tzlocal())
+        found = learn(frame_of(local))[1]
+    time.tzset()
+    assert_array_equal(found, learn(frame_of(clock))[1])
+
+
+def test_time_is_read_as_a_column_is():
+    text = ["2024-03-31 00:59:59.123", "1969-07-20 20:17"]
+    written = ["31/03/2024 12:59:59.123 AM", "20/7/1969 8:17 PM"]
+    for values in (*naive(MOMENTS[:2]), *aware(MOMENTS[:2], "Asia/Tokyo"), text, written):
+        assert_array_equal(read_time(values, 2), SECONDS[:2])
+    for values in ([3, 20], ["3", "20"], pl.Series([3, 20])):
+        assert_array_equal(read_time(values, 2), [3, 20])
+    for values, message in [(["01/02/2024"] * 2, "which number is the day"), (["a", "3"], "'a'")]:
+        with pytest.raises(ValueError, match=f"time.*{message}"):
+            read_time(values, 2)
 
 
 @pytest.mark.parametrize(

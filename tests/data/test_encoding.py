@@ -11,8 +11,9 @@ import scipy.sparse
 from numpy.testing import assert_array_equal
 
 from csboost._data.categories import distinct_values
-from csboost._data.schema import ColumnType, Schema, learn_schema
-from csboost._data.summary import ColumnSummary
+from csboost._data.deciding import Abilities, decide_type
+from csboost._data.schema import ColumnKind, Schema, learn_schema
+from csboost._data.summary import ColumnSummary, Declared
 from csboost._data.table import read_table
 
 LEVELS = ["low", "unused", "mid", "high"]
@@ -59,8 +60,10 @@ def test_partitions_keep_an_order_only_if_they_agree(levels, ranks):
         table = read(pd.DataFrame({"x": values}))
         column, ones = table.column(0), np.ones(len(values))
         found = distinct_values(column)
-        each.append(ColumnSummary.of_categories(table, 0, column, found, ones, len(values)))
-    assert ColumnType.of(ColumnSummary.merge(each), "x", None, False).ranks == ranks
+        each.append(
+            ColumnSummary.of_categories(table, 0, column, found, ones, len(values), Declared())
+        )
+    assert decide_type(ColumnSummary.merge(each), "x", Declared(), Abilities()).ranks == ranks
 
 
 @pytest.mark.parametrize("rows", [None, np.array([0, 3, 4, 9, 17])], ids=["all", "some"])
@@ -80,7 +83,8 @@ def test_a_sparse_table_is_encoded_as_its_dense_copy(dtype, declared, rows):
     frames = [pd.DataFrame(X).astype(pd.SparseDtype(dtype, fill)) for fill in (0, 7)]
     for given in (scipy.sparse.csr_matrix(X), scipy.sparse.lil_array(X), split, *frames):
         own, matrix = learn(given, rows, categorical_features=declared)
-        assert own.columns == schema.columns
+        for sparse, plain, cells in zip(own.columns, schema.columns, expected.T, strict=True):
+            assert sparse == plain or (sparse.kind is ColumnKind.EMPTY and not cells.any())
         assert_array_equal(dense(matrix), expected)
         encoded = schema.encode(read(given), unseen=-1)
         assert_array_equal(dense(encoded), schema.encode(read(X), unseen=-1))
@@ -148,3 +152,17 @@ def test_arrow_text_is_read_cell_for_cell(kind):
         expected = [cell or None for cell in given.to_pylist()]
         assert column.values.tolist() == expected
         assert len(column.cells) == len(set(expected))
+
+
+@pytest.mark.parametrize("n_rows", [1, 300])
+def test_columns_that_are_not_used_are_not_read(n_rows):
+    X = pd.DataFrame({"a": 0.5, "word": "x", "b": np.arange(300.0)})
+    schema, expected = learn(X)
+    broken = X.assign(a="no number")[:n_rows]
+    assert_array_equal(schema.encode(read(broken), used=(1, 2))[:, 1:], expected[:n_rows, 1:])
+    floats = X[["a", "b"]]
+    schema, expected = learn(floats)
+    broken = read(floats.assign(a=np.inf)[:n_rows])
+    assert_array_equal(schema.encode(broken, used=(1,))[:, 1], expected[:n_rows, 1])
+    with pytest.raises(ValueError, match="infinity, in column 'a'"):
+        schema.encode(broken, used=(0,))

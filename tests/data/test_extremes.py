@@ -94,9 +94,11 @@ def test_an_identifier_column(make):
     frame = pd.DataFrame({"patient": np.char.add("p", np.arange(len(y)).astype(str)), "x": X[:, 0]})
 
     def fit():
-        with pytest.warns(UserWarning, match="'patient' has 100000 categories") as caught:
+        if make.name == "CostBoost":  # which finds for itself that the column says nothing
             model = short(make, 2).fit(frame, y)
-        assert "identifier" in str(caught[0].message)
+        else:
+            with pytest.warns(UserWarning, match="'patient' has 100000 categories.*identifier"):
+                model = short(make, 2).fit(frame, y)
         assert model.feature_importances_[1] > 0.9 or not make.has("no_draws")
 
     assert bytes_needed(fit) < 1500 * len(y)

@@ -76,16 +76,16 @@ def test_labels_in_any_container(make):
 
 
 @every_classifier()
-def test_rows_are_paired_by_position_with_a_warning_if_the_index_disagrees(make):
+def test_rows_are_refused_if_their_indexes_disagree(make):
     X, y = numeric()
     index = np.random.default_rng(0).permutation(N)
     frame = pd.DataFrame(X, index)
     expected = scores_of(make().fit(X, y), X)
     assert_array_equal(scores_of(make().fit(frame, pd.Series(y, index)), frame), expected)
-    with pytest.warns(UserWarning, match="X and y have the same index labels in different"):
-        assert_array_equal(scores_of(make().fit(frame, pd.Series(y)), frame), expected)
+    with pytest.raises(ValueError, match="X and y have the same index labels in different"):
+        make().fit(frame, pd.Series(y))
     for name in filter(make.has, ["sample_weight", "sample_cost"]):
-        with pytest.warns(UserWarning, match=f"X and {name} have the same index"):
+        with pytest.raises(ValueError, match=f"X and {name} have the same index"):
             make().fit(frame, y, **{name: pd.Series(np.ones(N))})
 
 

@@ -78,3 +78,28 @@ def test_a_model_of_an_array_takes_one_matrix():
 def test_another_model_is_refused():
     with pytest.raises(TypeError, match="got HPWRClassifier"):
         onnx_inputs(HPWRClassifier().fit([[0], [1]] * 9, [0, 1] * 9), [[0]])
+
+
+def test_text_is_read_as_predict_reads_it():
+    rng = np.random.default_rng(0)
+    amount, day, town = rng.integers(0, 3000, N), rng.integers(0, 300, N), rng.integers(0, 2, N)
+    X = pd.DataFrame(
+        {
+            "price": [f"${value:,.2f}" for value in amount[::-1]],
+            "whole": amount.astype(str),
+            "day": (pd.Timestamp("2024") + pd.to_timedelta(day, "D")).strftime("%d/%m/%Y"),
+            "town": np.array(["Montr\u00e9al", "Paris"])[town],
+        }
+    )
+    y = (amount + amount[::-1]) / 3000 + day / 300 + town > 2.4
+    model = CostBoostClassifier(n_estimators=30).fit(X, y)
+    assert model.feature_importances_.min() > 0.03
+    session = open_session(model)
+    later = X.assign(whole=(amount + 1).astype(str), town=X["town"].str.normalize("NFD"))
+    later.loc[:2, "whole"] = ["none", None, "1,200"]
+    for given in (X, later, later.to_dict("records")[9]):
+        assert_served(model, given, session)
+    # A server may pass the digits as they come.
+    inputs = onnx_inputs(model, later[3:])
+    by_hand = inputs | {"whole": later[["whole"]][3:].to_numpy(object)}
+    assert_array_equal(session.run(None, by_hand)[1], session.run(None, inputs)[1])

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from numpy.testing import assert_array_equal
 from scipy.io import arff
@@ -54,6 +55,11 @@ TYPES = {
     "polars 128 bits": (lambda v: pl.DataFrame({"x": v}, {"x": pl.Int128}), [1, 2]),
     "arrow decimals": (lambda v: pa.table({"x": v}), [Decimal("1.5"), Decimal("2.5")]),
     "arrow views": (lambda v: pa.table({"x": pa.array(v, pa.string_view())}), ["a", "b"]),
+    "pandas on arrow views": (
+        lambda v: column(pd.arrays.ArrowExtensionArray(pa.array(v, pa.string_view()))),
+        ["a", "b"],
+    ),
+    "arrow run ends": (lambda v: pa.table({"x": pc.run_end_encode(pa.array(v))}), ["a", "b"]),
     "arrow batch": (lambda v: pa.record_batch({"x": v}), ["a", "b"]),
     "arrow null in the dictionary": (
         lambda v: pa.table({"x": pa.array(v).dictionary_encode(null_encoding="encode")}),
@@ -101,8 +107,7 @@ def test_codes_match_whatever_type_the_reader_gave_them(frame, fitted, given, n)
 
 def test_one_text_never_stands_for_another():
     model = C45Classifier().fit(column(["1.1", "01", "001"] * 4), [0, 1, 2] * 4)
-    with pytest.warns(UserWarning, match="'1.10', which fit had as '1.1'"):
-        assert_array_equal(model.predict_proba(column(["1.10", "1", 1], object)), 1 / 3)
+    assert_array_equal(model.predict_proba(column(["1.10", "1", 1], object)), 1 / 3)
 
 
 def test_codes_that_are_numbers_in_some_chunks_of_a_file_and_text_in_others():
@@ -118,8 +123,8 @@ def test_an_arff_file_as_scipy_reads_it():
     X = pd.DataFrame(arff.loadarff(io.StringIO(text + "1,a\n?,b\n" * 4))[0])
     model = C45Classifier().fit(X, [0, 1] * 4)
     assert_array_equal(model.predict(pd.DataFrame({"size": 1, "kind": ["a", "b"]})), [0, 1])
-    with pytest.raises(ValueError, match="bytes, which need decoding"):
-        model.fit(X, X["kind"])
+    for table in (X, X.to_records(index=False)):
+        assert model.fit(table, table["kind"]).predict(table[:2]).tolist() == ["a", "b"]
 
 
 def test_big_integers_warn_if_floats_confuse_them_and_are_exact_as_categories(n):
@@ -130,29 +135,6 @@ def test_big_integers_warn_if_floats_confuse_them_and_are_exact_as_categories(n)
             C45Classifier().fit(X, y)
         assert_array_equal(C45Classifier(categorical_features=[0]).fit(X, y).predict(X)[:n], y[:n])
     C45Classifier().fit(column(BIG + np.arange(n + 1) * 10**6), y)  # nanoseconds, say
-
-
-@pytest.mark.parametrize(
-    ("values", "message"),
-    [
-        ([" ", *map(str, range(29))], "numbers except for cells such as ' '"),
-        (["1", "2", "3", "4", "5+"], r"numbers except for cells such as '5\+'"),
-        ([f"{k}.5" for k in range(30)], "numbers as text"),
-        ([f"{k},5" for k in range(30)], "numbers as text"),
-        ([f"${k},000" for k in range(30)], "numbers as text"),
-        ([f"{k}%" for k in range(30)], "numbers as text"),
-        ([f"2020-01-0{k}" for k in range(1, 7)], "dates as text"),
-        ([f"{k}/1/2020 9:30" for k in range(1, 7)], "dates as text"),
-        (["male", "Male ", "female"], "both 'Male ' and 'male'"),
-        (["a", "\u00e9", "e\u0301"], r"both 'e\\u0301' and '\\xe9'"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else value[-1],
-)
-def test_doubtful_categories_warn_until_they_are_declared(values, message):
-    X, y = column(values * 2), alternate([0, 1], 2 * len(values))
-    with pytest.warns(UserWarning, match=f"Column 'x' holds {message}"):
-        C45Classifier().fit(X, y)
-    C45Classifier(categorical_features=["x"]).fit(X, y)
 
 
 def test_binned_trees_keep_the_commonest_categories():

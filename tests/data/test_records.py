@@ -46,7 +46,7 @@ def test_what_is_refused_names_the_cause():
     row, forgiving = {"age": 1, "ward": "a"}, collections.defaultdict(int, age=1, wart="a")
     for X, error, message in [
         ({"age": 1}, ValueError, "(?s)The record.*None for a missing.*missing:\n- ward"),
-        ([row, row | {"id": 5}], ValueError, "(?s)Record 1.*unseen at fit time:\n- id"),
+        ([row, {"age": 5}], ValueError, "(?s)Record 1.*missing:\n- ward"),
         (forgiving, ValueError, "- wart"),
         ([row, [1, "a"]], TypeError, "Record 1 of X is a list"),
         (row | {"age": "old"}, ValueError, "'age'.*'old'"),
@@ -67,8 +67,17 @@ NOON = dt.datetime(2024, 7, 1, 12, tzinfo=dt.UTC)
 # A column in fit, and cells at prediction.
 CASES = [
     ([0.5, 2.0], [1, True, 0.1, np.float32(0.1), np.int8(3), Decimal("0.1"), 2**62 + 1]),
+    ([0.5, 2.0], ["1.5", " 2e3 ", "$1,200.50", "1,5", "?", "NaN"]),
+    (["5%", "7.5%"], ["1.5%", "0", 0, "n/a"]),
+    (["1,5", "1.200"], ["1.200", "2,25", "1.25", 1.2]),
+    (["31/01/2024"] * 2, ["01/02/2024", "2024-02-01", NOON.date(), "-"]),
+    (["2024-01-01T10:00-05:00"] * 2, [NOON, "2024-07-01T10:00-04:00"]),
+    ([dt.timedelta(1)] * 2, ["2 days", "0 days 01:30:00", pd.Timedelta(1500)]),
     (np.float32([0.5, 2.0]), [0.1, 1e300, np.float32(0.1), 2**24 + 1]),
-    (["a", "07", "True", "0.1"], ["a", "new", b"a", Ward.a, 7, 7.0, True, 8, np.float32(0.1)]),
+    (
+        ["a", "07", "True", "0.1"],
+        ["a", "A ", " ", "new", b"a", Ward.a, 7, 7.0, True, 8, np.float32(0.1)],
+    ),
     (pd.Categorical([1, 2, 0.1]), [1, "2.0", np.int64(2), 3, np.float32(0.1), Decimal(2)]),
     ([True, False], [True, 0, "TRUE", np.False_]),
     (pd.to_datetime([NOON] * 2).tz_convert("Asia/Tokyo"), [NOON, "2024-01-01T00:00:00.5Z"]),
@@ -81,7 +90,7 @@ CASES = [
 @pytest.mark.parametrize(("fitted", "cells"), CASES)
 def test_one_row_is_encoded_as_it_is_in_a_large_batch(fitted, cells):
     table = read_table(pd.DataFrame({"x": fitted}))
-    schema, _ = learn_schema(table, None, np.ones(len(fitted)), ["x"] * isinstance(fitted[0], str))
+    schema, _ = learn_schema(table, None, np.ones(len(fitted)), ["x"] * ("a" in list(fitted)))
     for cell in [*cells, None, np.nan, pd.NA, pd.NaT, ""]:
         expected = schema.encode(read_records([{"x": cell}] * 300, ["x"]), unseen=-1)[:1]
         tables = [read_records({"x": cell}, ["x"]), read_table(pd.DataFrame({"x": [cell]}))]

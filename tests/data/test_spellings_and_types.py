@@ -1,4 +1,4 @@
-"""A column that changes its type or spelling after fit is read rightly, or draws a warning."""
+"""Categories and labels that are spelt or typed in another way."""
 
 import string
 import tracemalloc
@@ -12,10 +12,11 @@ from estimators import every_classifier, scores_of
 from numpy.testing import assert_array_equal
 from tables import FRAMES, N, mixed, numeric
 
-from csboost import C45Classifier
+from csboost import C45Classifier, CostBoostClassifier, PolicyClassifier
+from csboost._data.schema import learn_schema
+from csboost._data.table import read_table
 
 COLOURS = ["red", "green", "dark blue", "café"]
-MONTHS = pd.date_range("2024", periods=12, freq="MS")
 
 
 def column(values, n_rows=600):
@@ -34,99 +35,119 @@ def identifiers(count, seed):
 
 
 @every_classifier("gaps", "text")
-def test_every_classifier_warns_once_at_the_users_line(make):
+def test_every_classifier_reads_another_spelling_as_the_category(make):
     columns, y = mixed()
     model = make().fit(pd.DataFrame(columns), y)
-    for changed, message in [
-        ({"ward": ["B", "a"] * (N // 2)}, "'ward'.* 50% .*'B', which fit had as 'b'"),
-        ({"ward": [0, 1] * (N // 2)}, "'ward'.* 100% .*Fit had text"),
-    ]:
-        for frame in FRAMES.values():
-            with pytest.warns(UserWarning, match=message) as caught:
-                model.predict(frame(columns | changed))
-            assert [one.filename for one in caught] == [__file__]
+    loud = [ward and f" {ward.upper()}" for ward in columns["ward"]]
+    for frame in FRAMES.values():
+        expected = scores_of(model, frame(columns))
+        assert_array_equal(scores_of(model, frame(columns | {"ward": loud})), expected)
 
 
 @pytest.mark.parametrize("n_rows", [1, 600])
 @pytest.mark.parametrize(
-    ("known", "given", "near"),
+    ("known", "given", "meant"),
     [
-        *(
-            (COLOURS, one, "red")
-            for one in ("RED", "red ", "\u00a0red", '"red"', "b'red'", "red\0")
-        ),
-        *((COLOURS, one, "dark blue") for one in ("dark_blue", "Dark-Blue", "dark  blue")),
-        *((COLOURS, one, "café") for one in ("cafe", "cafÃ©")),
-        (["02134", "10001"], "2134", "02134"),
+        *((COLOURS, one, "red") for one in ("RED", "red ", "\u00a0red", "\uff52ed")),
+        (COLOURS, "CAFE\u0301", "café"),
+        (COLOURS, " ", None),
         (["2134", "10001"], "2134.0", "2134"),
-        (["SKU-12", "SKU-13"], "sku12", "SKU-12"),
-        (["yes", "no"], "Y", "yes"),
         (["yes", "no"], True, "yes"),
         (["yes", "no"], 0, "no"),
         ([True, False], "no", False),
-        ([1, 2], " '2'", 2),
+        (["A", "a", "b"], " a", "a"),
+        (["ab", "AB", "b"], "aB", "unheard of"),
+        (["A", "A+", "B"], "A-", "unheard of"),
+        (["02134", "10001"], "2134", "unheard of"),
     ],
     ids=ascii,
 )
-def test_another_spelling_is_named_with_the_known_one(known, given, near, n_rows):
+def test_what_another_spelling_stands_for(known, given, meant, n_rows):
     model = fitted(known)
+    expected = model.predict_proba(column([meant], n_rows))
     for X in (column([given], n_rows), [{"x": given}] * n_rows):
-        with pytest.warns(UserWarning, match="'x'.* 100% ") as caught:
+        assert_array_equal(model.predict_proba(X), expected)
+
+
+@pytest.mark.parametrize(
+    ("counts", "categories"),
+    [
+        ({"MANUAL": 50, "Manual": 1, "AUTO": 9}, ("AUTO", "MANUAL")),
+        ({"red ": 2, "red": 2, " ": 5}, ("red",)),
+        ({"A": 500, "a": 10, "a ": 1}, ("A", "a")),
+        ({"A": 4, "a": 3}, ("A", "a")),
+        ({"\u00e9": 9, "e\u0301": 2}, ("\u00e9",)),
+    ],
+)
+def test_spellings_are_one_unless_each_is_seen_often(counts, categories):
+    repeated = given_frame(np.repeat(list(counts), list(counts.values())))
+    weighted = given_frame(list(counts)), np.array(list(counts.values()), float)
+    for X, weights in ((repeated, np.ones(len(repeated))), weighted):
+        schema, codes = learn_schema(read_table(X), None, weights)
+        assert schema.columns[0].categories == categories
+        assert_array_equal(np.isnan(codes[:, 0]), X["x"] == " ")
+
+
+@every_classifier()
+def test_a_rare_spelling_of_a_label_is_the_label(make):
+    X, y = numeric()
+    clean = np.where(y, "ckd", "good").astype(object)
+    typed = clean.copy()
+    typed[np.flatnonzero(y)[:2]], typed[np.argmin(y)] = "ckd\t", "Good"
+    expected = scores_of(make().fit(X, clean), X)
+    for labels in (typed, np.char.encode(typed.astype(str))):
+        model = make().fit(X, labels)
+        assert model.classes_.tolist() == ["ckd", "good"]
+        assert_array_equal(scores_of(model, X), expected)
+
+
+def test_new_rows_may_spell_their_labels_in_another_way():
+    X, y = numeric()
+    labels = np.where(y, "bad", "good")
+    first, second = (CostBoostClassifier(n_estimators=9).fit(X, labels) for _ in range(2))
+    first.recalibrate(X, labels)
+    second.recalibrate(X, np.char.upper(labels))
+    assert_array_equal(first.predict_proba(X), second.predict_proba(X))
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_long_codes_that_a_missing_value_made_floats_are_refused(as_text):
+    codes = [2**60 + k for k in range(4)]
+    model = fitted(list(map(str, codes)) if as_text else codes)
+    assert_array_equal(model.predict(given_frame(codes)), [True, False] * 2)
+    for X in (column([codes[1], np.nan]).astype(float), {"x": float(codes[1])}):
+        with pytest.raises(ValueError, match=r"'x' holds codes above 2\*\*53 as floats"):
             model.predict(X)
-        assert f"{given!r}, which fit had as {near!r}" in str(caught[0].message)
 
 
-@pytest.mark.parametrize(
-    ("known", "given", "message"),
-    [
-        (COLOURS, ["red", "nan"], "'nan', which may be a missing value"),
-        (COLOURS, ["red"] * 599 + ["RED"], "under 1%"),
-        (COLOURS, ["rouge", "vert", "bleu", "café"], "75%.*Fit had values such as 'café'"),
-        (COLOURS, ["re", "gr", "da", "ca"], "Fit had values"),
-        (COLOURS, list("0123"), "Fit had values"),
-        ([1, 2, 3], [0, 1, 2], "codes of categories"),
-        ([f"{k}" for k in range(10000, 10100)], range(60), "codes of categories"),
-        ([f"C{k}" for k in range(100)], [f"{k}" for k in range(100)], "Fit had values"),
-        (range(100), [f"shop {k}" for k in range(100)], "Fit had values"),
-        (["(0, 1]", "(1, 2]"], [0.5, 1.5], "Fit had text"),
-        (["(0, 1]", "(1, 2]"], ["(0, 1.1]", "(1.1, 2]"], "Fit had values"),
-        (identifiers(200, 0), [one.swapcase() for one in identifiers(200, 0)], "fit had as"),
-        (["low", "high", "None"], ["low", "high", None], "33%.*never holds 'None'"),
-        (COLOURS, ["red", None, None], "missing in 67%"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_a_batch_that_is_written_in_another_way_draws_a_warning(known, given, message):
-    model = fitted(known)
-    with pytest.warns(UserWarning, match=f"'x'.*{message}"):
-        model.predict(column(given))
+def test_long_codes_that_were_floats_in_fit_match_their_integers():
+    codes = [2**60 + 10**6 * k + 1 for k in range(4)]
+    model = fitted(list(map(float, codes)))
+    for given in (codes, list(map(float, codes))):
+        assert_array_equal(model.predict(given_frame(given)), [True, False] * 2)
 
 
-@pytest.mark.parametrize(
-    ("known", "given"),
-    [
-        (COLOURS, ["purple"]),
-        (COLOURS, [*COLOURS, "purple", "pink"]),
-        (["A", "A+", "B"], ["A-"]),
-        (["1.5", "2"], ["15"]),
-        (list("abAB"), list("abCc")),
-        (MONTHS[:8].month_name(), MONTHS[8:].month_name()),
-        (MONTHS[:6].strftime("%Y-%m"), MONTHS[6:].strftime("%Y-%m")),
-        (MONTHS[:6].strftime("%b-%y"), MONTHS[6:].strftime("%b-%y")),
-        (range(1, 9), range(9, 13)),
-        (range(6, 12), range(6)),
-        (range(100, 300), range(100)),
-        ([f"week {k}" for k in range(5)], [f"week {k}" for k in range(5, 15)]),
-        ([f"p{k}" for k in range(100)], [f"q{k}" for k in range(100, 400)]),
-        ([f"{k * 7919:06x}" for k in range(200)], [f"{k * 7919:06x}" for k in range(200, 400)]),
-        (identifiers(250, 0), identifiers(600, 1)),
-    ],
-    ids=lambda values: str(values[0]),
-)
-def test_new_categories_draw_none(known, given):
-    model = fitted(known)
-    assert np.isfinite(model.predict_proba(column(given))).all()
-    assert np.isfinite([model.predict_proba({"x": value}) for value in given]).all()
+def test_pandas_types_keep_their_meaning_in_arrow():
+    ages = np.arange(N) % 90 + 1
+    months = pd.period_range("2020-01", periods=N, freq="M")
+    X = pd.DataFrame({"age": pd.cut(ages, [0, 18, 65, 90]), "month": months})
+    expected_schema, expected = learn_schema(read_table(X), None, np.ones(N))
+    schema, found = learn_schema(read_table(pa.Table.from_pandas(X)), None, np.ones(N))
+    assert schema.columns == expected_schema.columns
+    assert_array_equal(found, expected)
+
+
+def test_one_row_of_arrow_views_in_pandas():
+    columns, y = mixed()
+    plain = pd.DataFrame(columns)
+    views = pd.arrays.ArrowExtensionArray(pa.array(columns["ward"], pa.string_view()))
+    X = plain.assign(ward=views)
+    for model in (
+        C45Classifier(),
+        PolicyClassifier(CostBoostClassifier(n_estimators=9), fn_cost=3),
+    ):
+        expected = model.fit(plain, y).predict_proba(plain[:1])
+        assert_array_equal(model.fit(X, y).predict_proba(X[:1]), expected)
 
 
 @pytest.mark.parametrize(
@@ -142,20 +163,6 @@ def test_new_categories_draw_none(known, given):
 def test_sound_codes_draw_no_warning_in_fit(values):
     X = column(values)
     assert C45Classifier().fit(X, X["x"].isin(values[::2])).get_n_leaves() == len(values)
-
-
-@every_classifier("gaps")
-def test_a_full_column_that_arrives_mostly_missing_draws_a_warning(make):
-    X, y = numeric()
-    X[: N // 4, 0] = np.nan
-    later = X.copy()
-    later[N // 4 :, :2] = np.nan
-    for table in (np.asarray, pd.DataFrame):
-        model = make().fit(table(X), y)
-        with pytest.warns(UserWarning, match="Column 1 is missing in 75%") as caught:
-            model.predict(table(later))
-        assert len(caught) == 1
-        model.predict(table(later[-5:]))
 
 
 @every_classifier()
@@ -224,18 +231,18 @@ def test_arrow_bool8_is_nominal():
     assert model._model.schema.columns[0].categories == (False, True)
 
 
-def test_a_record_batch_has_its_columns_checked():
+def test_a_record_batch_has_its_columns_matched():
     X, y = numeric()
     batch = pa.record_batch(list(X.T), ["a", "b", "c"])
-    with pytest.raises(ValueError, match="b is where a was"):
-        C45Classifier().fit(batch, y).predict(batch.select(["b", "a", "c"]))
+    model = C45Classifier().fit(batch, y)
+    assert_array_equal(model.predict(batch.select(["b", "a", "c"])), model.predict(batch))
 
 
 @pytest.mark.parametrize("names", [["\x1b[2J", "a\nb"], [("\x1b[2J", 1), ("a\nb", 2)]], ids=ascii)
 def test_names_in_an_error_are_escaped(names):
     X = pd.DataFrame(np.eye(2), columns=names)
     model = C45Classifier().fit(X, [0, 1])
-    for other in (X.iloc[:, ::-1], X.iloc[:, :1], X.iloc[:, 1:], {"\x1b": 0}):
+    for other in (X.iloc[:, :1], X.iloc[:, 1:], {"\x1b": 0}):
         with pytest.raises(ValueError, match=r"\\x1b|\\n") as caught:
             model.predict(other)
         assert "\x1b" not in str(caught.value)
@@ -265,8 +272,3 @@ def test_an_amount_given_as_y_draws_a_warning():
     with pytest.warns(UserWarning, match="y has 120 classes in 200 rows"):
         C45Classifier().fit(X, np.arange(200) % 120)
     C45Classifier().fit(X, np.arange(200) // 5)
-
-
-def test_two_spellings_of_a_label_draw_a_warning():
-    with pytest.warns(UserWarning, match="y holds both 'OK ' and 'ok'"):
-        C45Classifier().fit([[1], [2], [3]], ["ok", "fraud", "OK "])
