@@ -64,6 +64,7 @@ class Binner:
     n_levels: dict[int, int]  # of each categorical column
     period_edges: Floats
     trending: list[int]  # the numbers that rise or fall with `time`
+    is_coarse: bool  # whether no column is fine-grained enough to tell two observations apart
 
     @classmethod
     def fit(
@@ -87,12 +88,13 @@ class Binner:
             numbers.append(number)
             edges.append(find_edges(values, totals))
         n_levels = {j: n + 1 for j, n in enumerate(schema.n_categories.tolist()) if n}
-        return cls(tuple(numbers), edges, n_levels, period_edges(time, weights), trending)
-
-    @property
-    def is_coarse(self) -> bool:
-        """Whether no column is fine-grained enough to tell two observations apart."""
-        return all(len(edges) < _COARSE_BINS for edges in self.edges)
+        # The number of a digit code tells apart no rows that its category does not.
+        is_coarse = all(
+            len(own) < _COARSE_BINS or min(number.columns) >= len(schema.columns)
+            for number, own in zip(numbers, edges, strict=True)
+        )
+        periods = period_edges(time, weights)
+        return cls(tuple(numbers), edges, n_levels, periods, trending, is_coarse)
 
     @property
     def has_many_categories(self) -> bool:

@@ -15,7 +15,6 @@ from csboost._costboost.binning import BinnedRows, Binner
 from csboost._costboost.sample import EncodedRows, Sample
 from csboost._costboost.sources import Arguments, Next, Request, Result, RowSource, Stage
 from csboost._costboost.validation import read_groups
-from csboost._data.groups_and_time import read_time
 from csboost._utils.warnings import collected
 from csboost.dask._actor_pool import ActorPool
 from csboost.dask._partitions import Place, join_fields
@@ -118,7 +117,7 @@ def _encode(given: dict[str, Any], place: Place, summary: Summary) -> EncodedRow
             rows.class_numbers(summary.classes),
             None if rows.weights is None else rows.weights * summary.weight_scale,
             read_groups(given["groups"], place.n_rows)[kept] if "groups" in given else None,
-            read_time(given["time"], place.n_rows)[kept] if "time" in given else None,
+            summary.read_time(given["time"], place.n_rows)[kept] if "time" in given else None,
         )
 
 

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from csboost._data.categories import distinct_values
 from csboost._data.column import make_column
 from csboost._data.deciding import Abilities, decide_type
+from csboost._data.groups_and_time import read_time
 from csboost._data.names import input_attributes
 from csboost._data.schema import ColumnType, Schema
 from csboost._data.series import Cells, objects
@@ -73,6 +74,11 @@ class Summary(ClassSummary):
     class_costs: Floats
     cost_range: tuple[float, float]
     warnings: list[str]
+
+    def read_time(self, time: Any, n_rows: int) -> Floats:
+        """Of one partition. If it is a column of X, the whole column has settled its format."""
+        types = dict(zip(self.names, self.schema.columns, strict=True))
+        return read_time(time, n_rows, types.get(getattr(time, "name", None)))
 
 
 @dataclass
