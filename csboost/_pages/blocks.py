@@ -54,6 +54,10 @@ class Table:
     rows: Sequence[Sequence[str | Figure]]
     n_text_columns: int = 1
 
+    def without_details(self) -> "Table":
+        rows = [[cell if isinstance(cell, str) else cell.text for cell in row] for row in self.rows]
+        return Table(self.headings, rows, self.n_text_columns)
+
     def __str__(self) -> str:
         """The table for a terminal."""
         rows = [[one_line(cell) for cell in row] for row in (self.headings, *self.rows)]

@@ -1,5 +1,6 @@
 """How the main columns act: their mean Shapley value in each range or category of their values."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -20,6 +21,7 @@ from csboost.inspection._report.subgroups import MIN_ROWS, MISSING
 _N_ROWS = 1000
 _N_COLUMNS = 6
 _N_BINS = 6
+_MOST_VALUES = 10  # that each get a bar of their own
 _LEAST_SHARE = 0.01
 _OTHER = "(other)"
 
@@ -68,26 +70,27 @@ def _bins(table: Any, name: Any) -> Bins:
     return [*labels, _OTHER], bins[codes]
 
 
-def _ranges(values: Floats, text: Any) -> Bins:
-    """About equally full. Their ends are rounded, so that the page holds no row's own value."""
+def _ranges(values: Floats, text: Callable[[float], str]) -> Bins:
+    """About equally full, with their ends rounded."""
     is_known = ~np.isnan(values)
     distinct = np.unique(values[is_known])
-    if len(distinct) <= _N_BINS:
+    if len(distinct) <= _MOST_VALUES:
         labels, bins = [text(value) for value in distinct], np.searchsorted(distinct, values)
     else:
         shares = np.arange(1, _N_BINS) / _N_BINS
         ends = np.unique(np.quantile(values[is_known], shares, method="lower"))
         ends = np.array(list({text(end): end for end in ends}.values()))
         texts = [text(end) for end in ends]
-        between = [f"{low} to {high}" for low, high in pairwise(texts)]
+        between = [f"over {low}, to {high}" for low, high in pairwise(texts)]
         labels = [f"up to {texts[0]}", *between, f"over {texts[-1]}"]
         bins = np.searchsorted(ends, values)
     return [*labels, MISSING], np.where(is_known, bins, len(labels))
 
 
 def _number_text(value: float) -> str:
-    n_digits = 4 if abs(value) >= 1000 else 3  # so that a year is whole
-    return f"{float(f'{value:.{n_digits}g}'):,.12g}"
+    if 1000 <= abs(value) < 10_000:  # it may be a year
+        return f"{value:.0f}"
+    return f"{float(f'{value:.3g}'):,.12g}"
 
 
 def _date_text(seconds: float) -> str:

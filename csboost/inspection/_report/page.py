@@ -100,7 +100,7 @@ def as_text(found: ReportFindings) -> str:
         rows.append([HEADINGS[measure], figure.text, figure.detail])
     parts.append(str(Table(rows[0], rows[1:])))
     if found.baseline is not None or found.at_prevalence is not None:
-        parts.append(str(_rivals_table(found)))
+        parts.append(str(_rivals_table(found).without_details()))
     parts += [str(block) for block in _classes_and_actions(found) if isinstance(block, Table)]
     parts += [str(block) for block in _subgroups(found) if isinstance(block, Table)]
     return "\n\n".join(parts)

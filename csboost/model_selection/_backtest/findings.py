@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
-from csboost._utils.intervals import MIN_PERIODS, UNKNOWN, Estimate, Sample
+from csboost._utils.intervals import MIN_PERIODS, UNKNOWN, Estimate
+from csboost._utils.period_intervals import total_over_periods
 from csboost._utils.typing import Floats
 from csboost.model_selection._backtest.sums import MEASURES, Design, Sums
 
@@ -94,12 +96,15 @@ class BacktestFindings:
             return UNKNOWN
         if n_days < MIN_PERIODS:
             return Estimate(value, np.nan, np.nan)
-        # Each period has a model of its own, so its days err together.
-        periods = self._period_of_day if len(self.periods) >= MIN_PERIODS else None
-        total, low, high = Sample(np.ones(n_days), periods, CONFIDENCE, np.arange(n_days)).total(
-            errors
-        )
-        return Estimate(value, value + low - total, value + high - total)
+        total, low, high = total_over_periods(errors, confidence=CONFIDENCE)
+        below, above, n_periods = total - low, high - total, len(self.periods)
+        if n_periods >= MIN_PERIODS:
+            # Each period has a model of its own, so its days may err together.
+            sums = np.bincount(self._period_of_day, errors - errors.mean())
+            t = stdtrit(n_periods - 1, (1 + CONFIDENCE) / 2)
+            margin = float(t * np.sqrt(n_periods) * sums.std(ddof=1))
+            below, above = max(below, margin), max(above, margin)
+        return Estimate(value, value - below, value + above)
 
     def _sums_of(self, name: str) -> Sums:
         if name not in self._sums:

@@ -48,7 +48,7 @@ def build_page(found: BacktestFindings, title: str, currency: str | None) -> Pag
 
 def as_text(found: BacktestFindings) -> str:
     notes = [*_verdicts(found, None), *_capacity_notes(found), *_break_even_notes(found)]
-    table = _overall_table(found, None, has_intervals=False)
+    table = _overall_table(found, None).without_details()
     return "\n".join([_scope(found), "", str(table), "", *map(one_line, notes)]).rstrip()
 
 
@@ -135,14 +135,12 @@ def _break_even_notes(found: BacktestFindings) -> list[str]:
     ]
 
 
-def _overall_table(
-    found: BacktestFindings, currency: str | None, has_intervals: bool = True
-) -> Table:
+def _overall_table(found: BacktestFindings, currency: str | None) -> Table:
     shown = [measure for measure in _SHOWN if measure in found.measures]
     rows: list[list[Any]] = []
     for name, estimates in found.overall.items():
         figures = [measure_figure(measure, estimates[measure], currency) for measure in shown]
-        rows.append([name, *(figures if has_intervals else [one.text for one in figures])])
+        rows.append([name, *figures])
     return Table(["", *(HEADINGS[measure] for measure in shown)], rows)
 
 
