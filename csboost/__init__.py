@@ -29,10 +29,12 @@ from csboost._utils.warnings import DataWarning
 from csboost._version import __version__
 
 if _typing.TYPE_CHECKING:
+    from csboost._policy.actions import ActionPolicy
     from csboost._policy.classifier import PolicyClassifier
     from csboost.model_selection import CostSearchCV
 
 __all__ = [
+    "ActionPolicy",
     "AdaBoostClassifier",
     "AdaC1Classifier",
     "AdaC2Classifier",
@@ -71,6 +73,7 @@ _SUBPACKAGES = (
 )
 # These bring in scikit-learn's model selection and pipelines.
 _ON_FIRST_USE = {
+    "ActionPolicy": "csboost._policy.actions",
     "CostSearchCV": "csboost.model_selection",
     "PolicyClassifier": "csboost._policy.classifier",
 }

@@ -39,9 +39,9 @@ class OutcomeCosts(NamedTuple):
         return self._table(is_positive, np.eye(n_classes, dtype=bool))
 
     def by_flag(self, n_classes: int, positive: int) -> CostTable:
-        """Action 0 leaves a row alone, and action 1 flags it."""
+        """As `by_class`, but to take one class that is not positive for another is no mistake."""
         is_positive = (np.arange(n_classes) == positive)[:, np.newaxis]
-        return self._table(is_positive, is_positive == np.array([False, True]))
+        return self._table(is_positive, is_positive == is_positive.T)
 
     def _table(self, is_positive: NDArray[np.bool_], is_right: NDArray[np.bool_]) -> CostTable:
         cells = [

@@ -42,16 +42,15 @@ def room_left(capacities: Floats, used: Floats | float) -> Floats:
     return np.maximum(capacities * ROUNDING - used, 0.0)
 
 
-def allocate(cases: Cases, room: Floats, floor: float = 0.0) -> Codes:
+def allocate(cases: Cases, room: Floats) -> Codes:
     """Each case's action or UNALLOCATED, within the room that is left, which is [period, action].
 
     If the cases of a period take equal efforts for an action, no allocation gains more. Otherwise
-    the best gains less than one case's gain more, for each action and period. With one action, a
-    promise may set a `floor` that a case's gain per effort must pass.
+    the best gains less than one case's gain more, for each action and period.
     """
     actions = np.full(len(cases.periods), UNALLOCATED, np.intp)
     if room.shape[1] == 1:
-        actions[_fill(cases, 0, room, _ranked(cases.gain_per_effort(0), floor))] = 0
+        actions[fill(cases, room, cases.gains[:, 0] > 0)] = 0
         return actions
     is_useful = np.zeros(len(actions), bool)
     for gains in cases.gains.T:
@@ -61,6 +60,17 @@ def allocate(cases: Cases, room: Floats, floor: float = 0.0) -> Codes:
     if len(useful):
         actions[useful] = _allocate_sorted(cases.take(useful), room)
     return actions
+
+
+def fill(cases: Cases, room: Floats, is_eligible: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """For one action: take eligible cases by gain per effort, skipping any that do not fit."""
+    return _fill(cases, 0, room, _ranked(cases, 0, is_eligible))
+
+
+def best_at_prices(gains: Floats, efforts: Floats, prices: Floats) -> Codes:
+    """Each case's action or UNALLOCATED, if it pays for the effort that it takes."""
+    net_gains = gains - prices * efforts
+    return np.where(net_gains.max(axis=1) > 0, net_gains.argmax(axis=1), UNALLOCATED)
 
 
 def share_among_ties(cases: Cases, actions: Codes) -> Floats:
@@ -74,10 +84,10 @@ def share_among_ties(cases: Cases, actions: Codes) -> Floats:
     return (np.column_stack(counts) / np.bincount(kinds)[:, np.newaxis])[kinds]
 
 
-def _ranked(scores: Floats, floor: float) -> Codes:
-    """The cases that score above the floor: the best first, and the earlier on a tie."""
-    above = np.flatnonzero(scores > floor)
-    return above[np.argsort(-scores[above], kind="stable")]
+def _ranked(cases: Cases, action: int, is_eligible: NDArray[np.bool_]) -> Codes:
+    """The eligible cases: the most gain per effort first, and the earlier on a tie."""
+    eligible = np.flatnonzero(is_eligible)
+    return eligible[np.argsort(-cases.gain_per_effort(action)[eligible], kind="stable")]
 
 
 def _fill(cases: Cases, action: int, room: Floats, order: Codes) -> NDArray[np.bool_]:
@@ -115,7 +125,7 @@ def _allocate_unequal(cases: Cases, room: Floats, starts: Codes) -> Codes:
         planned[own] = np.where(is_whole, shares.argmax(axis=1), UNALLOCATED)
     actions = np.full(len(planned), UNALLOCATED, np.intp)
     for action in range(room.shape[1]):
-        ranked = _ranked(cases.gain_per_effort(action), 0.0)
+        ranked = _ranked(cases, action, cases.gains[:, action] > 0)
         is_spare = (planned == UNALLOCATED) & (actions == UNALLOCATED)
         # The planned cases are counted too, as the solver may pass a capacity by its tolerance.
         order = np.concatenate([ranked[planned[ranked] == action], ranked[is_spare[ranked]]])

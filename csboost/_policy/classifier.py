@@ -1,46 +1,32 @@
 """The PolicyClassifier estimator."""
 
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.base import ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, get_tags
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from csboost._base import is_estimator, set_fitted
-from csboost._costboost.classifier import CostBoostClassifier
-from csboost._costs.decision import expected_gains
-from csboost._costs.positive import positive_for_fit, positive_index
-from csboost._data.alignment import check_aligned
-from csboost._data.groups_and_time import distinct_groups, read_time
-from csboost._data.known_labels import read_known_labels, read_row_counts
-from csboost._data.targets import check_labels, encode_labels
-from csboost._data.training import check_classes
-from csboost._policy.columns import period_codes, table_of, without
-from csboost._policy.fitting import (
-    Rows,
-    fit_estimator,
-    fit_with_holdout,
-    frozen_thresholds,
-    probability_of,
-)
-from csboost._policy.rule import Ranking, Rule, check_share, select_rows
-from csboost._policy.thresholds import Thresholds
-from csboost._store import is_public
-from csboost._store.checks import Stored, array, check_keys, require
-from csboost._store.pickling import Storable
-from csboost._store.state import field_names, fields_of
-from csboost._utils.limits import ROWS
-from csboost._utils.params import draw_seeds
+from csboost._base import set_fitted
+from csboost._costs.estimators import own_cost_matrix
+from csboost._costs.positive import choose_positive
+from csboost._policy.base import Policy, check_probabilities
+from csboost._policy.demand import Supply
+from csboost._policy.fitting import Learner, Scorer, checked_proba
+from csboost._policy.flag_rule import FLAG_ARGUMENTS, FlagRule
+from csboost._policy.periods import is_by_period
+from csboost._policy.prices import Prices, TrainingScores, prices_on_new_rows
+from csboost._policy.rows import Rows
+from csboost._policy.rule import check_share
+from csboost._policy.thresholds import Thresholds, check_promises, promised_thresholds
+from csboost._store.checks import Stored, array, require
+from csboost._utils.nested_params import with_pos_label
 from csboost._utils.typing import Fields, Floats
-from csboost._utils.wiring import layers, with_pos_label
-from csboost._utils.wrappers import unwrap
 
 
-class PolicyClassifier(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class PolicyClassifier(ClassifierMixin, Policy[FlagRule]):
     """Flags the rows that are worth acting on, within a capacity or at a promised error rate.
 
     A row is flagged when it is predicted to be `pos_label_`. With costs alone, that is when
@@ -50,30 +36,38 @@ class PolicyClassifier(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstima
     Parameters
     ----------
     estimator : classifier, default=None
-        Any whose `predict_proba` gives probabilities; None is `CostBoostClassifier()`. Wrap one
-        that is already fitted in `sklearn.frozen.FrozenEstimator`, and fit the policy on new rows.
+        Any with `predict_proba`; None is `CostBoostClassifier()`. Wrap one that is already fitted
+        in `sklearn.frozen.FrozenEstimator`, and fit the policy on new rows.
     fn_cost, fp_cost, tp_cost, tn_cost : float or sum of `column`, default=None
         What each outcome of a row costs, such as ``0.75 * column("amount") + 5``. A negative cost
-        is a gain. A mistake that is left out costs 1, and a right decision 0. With no costs at all
-        but a capacity or a promise, a row's gain is its probability.
-    capacity : float, default=None
+        is a gain, and a right decision that is left out costs 0. `fn_cost` or `fp_cost` alone, as
+        a number, is a ratio to 1; otherwise both are needed. With none, the estimator's `cost` is
+        used. With no costs at all but a capacity or a promise, a row's gain is its probability.
+    capacity : float or sum of `column`, default=None
         What the flagged rows' efforts may add up to in each period. Rows are taken by expected
-        gain for each unit of effort.
+        gain for each unit of effort. A column must be constant within each period.
     effort : float or sum of `column`, default=1
         How much of the capacity a flagged row takes.
-    per : str or int, default=None
-        The column of periods, in which a date-time counts by calendar day. It is not a feature,
-        and only `fit` and `select` need it. None makes each table one period.
-    min_recall, max_false_alarm_rate : float, default=None
-        A promise that `predict` flags at least this share of the positive rows, or at most this
-        share of the others. It holds for new rows from the same population as the training rows.
+    per : str, int or list of those, default=None
+        The columns that name each row's period; a date-time counts by calendar day. They are not
+        features. None makes each table one period, and a capacity then allows only `select`.
+    unit : str or int, default=None
+        The column of what one flag covers, such as a card. A unit's rows in a period are flagged
+        together, and take the largest of their efforts.
+    min_recall, max_false_alarm_rate, min_precision : float, default=None
+        Promises that `predict` flags at least this share of the positive rows, at most this share
+        of the others, and rows of which at least this share are positive. They hold for new rows
+        from the same population as the training rows.
     confidence : float, default=0.95
         The probability, over the held-out rows, with which each promise holds.
     holdout : float, default=0.25
-        The share of the rows on which the threshold is set. Under a promise, or with `time`, the
-        estimator never sees them. Under a capacity alone it is then fitted again on all rows.
+        The share of the rows on which the threshold is set. Only under a promise does the
+        estimator not learn from them too.
+    ignore : str, int or list of those, default=None
+        Columns that are not features, such as an identifier or a protected attribute. Costs and
+        the other arguments may still read them.
     pos_label : label, default=None
-        The class to flag. None is the estimator's `pos_label`, else the class of least weight.
+        The class to flag. None is the estimator's `pos_label`, else the rarer class.
     random_state : int, RandomState or None, default=0
         Decides the held-out rows, and seeds the default estimator.
 
@@ -84,6 +78,11 @@ class PolicyClassifier(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstima
         `predict` flags a row whose score is above it. Under a capacity the score is the expected
         gain per unit of effort, and under a promise with no costs it is the probability.
         docs/decisions.md gives the other cases.
+    expected_flag_rate_ : float
+        The share of new rows that `predict` is expected to flag, which is the price of a promise.
+        It and `threshold_` are NaN for a capacity alone with no `per`.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        The estimator's, with 0 for a column that is not a feature.
     pos_label_ : label
     classes_ : ndarray of shape (n_classes,)
     n_features_in_ : int
@@ -101,16 +100,19 @@ class PolicyClassifier(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstima
     """
 
     _saved: ClassVar[dict[str, str]] = {
-        "rule": "_fitted_rule",
-        "dropped_columns": "_dropped",
         "select_threshold": "_select_threshold",
+        "estimator_costs": "_estimator_costs",
+        "positive_doubt": "_positive_doubt",
+        "flags_must_fit": "_flags_must_fit",
     }
+    _rule_arguments: ClassVar[tuple[str, ...]] = FLAG_ARGUMENTS
 
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True, "time": True}
-
-    _fitted_rule: Fields
-    _dropped: tuple[Any, ...]
+    pos_label_: Any
+    threshold_: float
     _select_threshold: float
+    _estimator_costs: Floats | None  # its `cost` as a matrix, which serves if the policy has none
+    _positive_doubt: str | None  # the error for a setting that comes to depend on pos_label_
+    _flags_must_fit: bool  # whether `predict` passes over a row that is beyond a whole capacity
 
     def __init__(
         self,
@@ -120,13 +122,16 @@ class PolicyClassifier(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstima
         fp_cost: Any = None,
         tp_cost: Any = None,
         tn_cost: Any = None,
-        capacity: float | None = None,
+        capacity: Any = None,
         effort: Any = 1,
-        per: str | int | None = None,
+        per: Any = None,
+        unit: str | int | None = None,
         min_recall: float | None = None,
         max_false_alarm_rate: float | None = None,
+        min_precision: float | None = None,
         confidence: float = 0.95,
         holdout: float = 0.25,
+        ignore: Any = None,
         pos_label: Any = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
@@ -138,18 +143,21 @@ class PolicyClassifier(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstima
         self.capacity = capacity
         self.effort = effort
         self.per = per
+        self.unit = unit
         self.min_recall = min_recall
         self.max_false_alarm_rate = max_false_alarm_rate
+        self.min_precision = min_precision
         self.confidence = confidence
         self.holdout = holdout
+        self.ignore = ignore
         self.pos_label = pos_label
         self.random_state = random_state
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        inner = get_tags(CostBoostClassifier() if self.estimator is None else self.estimator)
-        tags.input_tags = inner.input_tags
-        tags.classifier_tags.multi_class = getattr(inner.classifier_tags, "multi_class", True)
+        if self.estimator is not None:
+            inner = get_tags(self.estimator).classifier_tags
+            tags.classifier_tags.multi_class = getattr(inner, "multi_class", True)
         return tags
 
     def fit(
@@ -166,238 +174,226 @@ class PolicyClassifier(Storable, ClassifierMixin, MetaEstimatorMixin, BaseEstima
         Parameters
         ----------
         X : array or DataFrame of shape (n_samples, n_features)
-            The estimator gets it in the form given, less the column `per`.
+            The estimator gets it in the form given, less the columns that are not features.
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            How many rows each row counts for. Under `min_recall` the positive rows' non-zero
-            weights must be equal, and under `max_false_alarm_rate` the other rows' must be.
-        groups, time : array-like of shape (n_samples,), default=None
-            Each row's entity, and when it happened. Whole groups are held out, or the latest rows,
-            or with both the groups that began last. An estimator that takes them gets them too.
+            How many rows each row counts for. Under a promise, the non-zero weights must be equal
+            within each class that it is about.
+        groups, time : str or array-like of shape (n_samples,), default=None
+            Each row's entity, and when it happened, or the names of their columns. A column of
+            groups is not a feature. Whole groups are held out, and the threshold is set on the
+            latest rows. An estimator that takes them gets them too.
 
         Returns
         -------
         self
         """
-        rule, share = Rule.of(vars(self)), check_share("holdout", self.holdout)
-        (seed,) = draw_seeds(self.random_state, 1)
-        template = self._template()
-        rows, label = self._read_rows(rule, template, X, y, sample_weight, groups, time)
-        thresholds = Thresholds()
-        if isinstance(template, FrozenEstimator):
-            model = template.estimator
-            if rule.has_limits:
-                thresholds = frozen_thresholds(rule, model, rows, label)
-        elif rule.has_limits:
+        rule = FlagRule(self._arguments(), np.empty(0), {})
+        rule.check()
+        holdout, template = check_share("holdout", self.holdout), self._template()
+        if rule.cost_amounts:
+            check_probabilities(template)
+        rows = self._read_rows(template, X, y, sample_weight, groups, time)
+        positive = self._choose_positive(template, rows, rule.settings)
+        label, doubt = rows.classes.tolist()[positive], self._doubt(template, rows)
+        if not isinstance(template, FrozenEstimator):
             template = with_pos_label(template, label)
-            model, thresholds = fit_with_holdout(rule, template, rows, label, share, seed)
-        else:
-            model = fit_estimator(with_pos_label(template, label), rows)
-        inputs = BaseEstimator()
-        validate_data(inputs, X, skip_check_array=True)
-        fitted = {
-            "estimator_": model,
-            "classes_": np.asarray(model.classes_),
-            "pos_label_": label,
-            "threshold_": float(thresholds.predict),
-            "_select_threshold": float(thresholds.select),
-            "_fitted_rule": fields_of(rule),
-            "_dropped": rows.dropped,
-        }
-        set_fitted(self, vars(inputs) | fitted)
+        rule = replace(rule, classes=rows.classes, positive=positive)
+        rule, supply, learner, fitted = self._prepare(rule, template, rows, groups, holdout)
+        rule, scorer, thresholds = _fit(rule, supply, learner)
+        fitted |= {"pos_label_": label, "_positive_doubt": doubt}
+        set_fitted(self, fitted | self._threshold_attributes(rule, scorer, thresholds))
         return self
 
-    def predict_proba(self, X: Any) -> Floats:
-        """The estimator's probability of each of `classes_`. No cost or limit changes it."""
-        features = self._features(X)
-        return self.estimator_.predict_proba(features)
+    def recalibrate(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Correct the probabilities on rows that the estimator has not seen, and set the threshold.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_samples, n_features)
+            Under a capacity, it should hold whole periods.
+        y : array-like of shape (n_samples,)
+        sample_weight : array-like of shape (n_samples,), default=None
+        groups : str or array-like of shape (n_samples,), default=None
+            As in `fit`, for a promise. None is the column that `fit` was given, if any.
+
+        Returns
+        -------
+        self
+        """
+        self._check_fitted()
+        rule = self._rule_for(self._arguments())
+        rule, supply, scorer = self._recalibrated(rule, X, y, sample_weight, groups)
+        if rule.estimator_costs is not None:
+            rule = _with_estimator_costs(rule, scorer)
+        thresholds = _thresholds_on_new_rows(rule, supply, scorer)
+        vars(self).update(self._threshold_attributes(rule, scorer, thresholds))
+        return self
 
     def expected_gain(self, X: Any) -> Floats:
         """What flagging each row is expected to save, against leaving it alone."""
-        rule, proba = Rule.of(vars(self)), self.predict_proba(X)
-        if rule.is_empty:
-            return self._rank(rule, proba, X).scores
-        return expected_gains(self._probability(proba), rule.costs(X, len(proba)))
+        proba, rule = checked_proba(self.predict_proba(X)), self._rule_for(self._arguments())
+        self._changed(rule)
+        return rule.gains(proba, X)[:, 0]
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Any, *, used: Any = 0) -> NDArray[Any]:
         """Decide each row by itself, which meets a capacity on average.
 
-        A flagged row gets `pos_label_`, and any other the likeliest of the other classes.
-        """
-        rule, proba = self._rule(), self.predict_proba(X)
-        is_flagged = self._rank(rule, proba, X).scores > self.threshold_
-        others = np.delete(np.arange(len(self.classes_)), self._positive)
-        rest = (
-            others[0] if len(others) == 1 else others[np.asarray(proba)[:, others].argmax(axis=1)]
-        )
-        return self.classes_[np.where(is_flagged, self._positive, rest)]
+        Parameters
+        ----------
+        X : array, DataFrame or records of shape (n_samples, n_features)
+        used : float or dict, default=0
+            As in `select`. A row whose effort no longer fits is not flagged, so a stream of
+            single records never passes the capacity.
 
-    def select(self, X: Any) -> NDArray[np.bool_]:
-        """A mask of the rows to flag in a whole batch, which never exceeds the capacity.
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            `pos_label_` for a flagged row, and for any other the likeliest of the other classes.
+        """
+        rule, proba = self._rule(for_predict=True), checked_proba(self.predict_proba(X))
+        must_fit = self._flags_must_fit or is_by_period(used) or bool(np.any(used))
+        is_flagged = rule.scores(proba, X, used, must_fit=must_fit) > self.threshold_
+        return self.classes_[np.where(is_flagged, rule.positive, rule.unflagged(proba))]
+
+    def select(self, X: Any, *, used: Any = 0) -> NDArray[np.bool_]:
+        """The rows to flag in a whole batch, which never exceed the capacity.
 
         In each period it takes rows by expected gain for each unit of effort, the earlier on a
         tie, and passes over one that no longer fits. With no capacity it agrees with `predict`.
+
+        Parameters
+        ----------
+        X : array, DataFrame or records of shape (n_samples, n_features)
+        used : float or dict, default=0
+            The effort that earlier files or records have spent: one number for every period, or a
+            dict by period. Its keys are dates or values of `per`, or tuples of those.
+
+        Returns
+        -------
+        mask : ndarray of bool, of shape (n_samples,)
         """
-        rule = self._rule(is_for_select=True)
-        return self._select(rule, self._rank(rule, self.predict_proba(X), X), X)
+        rule, proba = self._rule(), checked_proba(self.predict_proba(X))
+        return rule.select(proba, X, self._select_threshold, used).is_flagged
 
-    @property
-    def _positive(self) -> int:
-        return self.classes_.tolist().index(self.pos_label_)
-
-    def _probability(self, proba: Floats) -> Floats:
-        return probability_of(self.pos_label_, proba, self.classes_)
-
-    def _rank(self, rule: Rule, proba: Floats, X: Any) -> Ranking:
-        probability = self._probability(proba)
-        if rule.is_empty:  # every mistake costs 1, so the likeliest of any number of classes wins
-            rival = np.delete(proba, self._positive, axis=1).max(axis=1)
-            return Ranking(probability - rival, np.ones(len(rival)))
-        return rule.rank(probability, X)
-
-    def _select(self, rule: Rule, ranking: Ranking, X: Any) -> NDArray[np.bool_]:
-        if rule.capacity is None:
-            return ranking.scores > self._select_threshold
-        periods = period_codes(X, rule.per, len(ranking.scores))
-        return select_rows(ranking, self._select_threshold, periods, float(rule.capacity))
-
-    def _check_fitted(self) -> None:
-        if not hasattr(self, "estimator_"):
-            raise NotFittedError(
-                f"This {type(self).__name__} instance is not fitted yet; call 'fit' first."
-            )
-
-    def _features(self, X: Any) -> Any:
-        self._check_fitted()
-        if self._dropped and not table_of(X).has_names:
-            if hasattr(self, "feature_names_in_"):
-                raise ValueError(
-                    f"X must be a data frame, as in fit, for {list(self._dropped)} to be told from "
-                    "the features."
-                )
-            validate_data(self, X, reset=False, skip_check_array=True)
-        return without(X, self._dropped)
-
-    def _rule(self, *, is_for_select: bool = False) -> Rule:
-        """The present arguments, unless a threshold that was learnt under others is needed."""
-        self._check_fitted()
-        rule, fitted = Rule.of(vars(self)), self._fitted_rule
-        if changed := [name for name, value in fitted.items() if getattr(rule, name) != value]:
-            learnt = "has_promise" if is_for_select else "has_limits"
-            if "per" in changed or getattr(rule, learnt) or getattr(Rule.of(fitted), learnt):
-                raise ValueError(
-                    f"{changed[0]} has changed since fit, which set the threshold for it. Fit "
-                    "again; a FrozenEstimator saves fitting the estimator too."
-                )
-        return rule
-
-    def _template(self) -> Any:
-        if self.estimator is None:
-            return CostBoostClassifier(random_state=self.random_state)
-        if not is_estimator(self.estimator) or not hasattr(self.estimator, "predict_proba"):
+    def _rule_for(self, arguments: Fields) -> FlagRule:
+        if self.pos_label is not None and self.pos_label != self.pos_label_:
             raise ValueError(
-                f"estimator must be a classifier with predict_proba; got {self.estimator!r:.80}. "
-                "sklearn.calibration.CalibratedClassifierCV gives one to any classifier."
+                f"pos_label is {self.pos_label!r}, but fit took {self.pos_label_!r}. Fit again."
             )
-        return self.estimator
+        positive = self.classes_.tolist().index(self.pos_label_)
+        return FlagRule(arguments, self.classes_, self._named, positive, self._estimator_costs)
 
-    def _read_rows(
-        self, rule: Rule, template: Any, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any
-    ) -> tuple[Rows, Any]:
-        """The rows of non-zero weight, and the positive label."""
-        n_rows = _count_rows(X)
-        ROWS.check(n_rows, "X")
-        labels = check_labels(y, n_rows)
-        extras = {"sample_weight": sample_weight, "groups": groups, "time": time}
-        check_aligned(X=X, y=y, **extras)
-        codes: NDArray[Any]
-        if isinstance(template, FrozenEstimator):
-            check_is_fitted(template)
-            classes = np.asarray(template.classes_)
-            codes, weights = read_known_labels(labels, sample_weight, classes, n_rows)
-        else:
-            (classes, codes), weights = (
-                encode_labels(labels),
-                read_row_counts(sample_weight, n_rows),
-            )
-            check_classes(classes[np.bincount(codes, weights) > 0], some_deleted=not weights.all())
-        positive = self._choose_positive(rule, template, classes, codes, weights)
-        # A bad cost is better found before the fit than after.
-        rule.rank(np.zeros(n_rows), X)
-        rows = Rows(
-            X,
-            _not_features(rule, template, X),
-            labels,
-            codes,
-            codes == positive,
+    def _check_change(self, rule: FlagRule, changed: list[str]) -> None:
+        super()._check_change(rule, changed)
+        if not rule.cost_amounts.keys().isdisjoint(changed):
+            check_probabilities(self.estimator_)
+        if rule.settings and self.pos_label is None and self._positive_doubt is not None:
+            raise ValueError(self._positive_doubt)
+
+    def _choose_positive(self, template: Any, rows: Rows, settings: list[str]) -> int:
+        weights = rows.class_weights
+        positive = choose_positive(
+            rows.classes,
             weights,
-            period_codes(X, rule.per, n_rows),
-            np.arange(n_rows) if groups is None else distinct_groups(groups, n_rows)[1],
-            None if time is None else read_time(time, n_rows),
-            tuple(name for name, given in extras.items() if given is not None),
+            self.pos_label,
+            used_by=settings,
+            class_rows=rows.class_rows,
+            estimator=template,
         )
-        return rows.take(weights > 0), classes.tolist()[positive]
-
-    def _choose_positive(
-        self, rule: Rule, template: Any, classes: NDArray[Any], codes: NDArray[Any], weights: Floats
-    ) -> int:
-        class_weights = np.bincount(codes, weights, len(classes))
-        if isinstance(template, FrozenEstimator):
-            named = [getattr(unwrap(template)[0], "pos_label_", None)]
-        else:
-            named = [getattr(layer, "pos_label", None) for layer in layers(template)]
-        inherited = next((label for label in named if label is not None), None)
-        if self.pos_label is None and inherited is not None:
-            return positive_index(classes, class_weights, inherited)
-        used_by = "The policy" if rule.has_costs or rule.has_limits else None
-        positive = positive_for_fit(self, classes, class_weights, used_by)
-        if not class_weights[positive]:
-            raise ValueError(f"y has no rows of the positive class, {self.pos_label!r}.")
+        if not weights[positive]:
+            label = rows.classes.tolist()[positive]
+            raise ValueError(f"y has no rows of the positive class, {label!r}.")
         return positive
+
+    def _doubt(self, template: Any, rows: Rows) -> str | None:
+        try:
+            self._choose_positive(template, rows, ["the policy's costs and limits"])
+        except ValueError as error:
+            return str(error)
+        return None
+
+    def _threshold_attributes(
+        self, rule: FlagRule, scorer: Scorer, thresholds: Thresholds
+    ) -> Fields:
+        return self._fitted_attributes(rule, scorer, thresholds.fault) | {
+            "threshold_": thresholds.predict,
+            "expected_flag_rate_": thresholds.flag_rate,
+            "_select_threshold": thresholds.select,
+            "_estimator_costs": rule.estimator_costs,
+            "_flags_must_fit": True,
+        }
 
     @classmethod
     def _check_stored(cls, stored: Stored) -> None:
         fitted, state = stored.fitted, stored.state
-        names = ["classes_", "estimator_", "n_features_in_", "pos_label_", "threshold_"]
-        check_keys(fitted, {*names, *fitted.keys() & {"feature_names_in_"}}, cls.__name__)
-        check_keys(state, cls._saved, f"the state of {cls.__name__}")
-        check_keys(state["rule"], field_names(Rule), "the rule")
-        Rule.of(state["rule"])
-        stored.n_classes()
-        model, dropped = fitted["estimator_"], state["dropped_columns"]
-        require(is_public(type(model)) and hasattr(model, "classes_"), "estimator_ is not fitted")
-        require(np.array_equal(model.classes_, fitted["classes_"]), "estimator_ has other classes")
-        require(
-            type(dropped) is tuple and all(isinstance(name, str | int) for name in dropped),
-            "dropped_columns is not a tuple of names",
+        rule = FlagRule(state["rule"], fitted["classes_"], {})
+        cls._check_shared(stored, ["pos_label_", "threshold_", "expected_flag_rate_"], rule)
+        numbers = (fitted["threshold_"], fitted["expected_flag_rate_"], state["select_threshold"])
+        require(all(type(number) is float for number in numbers), "a threshold is not a number")
+        has_threshold = not np.isnan(fitted["threshold_"]) or state["predict_fault"] is not None
+        require(has_threshold and not np.isnan(state["select_threshold"]), "a threshold is NaN")
+        if state["estimator_costs"] is not None:
+            size = stored.n_classes()
+            costs = array(state, "estimator_costs", np.float64, size, size)
+            require(np.isfinite(costs).all(), "estimator_costs is not finite")
+        require(isinstance(state["positive_doubt"], str | None), "positive_doubt is not text")
+        require(type(state["flags_must_fit"]) is bool, "flags_must_fit is not true or false")
+
+
+def _fit(rule: FlagRule, supply: Supply, learner: Learner) -> tuple[FlagRule, Scorer, Thresholds]:
+    if isinstance(learner.template, FrozenEstimator):
+        scorer = learner.frozen()
+    elif rule.has_promise:
+        # A promise is about one model, so that is not fitted again on the rows that proved it.
+        is_held = _rows_for_promise(rule, supply.rows, learner)
+        scorer, supply = learner.fit(supply.rows.take(~is_held)), supply.take(is_held)
+    else:
+        scorer = learner.fit(supply.rows)
+    rule = _with_estimator_costs(rule, scorer)
+    is_seen = not (isinstance(learner.template, FrozenEstimator) or rule.has_promise)
+    if is_seen and rule.limits and rule.capacity_rule.per:
+        return rule, scorer, _of_price(TrainingScores(rule, supply, learner, scorer).prices())
+    return rule, scorer, _thresholds_on_new_rows(rule, supply, scorer)
+
+
+def _rows_for_promise(rule: FlagRule, rows: Rows, learner: Learner) -> NDArray[np.bool_]:
+    is_held = next(learner.holdouts(rule, rows, rule.positive, by_time=True))
+    check_promises(rule, rows, is_held)
+    if not is_held.any() or set(rows.y[~is_held]) != set(rows.y):
+        raise ValueError(
+            f"holdout={learner.holdout:g} holds out no rows, or all the rows of a class. Change "
+            "it, or use more rows or groups."
         )
-        n_features = fitted["n_features_in_"]
-        require(
-            type(n_features) is int and n_features - len(dropped) <= model.n_features_in_,
-            "estimator_ has other columns",
-        )
-        if "feature_names_in_" in fitted:
-            array(fitted, "feature_names_in_", object, n_features)
-        for threshold in (fitted["threshold_"], state["select_threshold"]):
-            require(type(threshold) is float and not np.isnan(threshold), "a threshold is wrong")
+    return is_held
 
 
-def _count_rows(X: Any) -> int:
-    """X need not be a table, as long as the estimator takes it."""
-    is_sequence = isinstance(X, list | tuple) or getattr(X, "ndim", 0) not in (0, 2)
-    return len(X) if is_sequence and len(X) else table_of(X).shape[0]
+def _thresholds_on_new_rows(rule: FlagRule, supply: Supply, scorer: Scorer) -> Thresholds:
+    X = supply.rows.X
+    if rule.has_promise:
+        check_promises(rule, supply.rows, np.ones(len(supply.rows), bool))
+        return promised_thresholds(rule, supply, scorer.proba(X))
+    if not rule.limits:
+        is_flagged = rule.scores(scorer.proba(X), X) > 0
+        return Thresholds(flag_rate=float(np.average(is_flagged, weights=supply.volumes)))
+    if not rule.capacity_rule.per:
+        return Thresholds(predict=np.nan)
+    return _of_price(prices_on_new_rows(rule, supply, scorer.proba(X)))
 
 
-def _not_features(rule: Rule, template: Any, X: Any) -> tuple[Any, ...]:
-    """`per`; but an estimator that is already fitted gets the columns that it was fitted on."""
-    own = [] if rule.per is None else [rule.per if isinstance(rule.per, str) else int(rule.per)]
-    if not isinstance(template, FrozenEstimator):
-        return tuple(own)
-    own = list(dict.fromkeys([*own, *rule.columns]))
-    if hasattr(template, "feature_names_in_"):
-        return tuple(name for name in own if name not in template.feature_names_in_.tolist())
-    if not own:
-        return ()
-    n_extra = table_of(X).shape[1] - getattr(template, "n_features_in_", 0)
-    return tuple(own if n_extra == len(own) else own[: rule.per is not None] if n_extra else ())
+def _of_price(prices: Prices) -> Thresholds:
+    return Thresholds(float(prices.values[0]), 0.0, prices.rate, prices.fault)
+
+
+def _with_estimator_costs(rule: FlagRule, scorer: Scorer) -> FlagRule:
+    weights = np.ones(len(rule.classes))  # a fitted estimator has its own
+    costs = own_cost_matrix(scorer.estimator, rule.classes, weights, rule.positive)
+    return replace(rule, estimator_costs=costs)

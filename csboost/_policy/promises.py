@@ -35,7 +35,7 @@ def kish_size(groups: NDArray[np.intp]) -> float:
 
 
 @dataclass(frozen=True)
-class Sample:
+class ClassScores:
     """The held-out rows of one class, with scores that are low where a mistake is likely."""
 
     scores: Floats

@@ -12,10 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csboost._costs.estimators import own_cost, own_cost_matrix
+from csboost._costs.expressions import is_number
 from csboost._costs.table import CostTable
-from csboost._policy.allocation import Cases, share_among_ties
+from csboost._policy.action_rule import ActionRule
+from csboost._policy.actions import ActionPolicy
+from csboost._policy.base import Policy
 from csboost._policy.classifier import PolicyClassifier
-from csboost._policy.columns import period_codes
+from csboost._policy.fitting import checked_proba
+from csboost._policy.flag_rule import PROMISES
+from csboost._policy.rule import Rule
 from csboost._utils.typing import Fields, Floats
 from csboost._utils.wrappers import unwrap
 
@@ -48,16 +53,16 @@ def decider_of(model: Any) -> Any:
 
 
 def is_policy(model: Any) -> bool:
-    return isinstance(decider_of(model), PolicyClassifier)
+    return isinstance(decider_of(model), Policy)
 
 
 def decides_classes(model: Any) -> bool:
     """Whether its actions are its classes, as they are for all but an ActionPolicy."""
-    return not hasattr(decider_of(model), "actions_")
+    return not isinstance(decider_of(model), ActionPolicy)
 
 
 def has_capacity(model: Any) -> bool:
-    return is_policy(model) and bool(settings_of(model).get("capacity") is not None)
+    return is_policy(model) and bool(decider_of(model)._rule().limits)
 
 
 def actions_of(model: Any) -> NDArray[Any]:
@@ -74,9 +79,15 @@ def settings_of(model: Any) -> Fields:
     decider = decider_of(model)
     if not is_policy(decider):
         return {} if own_cost(decider) is None else {"cost": own_cost(decider)}
-    names = ["fn_cost", "fp_cost", "tp_cost", "tn_cost", "capacity", "per"]
-    names += ["effort"] if decider.effort != 1 else []
-    return {name: vars(decider)[name] for name in names if vars(decider)[name] is not None}
+    rule = decider._rule()
+    settings = {name: value for name, value in rule.arguments.items() if value is not None}
+    for name in (*PROMISES, "confidence"):
+        settings.pop(name, None)
+    if is_number(settings["effort"]) and settings["effort"] == 1:
+        del settings["effort"]
+    if not rule.cost_amounts and rule.has_costs:
+        settings["cost"] = own_cost(decider.estimator_)
+    return settings
 
 
 def promises_of(model: Any) -> dict[str, float]:
@@ -84,25 +95,17 @@ def promises_of(model: Any) -> dict[str, float]:
     decider = decider_of(model)
     if not isinstance(decider, PolicyClassifier):
         return {}
-    names = ("min_recall", "max_false_alarm_rate", "min_precision")
-    found = {name: float(value) for name in names if (value := vars(decider).get(name))}
+    found = {name: float(value) for name, value in decider._rule().promises.items()}
     return found | {"confidence": float(decider.confidence)} if found else {}
 
 
 def costs_of(model: Any, X: Any, n_rows: int) -> CostTable | None:
     """The model's own costs by row, class and action; None if it has been given none."""
     decider, rows = _reach(model, X)
-    n_classes = len(decider.classes_)
-    if not is_policy(decider):
-        matrix = own_cost_matrix(decider, decider.classes_, np.ones(n_classes), 0)
-        return None if matrix is None else CostTable(matrix)
-    rule = decider._rule(is_for_select=True)
-    if not rule.has_costs:
-        return None
-    by_flag = rule.costs(rows, n_rows).by_flag(n_classes, decider._positive)
-    is_flag = (np.arange(n_classes) == decider._positive).astype(np.intp)
-    terms = tuple((amounts, cells[:, is_flag]) for amounts, cells in by_flag.terms)
-    return CostTable(by_flag.matrix[:, is_flag], terms)
+    if is_policy(decider):
+        return decider._rule().costs(rows, n_rows)
+    matrix = own_cost_matrix(decider, decider.classes_, np.ones(len(decider.classes_)), 0)
+    return None if matrix is None else CostTable(matrix)
 
 
 def decisions_of(
@@ -119,19 +122,20 @@ def decisions_of(
         order = np.argsort(classes)
         chosen = order[np.searchsorted(classes, decider.predict(rows), sorter=order)]
         return Decisions(chosen, np.eye(len(classes))[chosen], None)
-    proba = np.asarray(decider.predict_proba(rows) if proba is None else proba)
-    rule = decider._rule(is_for_select=True)
-    rule = rule if capacity is None else replace(rule, capacity=capacity)
-    ranking = decider._rank(rule, proba, rows)
-    is_flagged = decider._select(rule, ranking, rows)
-    periods = period_codes(rows, rule.per, len(proba))
-    cases = Cases(ranking.scores[:, np.newaxis], ranking.efforts[:, np.newaxis], periods)
-    flagged = share_among_ties(cases, np.where(is_flagged, 0, -1))[:, 0]
-    others = np.delete(np.arange(len(classes)), decider._positive)
-    rest = others[proba[:, others].argmax(axis=1)]
-    shares = np.eye(len(classes))[rest] * (1 - flagged)[:, np.newaxis]
-    shares[:, decider._positive] = flagged
-    return Decisions(np.where(is_flagged, decider._positive, rest), shares, ranking.scores)
+    proba = checked_proba(decider.predict_proba(rows) if proba is None else proba)
+    rule = decider._rule()
+    if capacity is not None:
+        rule = replace(rule, arguments=rule.arguments | {"capacity": capacity})
+        rule.check()
+    if isinstance(rule, ActionRule):
+        chosen, shares = rule.select(proba, rows, with_shares=True)
+        return Decisions(chosen, np.asarray(shares), None)
+    selection = rule.select(proba, rows, decider._select_threshold, with_shares=True)
+    unflagged = rule.unflagged(proba)
+    shares = np.eye(len(classes))[unflagged] * (1 - selection.shares)[:, np.newaxis]
+    shares[:, rule.positive] = selection.shares
+    chosen = np.where(selection.is_flagged, rule.positive, unflagged)
+    return Decisions(chosen, shares, selection.priority)
 
 
 def capacities_of(model: Any, X: Any, n_rows: int) -> Capacities | None:
@@ -139,11 +143,16 @@ def capacities_of(model: Any, X: Any, n_rows: int) -> Capacities | None:
     if not has_capacity(model):
         return None
     policy, rows = _reach(model, X)
-    rule = policy._rule(is_for_select=True)
-    labels, periods = np.unique(period_codes(rows, rule.per, n_rows), return_inverse=True)
-    limits = np.full((len(labels), 1), float(rule.capacity))
-    efforts = rule.efforts(rows, n_rows)[:, np.newaxis]
-    return Capacities(np.array([policy._positive]), periods, labels.tolist(), limits, efforts)
+    rule = policy._rule()
+    workload = rule.capacity_rule.workload(rows, n_rows)
+    units, periods = workload.units, workload.periods
+    return Capacities(
+        actions=rule.limited if isinstance(rule, ActionRule) else np.array([rule.positive]),
+        periods=periods.codes,
+        period_labels=[periods.label(period) for period in range(len(periods))],
+        limits=workload.capacities,
+        efforts=units.to_rows(workload.efforts / units.total(np.ones((n_rows, 1)))),
+    )
 
 
 def within_capacity(capacities: Capacities, shares: Floats, fallback: int) -> Floats:
@@ -171,8 +180,43 @@ def break_even_of(model: Any, X: Any, n_rows: int) -> Floats | None:
     policy, rows = _reach(model, X)
     if not isinstance(policy, PolicyClassifier) or len(policy.classes_) > 2:
         return None
-    log_odds = policy._rule().log_odds_at(policy.threshold_, rows, n_rows)
-    return log_odds if policy._positive else -log_odds
+    if policy._predict_fault is not None or policy.unit is not None:
+        return None
+    rule = policy._rule(for_predict=True)
+    log_odds = rule.log_odds_at(policy.threshold_, rows, n_rows)
+    return log_odds if rule.positive else -log_odds
+
+
+def row_rule_of(policy: Policy[Any], reader: str) -> Rule:
+    """The rule of `predict`, for a `reader` that may be given any subset of a table's rows."""
+    rule = policy._rule(for_predict=True)
+    if policy.unit is not None:
+        raise ValueError(
+            f"unit={policy.unit!r} decides the rows of a unit together, but {reader} sees only "
+            "some rows at a time. Call the policy's own select or predict on each period's rows."
+        )
+    return rule
+
+
+def prices_of(policy: Policy[Any]) -> Floats:
+    """What `predict` charges for a unit of effort of each capacity, or else its threshold."""
+    if isinstance(policy, PolicyClassifier):
+        return np.array([policy.threshold_])
+    return policy._predict_prices
+
+
+def checks_fit(policy: Policy[Any]) -> bool:
+    """Whether `predict` passes over a row whose effort is beyond a whole capacity."""
+    return not isinstance(policy, PolicyClassifier) or policy._flags_must_fit
+
+
+def dropped_columns_of(policy: Policy[Any]) -> tuple[Any, ...]:
+    return policy._dropped
+
+
+def inputs_of(policy: Policy[Any], X: Any) -> Any:
+    """X as the policy gives it to `estimator_`."""
+    return policy._features(X)
 
 
 def estimator_of(model: Any) -> tuple[Any, list[Any]]:

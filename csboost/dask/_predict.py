@@ -15,7 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from csboost._base import TableClassifier
 from csboost._costs.forms import OUTCOME_COSTS
-from csboost._policy.classifier import PolicyClassifier
+from csboost._policy.base import Policy
+from csboost._policy.queries import actions_of, decider_of, inputs_of, row_rule_of
 from csboost._utils.params import one_thread_by_default
 from csboost.dask._collections import partitions_of
 from csboost.dask._internals import with_text_names_in_parquet
@@ -23,11 +24,11 @@ from csboost.dask._partitions import as_rows
 
 
 def predict(estimator: Any, X: Any, **keywords: Any) -> Any:
-    """The class of each row, lazily and in the partitions of X.
+    """The class of each row, or its action under an `ActionPolicy`, lazily and in X's partitions.
 
     Parameters
     ----------
-    estimator : a fitted classifier
+    estimator : a fitted classifier or policy
         It need not have been fitted on a cluster.
     X : Dask array or DataFrame of shape (n_samples, n_features)
     **keywords
@@ -63,11 +64,11 @@ class _Scorer:
 
     def __init__(self, model: Any, method: str, fixed: dict[str, Any], by_row: list[str]) -> None:
         self._method = getattr(deepcopy(model), method)
-        self._classes = model.classes_
+        self._labels = actions_of(model) if method == "predict" else model.classes_
         self._fixed = fixed
         self._by_row = by_row
-        self.tail = () if method == "predict" else (len(self._classes),)
-        self.dtype = np.dtype(np.float64) if self.tail else self._classes.dtype
+        self.tail = () if method == "predict" else (len(self._labels),)
+        self.dtype = np.dtype(np.float64) if self.tail else self._labels.dtype
 
     def score(self, X: Any, *by_row: Any) -> Any:
         values: NDArray[Any] = np.empty((0, *self.tail), self.dtype)
@@ -78,8 +79,8 @@ class _Scorer:
         if not isinstance(X, pd.DataFrame):
             return values
         if self.tail:
-            return pd.DataFrame(values, X.index, self._classes)
-        return pd.Series(values, X.index, pd.Series(self._classes).dtype)
+            return pd.DataFrame(values, X.index, self._labels)
+        return pd.Series(values, X.index, pd.Series(self._labels).dtype)
 
 
 def _score(X: Any, scorer: _Scorer, *by_row: Any) -> Any:
@@ -88,6 +89,8 @@ def _score(X: Any, scorer: _Scorer, *by_row: Any) -> Any:
 
 def _lazily(model: Any, method: str, X: Any, keywords: dict[str, Any]) -> Any:
     check_is_fitted(model)
+    if method == "predict" and isinstance(decider := decider_of(model), Policy):
+        row_rule_of(decider, "a partition")
     X = as_rows("X", X)
     by_row = {k: _beside(X, k, v) for k, v in keywords.items() if is_dask_collection(v)}
     fixed = {name: value for name, value in keywords.items() if name not in by_row}
@@ -126,8 +129,8 @@ def _score_frame(X: dd.DataFrame, scorer: Any, by_row: list[dd.Series], meta: An
 
 def _check_columns(model: Any, example: Any) -> None:
     """Wrong columns need not wait for `compute`."""
-    if isinstance(model, PolicyClassifier):
-        _check_columns(model.estimator_, model._features(example))
+    if isinstance(model, Policy):
+        _check_columns(model.estimator_, inputs_of(model, example))
     elif isinstance(model, TableClassifier):
         model._read(example)
 

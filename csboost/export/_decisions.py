@@ -39,7 +39,7 @@ def of_costboost(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tens
             log_odds = _reconciled(graph, log_odds, len(matrix))
             log_odds = op("Add", _log_expit(graph, log_odds), log_weights_of(trees))
         proba = op("Softmax", log_odds)
-        return op("ArgMin", _expected(graph, proba, matrix), axis=1, keepdims=0), proba
+        return op("ArgMin", expected_costs(graph, proba, matrix), axis=1, keepdims=0), proba
     low, high = _expit(graph, op("Neg", log_odds)), _expit(graph, log_odds)
     if (threshold := bayes_threshold(matrix)) is not None:
         wins = op("Greater", log_odds, threshold)
@@ -68,7 +68,7 @@ def _reconciled(graph: Graph, log_odds: Tensor, n_classes: int) -> Tensor:
     return op("Sub", log_odds, shift)
 
 
-def _expected(graph: Graph, proba: Tensor, matrix: Any) -> Tensor:
+def expected_costs(graph: Graph, proba: Tensor, matrix: Any) -> Tensor:
     """`proba @ matrix`, added up class by class whatever rows come together."""
     op = graph.op
 
@@ -76,7 +76,8 @@ def _expected(graph: Graph, proba: Tensor, matrix: Any) -> Tensor:
         share = graph.reshape(op("Gather", proba, number, axis=1), -1, 1)
         return Pass([op("Add", total, op("Mul", share, op("Gather", matrix, number)))])
 
-    zeros = op("Expand", 0.0, op("Shape", proba))
+    shape = op("Concat", graph.length(proba), integers(matrix.shape[1]), axis=0)
+    zeros = op("Expand", 0.0, shape)
     return graph.loop(add_class, times=np.int64(len(matrix)), state=[(zeros, np.float64)])[0]
 
 

@@ -11,7 +11,7 @@ from csboost._base import tree_model_of
 from csboost._data.categories import UNKNOWN, CodeBook
 from csboost._data.names import fitted_names
 from csboost._data.schema import ColumnKind, Schema
-from csboost._policy.classifier import PolicyClassifier
+from csboost._policy.base import Policy
 from csboost._utils.wrappers import unwrap
 from csboost.export._policy_feed import feed_policy
 
@@ -41,7 +41,7 @@ def feed(wrapped: Any, X: Any) -> dict[str, NDArray[Any]]:
     model, transformers = unwrap(wrapped)
     for step in transformers:
         X = step.transform(X)
-    if isinstance(model, PolicyClassifier):
+    if isinstance(model, Policy):
         return feed_policy(model, X, feed)
     if (trees := tree_model_of(model)) is None:
         raise TypeError(

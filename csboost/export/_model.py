@@ -12,7 +12,8 @@ from onnx.checker import MAXIMUM_PROTOBUF
 
 from csboost._base import TreeClassifier
 from csboost._model import Link, TreeModel
-from csboost._policy.classifier import PolicyClassifier
+from csboost._policy.base import Policy
+from csboost._policy.queries import actions_of
 from csboost._utils.wrappers import unwrap
 from csboost._version import __version__
 from csboost.export import _decisions, _policy
@@ -31,7 +32,7 @@ _DECISIONS: dict[Link, _Decision] = {
 
 def convert(wrapped: Any) -> ModelProto:
     model, transformers = unwrap(wrapped)
-    policy = model if isinstance(model, PolicyClassifier) else None
+    policy = model if isinstance(model, Policy) else None
     if policy is not None and not transformers:
         _refuse_own_methods(policy)
         model, transformers = unwrap(policy.estimator_)
@@ -50,10 +51,10 @@ def convert(wrapped: Any) -> ModelProto:
     return exported
 
 
-def _assemble(model: Any, policy: PolicyClassifier | None) -> ModelProto:
+def _assemble(model: Any, policy: Policy[Any] | None) -> ModelProto:
     trees = _trees_of(model)
     decide, schema = _DECISIONS[trees.link], trees.schema
-    classes = _labels(model.classes_)
+    classes, labels = _labels(model.classes_), _labels(actions_of(policy or model))
     inputs = features = declare_inputs(model, schema)
     if policy is not None:
         is_matrix = getattr(model, "feature_names_in_", model._column_labels) is None
@@ -68,10 +69,10 @@ def _assemble(model: Any, policy: PolicyClassifier | None) -> ModelProto:
     if policy is not None:
         numbers = _policy.decide(graph, proba, policy, own)
     outputs = [
-        declare(_unlike("label", taken), classes.dtype),
+        declare(_unlike("label", taken), labels.dtype),
         declare(_unlike("probabilities", taken), np.float64, len(classes)),
     ]
-    for value, output in zip((graph.op("Gather", classes, numbers), proba), outputs, strict=True):
+    for value, output in zip((graph.op("Gather", labels, numbers), proba), outputs, strict=True):
         graph.nodes.append(helper.make_node("Identity", [value], [output.name]))
     opsets = [helper.make_opsetid(*opset) for opset in graph.opsets.items()]
     exported = helper.make_model(

@@ -1,0 +1,53 @@
+"""Corrects the probabilities of a policy's estimator, and notices when someone else has."""
+
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import KFold
+
+from csboost._costboost.classifier import CostBoostClassifier
+from csboost._costs.estimators import own_prevalence, why_not_probabilities
+from csboost._policy.fitting import Scorer
+from csboost._policy.rows import Rows
+from csboost._utils.wrappers import nested, unwrap
+
+
+class Calibration(NamedTuple):
+    """What `recalibrate`, `fit` or a new `prevalence` replaces in a CostBoost model."""
+
+    models: list[Any]
+    prevalence: float | None
+
+    def is_that_of(self, estimator: Any) -> bool:
+        now = calibration_of(estimator)
+        is_same = list(map(id, now.models)) == list(map(id, self.models))
+        return is_same and now.prevalence == self.prevalence
+
+
+def calibration_of(estimator: Any) -> Calibration:
+    ours = [layer for layer in nested(estimator) if isinstance(layer, CostBoostClassifier)]
+    models = [vars(layer).get("_model") for layer in ours]
+    return Calibration(models, own_prevalence(estimator))
+
+
+def recalibrated(scorer: Scorer, rows: Rows) -> Any:
+    """A new estimator. The present one may be the user's own, so it is left as it is."""
+    if why_not_probabilities(scorer.estimator) is not None:
+        return scorer.estimator  # its scores only rank, and a new threshold is all that they need
+    features, labels = scorer.features(rows.X), rows.classes[rows.y]
+    weights = rows.weights if rows.is_weighted else None
+    if hasattr(unwrap(scorer.estimator)[0], "recalibrate"):
+        estimator = deepcopy(scorer.estimator)
+        model, transformers = unwrap(estimator)
+        for step in transformers:
+            features = step.transform(features)
+        model.recalibrate(features, labels, weights)
+        return estimator
+    frozen = FrozenEstimator(scorer.estimator)
+    is_corrected = isinstance(scorer.estimator, CalibratedClassifierCV)
+    if is_corrected and isinstance(scorer.estimator.estimator, FrozenEstimator):
+        frozen = scorer.estimator.estimator  # so that corrections do not pile up
+    # A frozen estimator is not fitted on the folds, so any that need no rows of a class will do.
+    return CalibratedClassifierCV(frozen, cv=KFold(2)).fit(features, labels, weights)
