@@ -1,7 +1,7 @@
 """Which rows to flag: by expected gain, within a capacity, or at a promised error rate."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from fractions import Fraction
 from math import comb, floor, fsum, inf
 from sys import float_info
@@ -15,7 +15,11 @@ def expected_gain(p: float, fn: float, fp: float, tp: float = 0.0, tn: float = 0
 
 
 def fill_capacity(
-    gains: Vector, efforts: Vector, periods: Sequence[Hashable], capacity: float
+    gains: Vector,
+    efforts: Vector,
+    periods: Sequence[Hashable],
+    capacity: float | Mapping[Hashable, float],
+    used: Mapping[Hashable, float] | None = None,
 ) -> list[bool]:
     """Take the rows that gain, by gain for each unit of effort, passing over any that do not fit.
 
@@ -23,10 +27,11 @@ def fill_capacity(
     gain more in each period (Dantzig 1957).
     """
     taken = [False] * len(gains)
-    spent: dict[Hashable, list[float]] = {period: [] for period in periods}
-    limit = capacity * (1 + 4 * float_info.epsilon)  # so that three times 0.1 fits 0.3
+    spent: dict[Hashable, list[float]] = {t: [(used or {}).get(t, 0.0)] for t in periods}
+    capacities = capacity if isinstance(capacity, Mapping) else dict.fromkeys(periods, capacity)
     gainful = [i for i, gain in enumerate(gains) if gain > 0]
     for i in sorted(gainful, key=lambda i: -gains[i] / max(efforts[i], 1e-100)):
+        limit = capacities[periods[i]] * (1 + 4 * float_info.epsilon)  # three times 0.1 fits 0.3
         if fsum([*spent[periods[i]], efforts[i]]) <= limit:
             spent[periods[i]].append(efforts[i])
             taken[i] = True
@@ -77,6 +82,45 @@ def false_alarm_threshold(
 ) -> float:
     """Flag strictly above this, given the scores of held-out negative rows."""
     return -_lower_bound([-score for score in scores], max_rate, confidence, groups)
+
+
+def precision_threshold(
+    scores: Vector, is_positive: Sequence[bool], min_precision: float, confidence: float
+) -> float:
+    """Flag at or above this, given the scores of independent held-out rows.
+
+    Thresholds are tested from the highest down (Angelopoulos et al. 2021). Each of several starts
+    adds its part of the level, and a test that fails spends all of it (Wiens 2003).
+    """
+    starts = _starts(sum(is_positive), min_precision, 1 - confidence)
+    part, level, lowest = (1 - confidence) / len(starts), 0.0, inf
+    for threshold in sorted(set(scores), reverse=True):
+        flagged = [y for score, y in zip(scores, is_positive, strict=True) if score >= threshold]
+        while starts and starts[0] <= len(flagged):
+            starts, level = starts[1:], level + part
+        if level and _binomial_tail(sum(flagged), len(flagged), min_precision) <= level:
+            lowest = threshold
+        else:
+            level = 0.0
+    if lowest == inf:
+        raise ValueError("No threshold shows this precision.")
+    return lowest
+
+
+def _starts(n_positives: int, q: float, delta: float) -> list[int]:
+    """Numbers of flagged rows that double, from the fewest that could pass to the most."""
+    starts: list[int] = []
+    while not starts or 2 * starts[-1] <= n_positives / q:
+        n_starts, fewest = len(starts) + 1, 1
+        while q**fewest > delta / n_starts:
+            fewest += 1
+        starts = [fewest * 2**k for k in range(n_starts)]
+    return starts
+
+
+def _binomial_tail(hits: int, n: int, q: float) -> float:
+    """The probability of at least this many hits in n trials."""
+    return fsum(comb(n, k) * q**k * (1 - q) ** (n - k) for k in range(hits, n + 1))
 
 
 def _lower_bound(

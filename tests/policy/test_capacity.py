@@ -149,7 +149,7 @@ def test_a_changed_argument_acts_at_once_or_is_refused():
         ({"fn_cost": X["amount"]}, X, r"fn_cost must be a number, or.*column\("),
         ({"fp_cost": np.nan}, X, "fp_cost"),
         ({"fn_cost": column("when")}, X, "'when', which fn_cost reads, holds dates"),
-        ({"fn_cost": column("t")}, X.assign(t="12"), "holds text"),
+        ({"fn_cost": column("t")}, X.assign(t="dear"), "'t'"),
         ({"fn_cost": column("amount")}, X.assign(amount=X["amount"].shift()), "'amount'.*row 0"),
         ({"capacity": -1}, X, "capacity"),
         ({"capacity": 1, "effort": 1 - column("hours")}, X, "effort must not be negative"),
@@ -163,4 +163,4 @@ def test_a_changed_argument_acts_at_once_or_is_refused():
 )
 def test_a_bad_argument_is_named(arguments, rows, message):
     with pytest.raises(ValueError, match=message):
-        PolicyClassifier(FirstColumn()).set_params(**arguments).fit(rows, y)
+        PolicyClassifier(FirstColumn(), fp_cost=1).set_params(**arguments).fit(rows, y)

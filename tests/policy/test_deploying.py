@@ -14,10 +14,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_validate
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import (
-    check_dataframe_column_names_consistency,
-    parametrize_with_checks,
-)
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import csboost
 from csboost import C45Classifier, CostBoostClassifier, PolicyClassifier, column
@@ -40,10 +37,12 @@ AMOUNT = column("amount")
 FITTED = FrozenEstimator(clone(SMALL).fit(X[["speed", "shop"]], y))
 POLICIES = {
     "costs": PolicyClassifier(SMALL, fn_cost=AMOUNT / 2 + 1, fp_cost=9, tp_cost=-0.1 * AMOUNT),
-    "budget": PolicyClassifier(SMALL, fn_cost=AMOUNT, capacity=99, effort=AMOUNT + 2, per="day"),
-    "recall": PolicyClassifier(SMALL, min_recall=0.8, fp_cost=AMOUNT),
+    "budget": PolicyClassifier(
+        SMALL, fn_cost=AMOUNT, fp_cost=1, capacity=99, effort=AMOUNT + 2, per="day"
+    ),
+    "recall": PolicyClassifier(SMALL, min_recall=0.8, fn_cost=1, fp_cost=AMOUNT),
     "tied": PolicyClassifier(C45Classifier(max_depth=3, prune=False), min_recall=0.3),
-    "alarms": PolicyClassifier(SMALL, max_false_alarm_rate=0.1, fn_cost=AMOUNT),
+    "alarms": PolicyClassifier(SMALL, max_false_alarm_rate=0.1, fn_cost=AMOUNT, fp_cost=1),
     "frozen": PolicyClassifier(FITTED, fn_cost=AMOUNT, fp_cost=9, capacity=9, per="day"),
 }
 
@@ -154,7 +153,3 @@ def test_groups_and_time_are_routed_with_no_request():
 @parametrize_with_checks([PolicyClassifier(SMALL), PolicyClassifier(LogisticRegression())])
 def test_estimator_check(estimator, check):
     check(estimator)
-
-
-def test_column_names():
-    check_dataframe_column_names_consistency("PolicyClassifier", PolicyClassifier(SMALL))

@@ -108,7 +108,8 @@ def test_costs_decide_wherever_the_promise_leaves_a_choice():
 def test_a_promise_is_met_where_false_alarms_are_cheapest():
     price = np.random.default_rng(0).choice([1.0, 20], len(y))
     rows = np.c_[X, price]
-    by_cost = PolicyClassifier(FROZEN, min_recall=0.7, fp_cost=column(1)).fit(rows, y).predict(rows)
+    policy = PolicyClassifier(FROZEN, min_recall=0.7, fn_cost=1, fp_cost=column(1))
+    by_cost = policy.fit(rows, y).predict(rows)
     by_probability = PolicyClassifier(FROZEN, min_recall=0.7).fit(rows, y).predict(rows)
     assert by_cost[y == 1].sum() == by_probability[y == 1].sum()
     assert price @ (by_cost * (1 - y)) < 0.8 * price @ (by_probability * (1 - y))
