@@ -19,7 +19,7 @@ def transport(
     """Each row's action, for the greatest total gain. Action `k`, one past the last, is none.
 
     `gains` is [row, action], sorted by period. Period `t` has the rows from `starts[t]` until
-    `starts[t + 1]`, and action `a` takes at most `slots[t, a]` of them. Earlier rows win ties.
+    `starts[t + 1]`, and action `a` takes at most `slots[t, a]` of them.
     """
     sizes = np.diff(starts)
     if len(sizes) != slots.shape[0] or slots.shape[1] != gains.shape[1]:

@@ -11,7 +11,7 @@ from csboost._costboost.adjusting import log_proba, recalibrated, reweighted, wi
 from csboost._costboost.description import OPTIONAL_STATE
 from csboost._costs.decision import cheapest, decide, decision_scores
 from csboost._costs.estimators import prevalence_factors
-from csboost._costs.forms import OUTCOME_COSTS, Costs, OutcomeCosts, cost_matrix, has_row_costs
+from csboost._costs.forms import OUTCOME_COSTS, OutcomeCosts, cost_matrix, has_row_costs
 from csboost._costs.positive import check_prevalence, cost_settings, doubt, doubt_error
 from csboost._costs.table import CostTable
 from csboost._data.alignment import check_aligned
@@ -204,13 +204,6 @@ class CostBoostPredictor(TreeClassifier):
         matrix = cost_matrix(given, self.classes_, class_weights, self._positive)
         self._check_positive(cost_settings(given))
         return matrix
-
-    def _costs(self, X: Any, n_rows: int, cost: Any, *outcome_costs: Any) -> Costs:
-        by_name = dict(zip(OUTCOME_COSTS, outcome_costs, strict=True))
-        costs_of(self, X, n_rows, cost, **by_name)
-        if not has_row_costs(cost, *outcome_costs):
-            return Costs(self._cost_matrix(cost), self._positive)
-        return Costs.read(self.classes_, self._class_weights, self._positive, n_rows, **by_name)
 
     def _encode(self, X: Any) -> Matrix:
         table = self._read(X)

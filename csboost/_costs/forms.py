@@ -1,7 +1,6 @@
 """Reads the cost arguments: by class, as a matrix, by outcome or by action."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import narwhals as nw
@@ -62,54 +61,6 @@ class OutcomeCosts(NamedTuple):
     def right(self, is_positive: Any) -> Floats:
         """What the right decision costs in each row."""
         return np.where(is_positive, self.tp, self.tn)
-
-
-@dataclass(frozen=True)
-class Costs:
-    """What each decision costs for each true class, in whichever form that was given.
-
-    With more than two classes, `by_row` has `fp` for any mistake on a row that is not positive.
-    """
-
-    matrix: Floats  # [true class, decision]; only its size counts if there is `by_row`
-    positive: int
-    by_row: OutcomeCosts | None = None
-
-    @classmethod
-    def read(
-        cls,
-        classes: NDArray[Any],
-        class_weights: ArrayLike,
-        positive: int,
-        n_rows: int,
-        cost: Any = None,
-        **outcome_costs: ArrayLike | None,
-    ) -> Self:
-        """From `cost`, or else the arguments named in `OUTCOME_COSTS`."""
-        is_by_row = has_row_costs(cost, *outcome_costs.values())
-        by_row = OutcomeCosts.read(n_rows, **outcome_costs) if is_by_row else None
-        return cls(cost_matrix(cost, classes, class_weights, positive), positive, by_row)
-
-    def take(self, rows: Any) -> Self:
-        return self if self.by_row is None else replace(self, by_row=self.by_row.take(rows))
-
-    def incurred(self, true: NDArray[np.integer], decided: NDArray[np.integer]) -> Floats:
-        """What each row's decision cost. Both arguments are class numbers."""
-        if self.by_row is None:
-            return self.matrix[true, decided]
-        is_positive = true == self.positive
-        right, wrong = self.by_row.right(is_positive), self.by_row.wrong(is_positive)
-        return np.where(true == decided, right, wrong)
-
-    def of_constants(self, true: NDArray[np.integer], weights: Floats) -> Floats:
-        """For each class, the total cost of deciding on it for every row."""
-        size = len(self.matrix)
-        if self.by_row is None:
-            return np.bincount(true, weights, size) @ self.matrix
-        is_positive = true == self.positive
-        wrong = np.bincount(true, weights * self.by_row.wrong(is_positive), size)
-        right = np.bincount(true, weights * self.by_row.right(is_positive), size)
-        return wrong @ (1.0 - np.eye(size)) + right
 
 
 def read_costs(

@@ -19,10 +19,10 @@ from csboost._policy.flag_rule import FLAG_ARGUMENTS, FlagRule
 from csboost._policy.periods import is_by_period
 from csboost._policy.prices import Prices, TrainingScores, prices_on_new_rows
 from csboost._policy.rows import Rows
-from csboost._policy.rule import check_share
 from csboost._policy.thresholds import Thresholds, check_promises, promised_thresholds
 from csboost._store.checks import Stored, array, require
 from csboost._utils.nested_params import with_pos_label
+from csboost._utils.params import check_share
 from csboost._utils.typing import Fields, Floats
 
 

@@ -13,7 +13,8 @@ from csboost._costs.table import CostTable
 from csboost._policy.allocation import LEAST_DIVISOR, fill, share_among_ties
 from csboost._policy.capacities import Limit, Units, check_amount, check_limit
 from csboost._policy.periods import Codes
-from csboost._policy.rule import Rule, check_share
+from csboost._policy.rule import Rule
+from csboost._utils.params import check_share
 from csboost._utils.typing import Fields, Floats
 
 PROMISES = ("min_recall", "max_false_alarm_rate", "min_precision")

@@ -1,6 +1,7 @@
 """The periods that `per` names, and the effort that `used` says is spent in each."""
 
 import datetime as dt
+import re
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,13 +12,14 @@ from numpy.typing import NDArray
 
 from csboost._costs.expressions import is_number
 from csboost._data.named import learn_column, read_keys, read_moments
-from csboost._data.selection import table_of
+from csboost._data.selection import position_of, table_of
 from csboost._utils.typing import Fields, Floats
 
 Codes = NDArray[np.intp]
 
 _DAY = 86_400  # seconds
 _EPOCH = dt.date(1970, 1, 1)
+_DATE_AND_TIME = re.compile(r"\s*(\d{1,4}[-/.]\d\d?[-/.]\d{1,4})[ T]\d\d?:\d\d.*")
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class _PeriodColumn:
         if not self.holds_dates:
             if isinstance(key, str) != isinstance(self.label(0), str):
                 raise self._unlike(key)
-            return key
+            return _without_time(key)
         if isinstance(key, str):
             with suppress(ValueError):  # or else it is in the format of the column
                 key = dt.datetime.fromisoformat(key)
@@ -106,12 +108,21 @@ def read_periods(X: Any, per: tuple[Any, ...], n_rows: int, named: Mapping[Any, 
     codes, columns = np.zeros(n_rows, np.intp), []
     for name in per:
         X = table_of(X)
-        column = _read_column(X, name, named.get(name) or learn_column(X, name, "per"))
+        column = _read_column(X, name, named.get(name) or learn_period_column(X, name))
         codes = renumbered(codes * len(column.values) + column.codes)[1]
         columns.append(column)
     examples = np.zeros(codes.max() + 1, np.intp)
     examples[codes] = np.arange(n_rows)
     return Periods(codes, examples, tuple(columns))
+
+
+def learn_period_column(X: Any, name: Any) -> Fields:
+    position_of(table_of(X), name, "per")
+    try:
+        return learn_column(X, name, "per")
+    except ValueError:
+        # Dates such as 03/04/2024 have two readings, but fall into the same days under both.
+        return {"kind": "categorical"}
 
 
 def renumbered(numbers: NDArray[np.integer]) -> tuple[NDArray[np.integer], Codes]:
@@ -147,7 +158,14 @@ def _read_column(X: Any, name: Any, fitted: Fields) -> _PeriodColumn:
     values, codes = read_keys(X, name, "per", fitted)
     if None in values:
         _refuse_missing(codes == values.index(None), name)
-    return _PeriodColumn(name, fitted, values, codes)
+    positions: dict[Any, int] = {}
+    merged = [positions.setdefault(_without_time(value), len(positions)) for value in values]
+    return _PeriodColumn(name, fitted, list(positions), np.array(merged, np.intp)[codes])
+
+
+def _without_time(value: Any) -> Any:
+    found = isinstance(value, str) and _DATE_AND_TIME.fullmatch(value)
+    return found[1] if found else value
 
 
 def _refuse_missing(is_missing: NDArray[np.bool_], name: Any) -> None:

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 from numpy.typing import NDArray
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from csboost._costs.table import CostTable
 from csboost._data.named import learn_column
 from csboost._policy.capacities import CapacityRule, Limit, column_names, columns_read
+from csboost._policy.periods import learn_period_column
 from csboost._utils.typing import Fields, Floats
 
 
@@ -75,10 +75,11 @@ class Rule(ABC):
 
     def learn_columns(self, X: Any) -> dict[Any, Fields]:
         """What `named` is to be."""
-        arguments = self.amount_columns | dict.fromkeys(self.capacity_rule.per, "per")
-        if self.capacity_rule.unit is not None:
-            arguments[self.capacity_rule.unit] = "unit"
-        return {name: learn_column(X, name, argument) for name, argument in arguments.items()}
+        arguments, unit = self.amount_columns, self.capacity_rule.unit
+        if unit is not None:
+            arguments[unit] = "unit"
+        learnt = {name: learn_column(X, name, argument) for name, argument in arguments.items()}
+        return learnt | {name: learn_period_column(X, name) for name in self.capacity_rule.per}
 
     @property
     def _row_columns(self) -> dict[Any, str]:
@@ -88,9 +89,3 @@ class Rule(ABC):
     @property
     def _capacity_columns(self) -> dict[Any, str]:
         return columns_read({f"capacity{limit.key}": limit.capacity for limit in self.limits})
-
-
-def check_share(name: str, value: Any) -> float:
-    if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise ValueError(f"{name} must be a number above 0 and below 1; got {value!r}.")
-    return float(value)

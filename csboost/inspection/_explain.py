@@ -13,13 +13,12 @@ from csboost._base import tree_model_of
 from csboost._c45.classifier import C45Classifier
 from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.adjusting import log_weights_of
-from csboost._costs.decision import bayes_threshold, break_even
-from csboost._costs.forms import Costs
+from csboost._costboost.predictor import costs_of
+from csboost._costs.decision import break_even_of_costs
 from csboost._costs.positive import positive_index
 from csboost._model import Link, TreeModel
-from csboost._policy.classifier import PolicyClassifier
+from csboost._policy import queries
 from csboost._utils.params import check_option, count_threads
-from csboost._utils.wrappers import unwrap
 from csboost.inspection._contributions import METHODS, contributions_of, for_softmax
 from csboost.inspection._explanation import LOG_ODDS, PROBABILITY, ROUNDING, VOTE, Explanation
 from csboost.inspection._names import column_names
@@ -67,13 +66,9 @@ def explain(
         odds.
     """
     check_option("method", method, ("auto", *METHODS))
-    model, transformers = unwrap(model)
-    policy, X_of_policy = None, _transformed(X, transformers)
-    X = X_of_policy
-    if isinstance(model, PolicyClassifier):
-        policy, (model, inner) = model, unwrap(model.estimator_)
-        X = _transformed(policy._features(X), inner)
-        transformers = inner if policy._dropped else transformers + inner
+    wrapped, rows, X = model, X, queries.features_of(model, X)
+    policy = queries.decider_of(wrapped) if queries.is_policy(wrapped) else None
+    model, transformers = queries.estimator_of(wrapped)
     trees = _trees_of(model)
     method = _choose_method(method, model, trees)
     scale = LOG_ODDS if trees.link is Link.ONE_VS_REST else trees.link.value
@@ -104,15 +99,15 @@ def explain(
         names,
         classes,
         table.native,
-        _pos_label(policy or model),
+        _pos_label(policy if hasattr(policy, "pos_label_") else model),
         _uncoded(trees, encoded),
         raises,
     )
     if len(classes) == 2:
         if policy is not None:
-            threshold = _threshold_of_policy(policy, X_of_policy, table.shape[0], scale)
+            threshold = _threshold_of_policy(wrapped, rows, table.shape[0], scale)
         elif scale == LOG_ODDS:
-            threshold = _break_even(model._costs(X, table.shape[0], *costs))
+            threshold = break_even_of_costs(costs_of(model, X, table.shape[0], *costs))
         else:
             threshold = 0.5 if scale == PROBABILITY else 0.0
         found = replace(
@@ -124,12 +119,6 @@ def explain(
             threshold=threshold,
         )
     return found if label is None else found.toward(label)
-
-
-def _transformed(X: Any, transformers: list[Any]) -> Any:
-    for step in transformers:
-        X = step.transform(X)
-    return X
 
 
 def _trees_of(model: Any) -> TreeModel:
@@ -173,15 +162,6 @@ def _uncoded(trees: TreeModel, encoded: Any) -> dict[int, NDArray[np.bool_]]:
     return found
 
 
-def _break_even(costs: Costs) -> Any:
-    """As the log odds of the second class."""
-    if (by_row := costs.by_row) is None:
-        return bayes_threshold(costs.matrix)
-    return break_even(by_row.fn - by_row.tp, by_row.fp - by_row.tn) * (2 * costs.positive - 1)
-
-
-def _threshold_of_policy(policy: PolicyClassifier, X: Any, n_rows: int, scale: str) -> Any:
-    if scale == VOTE:
-        return None
-    log_odds = policy._rule().log_odds_at(policy.threshold_, X, n_rows) * (2 * policy._positive - 1)
-    return log_odds if scale == LOG_ODDS else expit(log_odds)
+def _threshold_of_policy(policy: Any, X: Any, n_rows: int, scale: str) -> Any:
+    log_odds = None if scale == VOTE else queries.break_even_of(policy, X, n_rows)
+    return log_odds if log_odds is None or scale == LOG_ODDS else expit(log_odds)

@@ -91,10 +91,9 @@ def test_against_the_reference(seed):
     assert_array_equal(allocate(Cases(gains, np.ones((60, 3)), periods), 1.0 * slots) % 4, expected)
 
 
-def test_earlier_cases_win_ties_and_tied_cases_share_the_credit():
+def test_tied_cases_share_the_credit():
     cases = Cases(np.array([[2.0, 1]] * 5 + [[9, 0]]), np.ones((6, 2)), np.zeros(6, np.intp))
     actions = allocate(cases, np.array([[2.0, 2]]))
-    assert (actions >= 0).tolist() == [True, True, True, False, False, True]
     assert_allclose(share_among_ties(cases, actions), [[0.2, 0.4]] * 5 + [[1, 0]])
 
 

@@ -119,6 +119,7 @@ PERIODS = {
     "dates": lambda X: X.assign(when=X["when"].dt.date),
     "objects": lambda X: X.assign(when=X["when"].astype(object)),
     "text": lambda X: X.assign(when=X["when"].astype(str)),
+    "day or month first": lambda X: X.assign(when=X["when"].dt.strftime("%d/%m/%Y %H:%M")),
     "numbers": lambda X: X.assign(when=X["when"].dt.day * 1e9),
     "categories": lambda X: X.assign(when=X["when"].dt.day_name().astype("category")),
     "centuries": lambda X: X.assign(when=[dt.date(t.day * 500, 1, 1) for t in X["when"]]),

@@ -18,6 +18,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import csboost
 from csboost import C45Classifier, CostBoostClassifier, PolicyClassifier, column
+from csboost._utils.warnings import warn
 from csboost.export import onnx_inputs
 
 SMALL = CostBoostClassifier(n_estimators=15)
@@ -88,10 +89,15 @@ def test_the_exported_graph_refuses_a_missing_cost():
         open_session(policy).run(None, inputs)
 
 
-def test_a_doubt_about_a_column_is_voiced_once_however_many_fits_there_are():
-    rows = X.assign(shop=X["shop"].replace({"a": "red", "b": "Red"}))
-    with pytest.warns(UserWarning, match="'Red' and 'red'") as caught:
-        clone(POLICIES["budget"]).fit(rows, y)
+def test_a_warning_is_given_once_however_many_fits_there_are():
+    class Wary(FirstColumn):
+        def fit(self, X, y):
+            warn("Look at these rows.")
+            return super().fit(X, y)
+
+    rows, labels = calibrated(600)
+    with pytest.warns(csboost.DataWarning) as caught:
+        PolicyClassifier(Wary(), capacity=5, per=1).fit(np.c_[rows, X["day"]], labels)
     assert len(caught) == 1
 
 

@@ -52,7 +52,9 @@ SAVED = {
     "Policy": csboost.PolicyClassifier(
         csboost.CostBoostClassifier(n_estimators=2), fn_cost=3, capacity=30
     ),
-    "Policy-promise-3": csboost.PolicyClassifier(TREE, min_recall=0.6, holdout=0.5),
+    "Policy-promise-3": csboost.PolicyClassifier(
+        TREE, min_recall=0.6, holdout=0.5, pos_label="very ill"
+    ),
     "BiasedMinimax": survey.BiasedMinimaxClassifier(),
     "Costing": survey.CostingClassifier(TREE, n_estimators=2),
     "Costing-HPWR": survey.CostingClassifier(RULES, n_estimators=2, cost=1.5),
