@@ -56,7 +56,7 @@ def transport(costs: Costs, slots: Vector) -> list[int]:
 def _saving_chain(
     costs: list[list[Fraction]], slots: Vector, actions: list[int]
 ) -> list[tuple[int, int]]:
-    """Moves of a row from each action to the next, ending where they began or where there is room."""
+    """Moves of a row from each action to the next, in a cycle or to one that has room."""
     for length in range(2, len(slots) + 1):
         for chain in permutations(range(len(slots)), length):
             steps = list(zip(chain, [*chain[1:], chain[0]], strict=True))

@@ -266,7 +266,9 @@ def test_each_row_has_its_own_break_even(model):
 @pytest.mark.parametrize("estimator", [SMALL, C45Classifier()], ids=["CostBoost", "tree"])
 def test_the_threshold_of_a_policy_is_where_it_flags(estimator, limit):
     rows = X.assign(week=np.arange(len(X)) % 2)
-    policy = PolicyClassifier(estimator, fn_cost=column("amount"), per="week", **limit).fit(rows, y)
+    policy = PolicyClassifier(
+        estimator, fn_cost=column("amount"), fp_cost=1, per="week", **limit
+    ).fit(rows, y)
     why = explain(policy, rows, label="bad")
     assert why.feature_names == X.columns.tolist()
     assert_array_equal(why.scores > why.threshold, policy.predict(rows) == "bad")

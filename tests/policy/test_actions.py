@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
+from csboost.reference import allocation as ref
 from given_scores import FROZEN, FirstColumn, calibrated
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -17,7 +18,6 @@ from csboost import ActionPolicy, AdaC2Classifier, CostBoostClassifier, PolicyCl
 from csboost._policy import queries
 from csboost.export import onnx_inputs
 from csboost.inspection import explain
-from csboost.reference import allocation as ref
 
 AMOUNT = column("amount")
 ACTIONS = {

@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from csboost.reference import allocation as ref
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linprog
 from scipy.sparse import eye, kron, vstack
@@ -11,7 +12,6 @@ from scipy.sparse import eye, kron, vstack
 from csboost._core.transport import transport
 from csboost._policy.allocation import Cases, allocate, share_among_ties
 from csboost._policy.relaxation import solve_relaxation
-from csboost.reference import allocation as ref
 
 
 def gained(gains, actions):

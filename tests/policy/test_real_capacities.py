@@ -5,6 +5,7 @@ import datetime as dt
 import numpy as np
 import pandas as pd
 import pytest
+from csboost.reference.allocation import merge_units
 from given_scores import FROZEN, FirstColumn, calibrated
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
@@ -16,7 +17,6 @@ from csboost import CostBoostClassifier, PolicyClassifier, column
 from csboost import reference as ref
 from csboost._policy import queries
 from csboost.export import to_onnx
-from csboost.reference.allocation import merge_units
 
 SMALL = CostBoostClassifier(n_estimators=20)
 
