@@ -11,6 +11,7 @@ from scipy.stats import rankdata
 from csboost._core.bins import bin_values
 from csboost._core.gbdt.statistics import add_hashes, mix
 from csboost._core.thread_pool import ThreadPool
+from csboost._costboost.entities import Entities
 from csboost._costboost.features.base import FeatureMap, NumericEncoder
 from csboost._costboost.sample import EncodedRows, Sample, dense
 from csboost._costboost.validation import period_edges
@@ -65,6 +66,7 @@ class Binner:
     period_edges: Floats
     trending: list[int]  # the numbers that rise or fall with `time`
     is_coarse: bool  # whether no column is fine-grained enough to tell two observations apart
+    entities: Entities | None  # which stand in for `groups`
 
     @classmethod
     def fit(
@@ -73,6 +75,7 @@ class Binner:
         schema: Schema,
         class_weights: Floats,
         candidates: Sequence[NumericEncoder],
+        entities: Entities | None,
     ) -> Self:
         y, time = sample.rows.y, sample.rows.time
         weights = sample.table_weights(class_weights)
@@ -94,7 +97,7 @@ class Binner:
             for number, own in zip(numbers, edges, strict=True)
         )
         periods = period_edges(time, weights)
-        return cls(tuple(numbers), edges, n_levels, periods, trending, is_coarse)
+        return cls(tuple(numbers), edges, n_levels, periods, trending, is_coarse, entities)
 
     @property
     def has_many_categories(self) -> bool:
@@ -102,7 +105,10 @@ class Binner:
 
     def bin(self, rows: EncodedRows, n_classes: int, pool: ThreadPool) -> BinnedRows:
         n_rows = len(rows.y)
-        keys = np.zeros(n_rows, np.uint64) if rows.groups is None else rows.groups.copy()
+        groups = rows.groups
+        if self.entities is not None:
+            groups = self.entities.of(rows.X).astype(np.uint64)
+        keys = np.zeros(n_rows, np.uint64) if groups is None else groups.copy()
         bins = self._bin_numbers(rows.X, keys, pool)
         levels = {}
         for place, (j, n_levels) in enumerate(self.n_levels.items(), len(bins)):
@@ -115,9 +121,9 @@ class Binner:
             periods[:] = np.searchsorted(self.period_edges, rows.time)
             keys += periods
         mix(keys)
-        groups = None if rows.groups is None else rows.groups.astype(np.uint16)
+        buckets = None if groups is None else groups.astype(np.uint16)
         y = rows.y.astype(np.uint16)
-        return BinnedRows(bins, levels, y, rows.weights, keys, groups, periods, n_classes, pool)
+        return BinnedRows(bins, levels, y, rows.weights, keys, buckets, periods, n_classes, pool)
 
     def _bin_numbers(
         self, X: Matrix, keys: NDArray[np.uint64], pool: ThreadPool

@@ -246,9 +246,7 @@ class CostBoostClassifier(CostBoostPredictor, OlderVars):
             seed=int(next(draw_seeds(self.random_state, 1))),
             verbose=bool(self.verbose),
         )
-        fitted, sample, held_out = fit_model(
-            source, schema, names, summary.class_weights, options, pool
-        )
+        fitted, sample, held_out = fit_model(source, schema, summary.class_weights, options, pool)
         fitted |= describe_training(
             fitted,
             summary,

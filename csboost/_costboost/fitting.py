@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from csboost._costboost.binning import BinnedRows, Binner
 from csboost._costboost.boosted_rows import HeldOutRows
 from csboost._costboost.boosting import Boosted, EarlyStopping, GradientBooster
 from csboost._costboost.calibration import LineSums, fit_line
-from csboost._costboost.diagnostics import HEAD_ROWS, warn_if_dependent
+from csboost._costboost.entities import find_entities
 from csboost._costboost.features.base import FeatureSet
 from csboost._costboost.features.frequency import Frequency
 from csboost._costboost.features.kinds import encode_for_class, find_numbers
@@ -22,6 +22,7 @@ from csboost._costboost.features.pruning import prune
 from csboost._costboost.features.training import ClassTraining, TableTraining
 from csboost._costboost.folds import design_effect, plan_folds, plan_group_folds, weigh_buckets
 from csboost._costboost.hyperparameters import choose_hyperparameters
+from csboost._costboost.identifiers import find_identifiers
 from csboost._costboost.rows import ClassRows, FoldedRows
 from csboost._costboost.sample import Sample
 from csboost._costboost.sources import RowSource, TableSource
@@ -80,7 +81,6 @@ class _ClassFit(NamedTuple):
 def fit_model(
     table: TableSource,
     schema: Schema,
-    names: list[Any],
     class_weights: Floats,
     options: FitOptions,
     pool: ThreadPool,
@@ -88,9 +88,12 @@ def fit_model(
     """The fitted attributes that depend on the rows, their sample, and the held-out scores."""
     n_classes, total = len(class_weights), class_weights.sum()
     sample = table.sample(n_classes)
-    warn_if_dependent(table.head(HEAD_ROWS), sample, schema, names, options.positive, total)
-    training = TableTraining(sample, schema, class_weights, options.monotonic)
-    binner = Binner.fit(sample, schema, class_weights, find_numbers(training))
+    entities, identifiers = None, []
+    if sample.rows.groups is None and sample.rows.time is None:
+        entities = find_entities(sample, schema, class_weights)
+        identifiers = find_identifiers(sample, schema, class_weights, entities)
+    training = TableTraining(sample, schema, class_weights, options.monotonic, identifiers)
+    binner = Binner.fit(sample, schema, class_weights, find_numbers(training), entities)
     binned = table.bin(binner, n_classes)
     frequency = Frequency.of(binned, schema, options.monotonic, options.min_frequency)
     folded = _assign_folds(binned, binner, sample, options.positive)
@@ -115,7 +118,7 @@ def _learnt_classes(class_weights: Floats) -> list[int]:
 def _assign_folds(
     binned: RowSource[BinnedRows], binner: Binner, sample: Sample, positive: int
 ) -> _Folded:
-    has_groups = sample.rows.groups is not None
+    has_groups = sample.rows.groups is not None or binner.entities is not None
     bucket_weights, hash_sums = binned.total(weigh_buckets)
     if has_groups:
         folds = plan_group_folds(bucket_weights, N_FOLDS)
@@ -132,7 +135,7 @@ def _assign_folds(
             "time leaves no later rows to validate on, as no point in time has both classes on "
             "both sides. The model is validated on random rows, and may not hold for later ones."
         )
-    if has_groups and np.count_nonzero(bucket_weights[positive]) == 1:
+    if sample.rows.groups is not None and np.count_nonzero(bucket_weights[positive]) == 1:
         warn(
             "All the positive rows are in one of the groups, so nothing can show how the model "
             "carries over to a new group, and it will learn little. Use smaller groups, or none."

@@ -73,10 +73,13 @@ class Sample:
         return self.weights * (class_weights / np.bincount(self.rows.y, self.weights))[self.rows.y]
 
     def count_distinct(self) -> float:
-        """How many different rows the table has, judged by how low the hashes are."""
+        return float(self.distinct_by_class().sum())
+
+    def distinct_by_class(self) -> Floats:
+        """How many different rows each class has, judged by how low the hashes are."""
         counts = np.bincount(self.rows.y)
         reached = self.hashes[np.cumsum(counts) - 1] / 2.0**64
-        return float(np.where(counts < self.per_class, counts, counts / reached).sum())
+        return np.where(counts < self.per_class, counts, counts / reached)
 
     @classmethod
     def _least(cls, rows: EncodedRows, hashes: NDArray[np.uint64], per_class: int) -> Self:

@@ -62,9 +62,6 @@ class RowSource(Protocol[Stage_co]):
 class TableSource(Protocol):
     """The encoded table, of which a cluster holds only a partition at a time."""
 
-    def head(self, n_rows: int) -> EncodedRows:
-        """The table's first rows, or fewer, in their order."""
-
     def sample(self, n_classes: int) -> Sample:
         """The sum of `Sample.draw` over the table's parts."""
 
@@ -107,9 +104,6 @@ class LocalTable:
 
     def __init__(self, rows: EncodedRows, pool: ThreadPool) -> None:
         self._rows, self._pool = rows, pool
-
-    def head(self, n_rows: int) -> EncodedRows:
-        return self._rows.take(slice(n_rows))
 
     def sample(self, n_classes: int) -> Sample:
         return Sample.draw(self._rows, n_classes)

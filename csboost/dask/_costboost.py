@@ -17,7 +17,7 @@ from csboost._costboost.sources import Arguments, Next, Request, Result, RowSour
 from csboost._costboost.validation import read_groups
 from csboost._utils.warnings import collected
 from csboost.dask._actor_pool import ActorPool
-from csboost.dask._partitions import Place, join_fields
+from csboost.dask._partitions import Place
 from csboost.dask._summary import Summary
 from csboost.dask._tasks import reduced
 from csboost.dask._worker_state import BinnedPartition
@@ -31,14 +31,6 @@ class ClusterTable:
     def __init__(self, actors: ActorPool) -> None:
         self._actors, self._tasks, self._parts = actors, actors.tasks, actors.parts
         self._summary = delayed(actors.summary, traverse=False)
-
-    def head(self, n_rows: int) -> EncodedRows:
-        each = []
-        for place, given in self._parts:
-            if n_rows > 0:
-                each.append(delayed(_encode)(given, place, self._summary).take(slice(n_rows)))
-            n_rows -= place.n_kept
-        return EncodedRows(*join_fields(self._tasks.compute(each)))
 
     def sample(self, n_classes: int) -> Sample:
         each = [delayed(_draw)(given, place, self._summary) for place, given in self._parts]

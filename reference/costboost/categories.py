@@ -6,6 +6,7 @@ from operator import itemgetter
 
 from .features import Feature
 from .frequency import Frequency
+from .identifiers import identifier_slot
 from .maths import sum_by
 from .slots import SlotOf
 from .statistics import feature_of, statistic_features, varies
@@ -24,7 +25,8 @@ def category_features(
     features = []
     for j, column in enumerate(columns):
         if column.ranks is None and len(column.codes) > FEW_CATEGORIES:
-            features += statistic_features(rows, (j,), itemgetter(j), slot_of, frequency)
+            own_slot_of = identifier_slot if column.is_identifier else slot_of
+            features += statistic_features(rows, (j,), itemgetter(j), own_slot_of, frequency)
         elif column.codes:
             feature = rank_feature(j, column, rows, bool(monotonic[j]), slot_of, frequency)
             if varies(feature, rows):

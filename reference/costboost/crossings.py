@@ -38,7 +38,12 @@ Crossing = tuple[Factor, ...]
 
 def columns_to_cross(columns: list[Column], monotonic: Sequence[int]) -> list[int]:
     """Every crossing has one of these, as the trees cross the others well enough alone."""
-    return [j for j, c in enumerate(columns) if len(c.codes) > FEW_CATEGORIES and not monotonic[j]]
+    return [j for j in free_columns(columns, monotonic) if len(columns[j].codes) > FEW_CATEGORIES]
+
+
+def free_columns(columns: list[Column], monotonic: Sequence[int]) -> list[int]:
+    """A crossing would break a constraint, or give away the statistics that an identifier hides."""
+    return [j for j, column in enumerate(columns) if not (monotonic[j] or column.is_identifier)]
 
 
 def find_crossings(
@@ -100,7 +105,7 @@ def choose_factors(
             factors_of[j] = [in_intervals(number, 3)]
             if number.n_bins > 4:
                 factors_of[j].append(in_intervals(number, 10))
-    free = [j for j in factors_of if not monotonic[j]]
+    free = set(factors_of).intersection(free_columns(columns, monotonic))
     ranked = sorted(free, key=lambda j: (-pilot.n_splits[j], j))
     firsts = [j for j in ranked if j in columns_to_cross(columns, monotonic)][:MOST_FIRSTS]
     seconds = [j for j in ranked[:MOST_SECONDS] if j not in firsts]

@@ -10,10 +10,12 @@ from .boosting import Boosted, boost, held_out, held_out_gains
 from .calibration import Platt
 from .categories import category_features
 from .crossings import columns_to_cross, crossing_features, find_crossings
+from .entities import find_entities
 from .features import Feature
 from .folds import assign_folds
 from .frequency import Frequency, frequency_of
 from .groups import design_effect, weigh_groups
+from .identifiers import find_identifiers
 from .model import ClassModel, CostBoost
 from .numeric import Numbers, numeric_features
 from .periods import assign_periods
@@ -58,10 +60,17 @@ def fit_costboost(
 
     frequency = frequency_of(table.columns, table.rows, n_classes, min_frequency)
     sample = draw_sample(table.rows, n_classes)
+    if groups is None and time is None:
+        second_commonest = sorted(range(n_classes), key=lambda k: -totals[k])[1]
+        entity_of = find_entities(table.columns, sample, second_commonest)
+        if entity_of:
+            table.rows[:] = [row._replace(group=entity_of(row.x)) for row in table.rows]
+        for j in find_identifiers(table.columns, sample, second_commonest, entity_of):
+            table.columns[j] = replace(table.columns[j], is_identifier=True)
     numbers = numeric_features(table.columns, sample.rows, n_classes, options.monotonic)
     table = table._replace(rows=assign_periods(table.rows, sample.rows))
     rows = assign_folds(table, numbers.features)
-    row_weight = in_steps(fsum(totals) / sample.n_distinct)
+    row_weight = in_steps(fsum(totals) / fsum(sample.n_distinct))
 
     models = {}
     for k in [rarest] if n_classes == 2 else range(n_classes):

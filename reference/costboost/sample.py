@@ -12,13 +12,13 @@ SAMPLE_ROWS, LEAST_PER_CLASS = 2**15, 64
 
 class Sample(NamedTuple):
     rows: list[Row]  # in order of class and hash, and weighted to stand for the whole table
-    n_distinct: float  # of the whole table's rows; an estimate if the sample is not all of them
+    n_distinct: list[float]  # rows in each class; an estimate if the sample is not all of them
 
 
 def draw_sample(rows: list[Row], n_classes: int) -> Sample:
     """Of each class, the distinct rows with the least hashes. A rare class is there whole."""
     per_class = max(SAMPLE_ROWS // n_classes, LEAST_PER_CLASS)
-    sample, n_distinct = [], 0.0
+    sample, n_distinct = [], []
     for k in range(n_classes):
         hashed = [(content_hash(row), row) for row in rows if row.label == k]
         row_of = dict(hashed)
@@ -28,7 +28,7 @@ def draw_sample(rows: list[Row], n_classes: int) -> Sample:
         sample += [row_of[hash_]._replace(weight=scale * weight_of[hash_]) for hash_ in least]
         # Hashes are uniform, so the last one tells what share of the class has been reached.
         reached = least[-1] / 2**64 if len(least) == per_class else 1
-        n_distinct += len(least) / reached
+        n_distinct.append(len(least) / reached)
     return Sample(sample, n_distinct)
 
 

@@ -19,8 +19,11 @@ class Slot(NamedTuple):
 
     turn: int | None
     fold: int | None
+    is_hidden: bool = False  # whether it sees nothing
 
     def sees(self, other: "Slot") -> bool:
+        if self.is_hidden:
+            return False
         is_earlier = self.turn is None or (other.turn or 0) < self.turn
         return is_earlier and (self.fold is None or other.fold != self.fold)
 

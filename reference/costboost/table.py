@@ -22,6 +22,7 @@ class Column:
     codes: dict[Any, int]  # empty for numbers and dates
     ranks: list[int] | None  # if the categories are ordered, the place of each code in that order
     is_date: bool
+    is_identifier: bool = False  # see identifiers.py
 
     def encode(self, cell: Any) -> Value:
         if cell is not None and self.codes:

@@ -52,36 +52,16 @@ def test_with_groups_ten_rows_each_are_as_good_as_one():
     assert np.mean(excess) < 0.01
 
 
-@pytest.mark.parametrize("jitter", [0, 0.01])
-def test_without_groups_near_copies_draw_a_warning(jitter):
-    X, y, _ = customers(300, 10, 0, jitter)
-    with pytest.warns(UserWarning, match="near-copies.*groups="):
-        CostBoostClassifier(n_estimators=2).fit(X, y)
-
-
-def test_with_time_a_series_beats_the_base_rate():
+@pytest.mark.parametrize("time", [np.arange(4000), None], ids=["with time", "without"])
+def test_a_series_beats_the_base_rate(time):
     gains = []
     for seed in range(4):
         X, y = series(12_000, seed)
-        model = CostBoostClassifier().fit(X[:4000], y[:4000], time=np.arange(4000))
+        model = CostBoostClassifier().fit(X[:4000], y[:4000], time=time)
         gains.append(
             log_loss(y[4000:], np.full(8000, y[:4000].mean())) - loss(model, X[4000:], y[4000:])
         )
     assert np.mean(gains) > 0.005
-
-
-def test_without_time_a_series_draws_a_warning():
-    with pytest.warns(UserWarning, match="series.*time="):
-        CostBoostClassifier(n_estimators=2).fit(*series(4000, 0))
-
-
-@pytest.mark.parametrize("shuffled", [False, True])
-def test_a_row_number_that_gives_the_label_away_is_named(shuffled):
-    X, y = numeric()
-    frame = pd.DataFrame(X).add_prefix("x").assign(y=y).sort_values("y", ignore_index=True)
-    frame = frame.reset_index().sample(frac=1, random_state=0) if shuffled else frame.reset_index()
-    with pytest.warns(UserWarning, match="'index' looks like a row number"):
-        CostBoostClassifier(n_estimators=2).fit(frame.drop(columns="y"), frame["y"])
 
 
 def test_running_out_of_the_default_rounds_draws_a_warning():

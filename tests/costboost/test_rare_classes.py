@@ -72,7 +72,7 @@ def test_a_rare_class_beside_large_ones_is_learnt_as_it_is_alone():
         return X, y
 
     (X, y), (new, truth) = draw(3008, 8, 0), draw(1000, 300, 1)
-    model = CostBoostClassifier(cost=10).fit(X, y)
+    model = CostBoostClassifier(cost=10, pos_label=2).fit(X, y)
     assert (model.predict(new)[truth == 2] == 2).mean() > 0.7
     alone, own = CostBoostClassifier(cost=10).fit(X, y == 2), new[truth == 2]
     assert (model.predict(own) == 2).mean() > alone.predict(own).mean() - 0.05

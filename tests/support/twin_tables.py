@@ -115,6 +115,27 @@ def grouped(rng, n_groups=50, size=6, spread=3.0):
     return Case(pd.DataFrame(X), y, {"groups": names("g", group)})
 
 
+def customers(rng, n_customers=60, size=5, jitter=0.02, with_id=False):
+    """No `groups` say which rows are one customer's."""
+    n = n_customers * size + N_NEW
+    customer, traits = rng.integers(0, n_customers, n), rng.normal(size=(n_customers, 3))
+    y = labels(rng, traits[:, 0] - 1)[customer]
+    X = pd.DataFrame(traits[customer] + rng.normal(0, jitter, (n, 3))).add_prefix("x")
+    X["postcode"] = names("p", rng.integers(0, 25, n_customers)[customer])
+    X["amount"] = rng.normal(size=n)
+    if with_id:
+        X["id"] = names("c", customer)
+    return Case(X, y)
+
+
+def diagnoses(rng, n=400, n_codes=40):
+    n += N_NEW
+    code, x = rng.integers(0, n_codes, n), rng.normal(size=n)
+    y = labels(rng, np.where(np.arange(n_codes) % 3, -5, 5)[code] + x)
+    code[-10:] = n_codes  # unseen
+    return Case(pd.DataFrame({"code": names("d", code), "x": x}), y)
+
+
 def timed(rng, n=300, drift=0.0, tied=0.0, n_groups=0):
     """`tied` is the share of the rows that have the first time."""
     n += N_NEW

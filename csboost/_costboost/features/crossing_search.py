@@ -175,7 +175,10 @@ def _factors_by_column(training: ClassTraining) -> dict[int, list[BinnedFactor]]
             found[number.column] = [BinnedFactor.of_number(binner, index, _COARSE_INTERVALS)]
             if len(binner.edges[index]) > _COARSE_INTERVALS:
                 found[number.column].append(BinnedFactor.of_number(binner, index, _FINE_INTERVALS))
-    return {j: factors for j, factors in found.items() if not training.monotonic[j]}
+    # A crossing would give away the statistics that an identifier hides.
+    is_free = training.monotonic == 0
+    is_free[training.table.identifiers] = False
+    return {j: factors for j, factors in found.items() if is_free[j]}
 
 
 def _start_search(

@@ -12,6 +12,7 @@ from csboost._costboost.features.base import BinnedFeature
 from csboost._costboost.features.factors import BinnedFactor
 from csboost._costboost.features.lookup import Lookup
 from csboost._costboost.features.training import ClassTraining
+from csboost._costboost.identifiers import FIRST_HIDDEN_SLOT, N_SLOTS, identifier_slots
 from csboost._costboost.rows import ClassRows
 from csboost._tree.binning import class_totals_by_value
 
@@ -32,12 +33,19 @@ class KeySums:
 
 
 class KeyedRows:
-    """One part of the rows, each with its key and slot. `slots` has each segment's."""
+    """One part of the rows, each with its key and slot.
+
+    `slots` has each segment's, or is None for the slots of an identifier.
+    """
 
     def __init__(
-        self, rows: ClassRows, factors: tuple[BinnedFactor, ...], slots: NDArray[np.intp]
+        self, rows: ClassRows, factors: tuple[BinnedFactor, ...], slots: NDArray[np.intp] | None
     ) -> None:
-        self.rows, self.n_slots = rows, int(slots.max()) + 1
+        self.rows = rows
+        if slots is None:
+            self.n_slots, slot = N_SLOTS, identifier_slots(rows.folded.keys, rows.folded.segments)
+        else:
+            self.n_slots, slot = int(slots.max()) + 1, rows.folded.by_row(slots)
         keys = factors[0].levels(rows.folded).astype(np.int64)
         for binned in factors[1:]:
             keys = keys * binned.factor.n_levels + binned.levels(rows.folded)
@@ -45,7 +53,7 @@ class KeyedRows:
             self.keys, places = np.arange(factors[0].factor.n_levels, dtype=np.int64), keys
         else:
             self.keys, places = np.unique(keys, return_inverse=True)
-        self.cells = places * self.n_slots + rows.folded.by_row(slots)  # in a [key, slot] table
+        self.cells = places * self.n_slots + slot  # in a [key, slot] table
 
     def sums(self, unit: float) -> KeySums:
         weights, n_cells = self.rows.folded.weights_of(), len(self.keys) * self.n_slots
@@ -70,7 +78,8 @@ class KeyTable:
 
     def __init__(self, training: ClassTraining, factors: tuple[BinnedFactor, ...]) -> None:
         self._training, self._factors = training, factors
-        slots, self._n_folds = training.segments.slots()
+        self._is_identifier = factors[0].factor.column in training.table.identifiers
+        slots, self._n_folds = (None, N_SLOTS) if self._is_identifier else training.segments.slots()
         self._rows = training.rows.derive(KeyedRows, factors, slots)
         self.found = self._rows.total(KeyedRows.sums, training.booster.unit)
 
@@ -91,6 +100,8 @@ class KeyTable:
         if len(factors) == 1:
             counts = visible_sums(frequency.count(weights, booster.positive), self._n_folds)
             is_seen = is_seen & frequency.is_enough(counts)
+        if self._is_identifier:
+            is_seen[:, FIRST_HIDDEN_SLOT:] = False
         has_final = np.append(is_kept, False)
         return [
             one._replace(training=one.training * is_seen, final=np.where(has_final, one.final, 0))

@@ -25,6 +25,7 @@ class TableTraining:
     schema: Schema
     class_weights: Floats
     monotonic: NDArray[np.int8]  # for each column
+    identifiers: list[int]  # the columns of `find_identifiers`
 
 
 @dataclass(eq=False)
