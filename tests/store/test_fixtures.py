@@ -32,6 +32,8 @@ def test_a_stored_model_gives_its_answers(path):
     assert type(model).__name__ == expected["class"]
     found = answers(model, np.array(expected["rows"], dtype=object))
     assert expected["answers"]
+    if "CostBoost-3" in path.name:  # with a cost and several classes, it is no longer offered
+        expected["answers"].pop("decision_function", None)
     for name, (dtype, values) in expected["answers"].items():
         assert found[name].shape == np.shape(values)
         if dtype == "f8":
@@ -42,7 +44,10 @@ def test_a_stored_model_gives_its_answers(path):
             assert found[name].dtype.kind == dtype[0]
     if path.suffix == ".json":  # its parameters, too, mean something still
         X, y = table(n_classes=len(model.classes_))
-        assert_same(fit_quietly(clone(model), X, y).classes_, model.classes_)
+        again = clone(model)
+        if "pos_label" in again.get_params():
+            again.set_params(pos_label=model.pos_label_)
+        assert_same(fit_quietly(again, X, y).classes_, model.classes_)
 
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("v*/values.json")), ids=label)

@@ -87,7 +87,7 @@ def test_a_newer_pickle(monkeypatch):
 
 
 def test_an_older_model_is_migrated_and_gets_the_defaults_of_new_parameters(path, monkeypatch):
-    def rename(name, attributes, stored):
+    def rename(name, version, attributes, stored):
         stored["tree"] = stored.pop("old_tree")
 
     old = document_of("C45")
@@ -97,7 +97,7 @@ def test_an_older_model_is_migrated_and_gets_the_defaults_of_new_parameters(path
     old_pickle["_csboost"]["state"]["old_tree"] = old_pickle["_csboost"]["state"].pop("tree")
     del old_pickle["max_bins"]
 
-    monkeypatch.setitem(state.MIGRATIONS, state.VERSION, rename)
+    monkeypatch.setattr(state, "upgrade", rename)
     for module in (files, state):
         monkeypatch.setattr(module, "VERSION", old["version"] + 1)
     unpickled = blank("C45Classifier")
@@ -174,7 +174,7 @@ def test_a_cycle(path):
 
 
 @pytest.mark.parametrize(
-    ("field", "message"), [("sizes", "wrong size"), ("missing_to", "not a child")]
+    ("field", "message"), [("sizes", "wrong shape"), ("missing_to", "not a child")]
 )
 def test_the_trees_of_format_1_are_still_checked(field, message, path):
     document = json.loads((FIXTURES / "v1" / "CostBoost.json").read_text())

@@ -82,7 +82,7 @@ def answers_or_refusal(model, in_bulk):
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RuntimeWarning)  # vast scores may overflow
-            warnings.filterwarnings("ignore", "Column .*(not seen in fit|is missing in)")
+            warnings.simplefilter("ignore", csboost.DataWarning)
             if in_bulk:
                 model.predict(MANY_ROWS)
             return answers(model, FEW_ROWS)
@@ -102,10 +102,11 @@ def test_edits_with_the_checksum_put_right(name, tmp_path):
         found = answers_or_refusal(model, in_bulk=n_used % 8 == 0)
         if isinstance(found, str):
             # Parameters are checked when they are used, and a column may have changed its kind.
-            names = r"n_jobs|(\w+_)?cost|prevalence|capacity|effort|per|min_recall|confidence"
-            assert re.match(rf"({names}|max_false_alarm_rate|Column \d)\b", found)
+            names = r"n_jobs|(\w+_)?cost|prevalence|capacity|effort|per|min_\w+|confidence|actions"
+            names += r"|max_false_alarm_rate|unit|ignore|The positive class|Column \d"
+            assert re.match(rf"({names})\b", found)
         else:
-            assert np.isin(found["predict"], model.classes_).all()
+            assert np.isin(found["predict"], getattr(model, "actions_", model.classes_)).all()
             assert len(found["predict"]) == len(FEW_ROWS)
             n_used += 1
     assert 0 < n_used < N_EDITS * 0.8

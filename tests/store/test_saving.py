@@ -91,14 +91,13 @@ def test_categories_keep_their_type_and_columns_their_names(name, frame, path):
     model.set_params(**dict.fromkeys(declared, ("code", "$size é")))
     loaded = reloaded(fit_quietly(model, rows, Y), path, rows)
     assert loaded.feature_names_in_.tolist() == list(columns)
-    with pytest.raises(ValueError, match="same order"):
-        loaded.predict(rows[list(columns)[::-1]])
+    assert_same(loaded.predict(rows[list(columns)[::-1]]), model.predict(rows))
 
 
-def test_columns_with_numbers_for_names_are_still_checked(path):
+def test_columns_with_numbers_for_names_are_still_matched(path):
     rows = pd.DataFrame(NUMBERS, columns=[2007, 2008])
-    with pytest.raises(ValueError, match="same order"):
-        reloaded(C45Classifier().fit(rows, Y), path, rows).predict(rows[[2008, 2007]])
+    loaded = reloaded(C45Classifier().fit(rows, Y), path, rows)
+    assert_same(loaded.predict_proba(rows[[2008, 2007]]), loaded.predict_proba(rows))
 
 
 @pytest.mark.parametrize("name", [name for name in SAVED if "-" not in name])

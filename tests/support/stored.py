@@ -50,10 +50,14 @@ SAVED = {
     "CostBoost-3": csboost.CostBoostClassifier(1 - np.eye(3), n_estimators=2),
     "CostSearchCV": CostSearchCV(booster("AdaC2"), costs=[1.1, 1.5], cv=2),
     "Policy": csboost.PolicyClassifier(
-        csboost.CostBoostClassifier(n_estimators=2), fn_cost=3, capacity=30
+        csboost.CostBoostClassifier(n_estimators=2), fn_cost=3, fp_cost=1
     ),
     "Policy-promise-3": csboost.PolicyClassifier(
         TREE, min_recall=0.6, holdout=0.5, pos_label="very ill"
+    ),
+    "ActionPolicy": csboost.ActionPolicy(
+        csboost.CostBoostClassifier(n_estimators=2),
+        actions={"wait": {"ill": 9, "well": 0}, "test": 2, "treat": {"ill": 1, "well": 6}},
     ),
     "BiasedMinimax": survey.BiasedMinimaxClassifier(),
     "Costing": survey.CostingClassifier(TREE, n_estimators=2),
