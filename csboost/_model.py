@@ -1,12 +1,12 @@
 """A fitted tree model, which prediction, explanation, export and saving all read."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Protocol, Self
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csc_array, hstack, issparse
 from scipy.special import expit, softmax
 
 from csboost._core.gbdt.one_vs_rest import reconcile
@@ -46,6 +46,22 @@ class Features(Protocol):
         """Add up amounts on the last axis by column."""
 
 
+class TextScorer(Protocol):
+    """Gives the text of one column a few scores."""
+
+    @property
+    def column(self) -> int: ...
+
+    @property
+    def width(self) -> int: ...
+
+    def scores(self, texts: Collection[str | None]) -> Floats:
+        """[text, score]."""
+
+    def telling_terms(self, text: str, label: int, sign: float, most: int) -> list[str]:
+        """Those of a text that most raise a class's score, or with a negative `sign` lower it."""
+
+
 @dataclass(frozen=True, eq=False)
 class Submodel:
     """Trees, and the features that they split on."""
@@ -82,6 +98,7 @@ class TreeModel:
     link: Link
     intercept: Floats | float = 0.0  # one for each output
     max_score: float = 0.0  # the most that votes can add up to
+    vocabularies: tuple[TextScorer, ...] = ()
 
     @classmethod
     def of(cls, schema: Schema, ensemble: Ensemble, link: Link, **others: Any) -> Self:
@@ -100,8 +117,17 @@ class TreeModel:
         """The code of a category that was not seen in fit."""
         return np.nan if all(one.features is None for one in self.submodels) else UNSEEN
 
+    @property
+    def n_word_scores(self) -> int:
+        return sum(vocabulary.width for vocabulary in self.vocabularies)
+
     def encode(self, table: Table, rows: Rows = None) -> Matrix:
-        return self.schema.encode(table, rows, unseen=self.unseen)
+        """The schema's matrix, and then the scores of each vocabulary."""
+        X, scores = self.schema.encode(table, rows, unseen=self.unseen), []
+        for vocabulary in self.vocabularies:
+            texts, text_of_row = self.schema.texts(table, vocabulary.column, rows)
+            scores.append(vocabulary.scores(texts)[text_of_row])
+        return append_columns(X, scores)
 
     def scores(self, X: Matrix, n_threads: int = 1) -> Floats:
         """[row, output], for an encoded table. Boosters give two classes one output."""
@@ -117,6 +143,14 @@ class TreeModel:
         if self.link is Link.VOTE:
             return vote_shares(scores, self.max_score)
         return probabilities_of(scores) if self.link is Link.LOGIT else expit(reconcile(scores))
+
+
+def append_columns(X: Any, blocks: list[Floats]) -> Matrix:
+    if not blocks:
+        return X
+    if issparse(X):
+        return csc_array(hstack([X, *map(csc_array, blocks)], format="csc"))
+    return np.concatenate([X.T, *(block.T for block in blocks)]).T  # column by column, as X is
 
 
 def dense_blocks(X: Matrix, n_rows: int) -> Iterator[Matrix]:

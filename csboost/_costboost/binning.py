@@ -34,6 +34,7 @@ class BinnedRows:
     keys: NDArray[np.uint64]  # a hash of each row's bins, levels, group and period
     groups: NDArray[np.uint16] | None  # a hash of its group
     periods: NDArray[np.uint8]
+    texts: NDArray[np.object_] | None  # as in `EncodedRows`
     n_classes: int
     pool: ThreadPool | None = field(default=None)  # of the process that the rows have settled in
 
@@ -51,6 +52,7 @@ class BinnedRows:
             keys=joined([part.keys for part in parts]),
             groups=joined([part.groups for part in parts]),
             periods=joined([part.periods for part in parts]),
+            texts=joined([part.texts for part in parts]),
             n_classes=first.n_classes,
             pool=pool,
         )
@@ -120,10 +122,13 @@ class Binner:
         if rows.time is not None:
             periods[:] = np.searchsorted(self.period_edges, rows.time)
             keys += periods
+        rows.add_text_hashes(keys)
         mix(keys)
         buckets = None if groups is None else groups.astype(np.uint16)
         y = rows.y.astype(np.uint16)
-        return BinnedRows(bins, levels, y, rows.weights, keys, buckets, periods, n_classes, pool)
+        return BinnedRows(
+            bins, levels, y, rows.weights, keys, buckets, periods, rows.texts, n_classes, pool
+        )
 
     def _bin_numbers(
         self, X: Matrix, keys: NDArray[np.uint64], pool: ThreadPool

@@ -12,7 +12,7 @@ from csboost._costboost import storage
 from csboost._costboost.description import describe_training
 from csboost._costboost.fitting import FitOptions, fit_model
 from csboost._costboost.predictor import CostBoostPredictor
-from csboost._costboost.sample import EncodedRows
+from csboost._costboost.sample import EncodedRows, read_texts
 from csboost._costboost.sources import LocalTable, TableSource
 from csboost._costboost.validation import read_groups
 from csboost._costs.forms import cost_matrix
@@ -59,6 +59,9 @@ class CostBoostClassifier(CostBoostPredictor, OlderVars):
     categorical_features : "from_dtype" or list, default="from_dtype"
         Names, positions or a mask of numeric columns to treat as categorical. Text, categorical
         and boolean columns always are.
+    text_features : "auto" or list, default="auto"
+        The columns that are read as words. "auto" finds prose, and short phrases of which many are
+        rare; or give names or positions, or [] for none.
     min_frequency : int, default=3
         A category or word that fewer training rows hold leaves nothing in the model: no name, and
         no statistic of its own. 1 keeps them all, which can be a little more accurate.
@@ -125,6 +128,7 @@ class CostBoostClassifier(CostBoostPredictor, OlderVars):
         n_estimators: int = _DEFAULT_ROUNDS,
         pos_label: Any = None,
         categorical_features: Any = "from_dtype",
+        text_features: Any = "auto",
         min_frequency: int = 3,
         monotonic_cst: Any = None,
         max_depth: int | None = None,
@@ -138,6 +142,7 @@ class CostBoostClassifier(CostBoostPredictor, OlderVars):
         self.n_estimators = n_estimators
         self.pos_label = pos_label
         self.categorical_features = categorical_features
+        self.text_features = text_features
         self.min_frequency = min_frequency
         self.monotonic_cst = monotonic_cst
         self.max_depth = max_depth
@@ -194,15 +199,17 @@ class CostBoostClassifier(CostBoostPredictor, OlderVars):
             data.weights,
             self.categorical_features,
             keep_levels=self.monotonic_cst is not None,
+            text_features=self.text_features,
             with_quantities=True,
         )
         if data.table.is_sparse:
             n_filled = np.count_nonzero(np.diff(matrix.indptr))  # type: ignore[attr-defined]
             SPARSE_CELLS.check(len(data.y) * int(n_filled), "The sparse X")
         weights = None if sample_weight is None else data.weights
+        texts = read_texts(schema, data.table, data.rows)
+        encoded = EncodedRows(matrix, data.y, weights, group_keys, seconds, texts)
         with ThreadPool(count_threads(self.n_jobs, matrix.shape[0] * matrix.shape[1])) as pool:
-            source = LocalTable(EncodedRows(matrix, data.y, weights, group_keys, seconds), pool)
-            self._fit_source(source, data, schema, data.table.names, pool)
+            self._fit_source(LocalTable(encoded, pool), data, schema, data.table.names, pool)
         if self.cost is not None:
             # Encoded again, since the model has dropped its rare categories.
             rows = np.arange(0, n_rows, n_rows // _ROWS_CHECKED + 1)
@@ -292,7 +299,8 @@ def _read_constraints(given: Any, schema: Schema, names: list[Any]) -> NDArray[n
         )
     for j in np.flatnonzero(signs):
         column = schema.columns[j]
-        if column.ranks is None and not all(isinstance(one, bool) for one in column.categories):
+        is_boolean = all(isinstance(one, bool) for one in column.categories)
+        if column.has_words or (column.ranks is None and not is_boolean):
             raise ValueError(
                 f"monotonic_cst constrains column {names[j]!r}, whose categories have no order. "
                 "Make it an ordered categorical or a number."

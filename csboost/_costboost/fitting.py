@@ -20,6 +20,7 @@ from csboost._costboost.features.frequency import Frequency
 from csboost._costboost.features.kinds import encode_for_class, find_numbers
 from csboost._costboost.features.pruning import prune
 from csboost._costboost.features.training import ClassTraining, TableTraining
+from csboost._costboost.features.words import WordScore, WordTraining
 from csboost._costboost.folds import design_effect, plan_folds, plan_group_folds, weigh_buckets
 from csboost._costboost.hyperparameters import choose_hyperparameters
 from csboost._costboost.identifiers import find_identifiers
@@ -99,12 +100,16 @@ def fit_model(
     folded = _assign_folds(binned, binner, sample, options.positive)
     del binned
     row_weight = _rounded(total / sample.count_distinct())
+    classes, words = _learnt_classes(class_weights), FeatureSet()
+    vocabularies = WordScore.fit(
+        WordTraining(folded.rows, folded.segments, schema, frequency, classes, row_weight), words
+    )
     fits = {
-        k: _fit_class(k, folded, binner, frequency, training, row_weight, options, pool)
-        for k in _learnt_classes(class_weights)
+        k: _fit_class(k, folded, binner, frequency, words, training, row_weight, options, pool)
+        for k in classes
     }
     fitted = _combine(list(fits.values()), schema) | {"_class_weights": class_weights}
-    fitted["_model"], sample = prune(fitted["_model"], sample, frequency)
+    fitted["_model"], sample = prune(fitted["_model"], vocabularies, sample, frequency)
     return fitted, sample, {k: fit.score_counts for k, fit in fits.items()}
 
 
@@ -148,6 +153,7 @@ def _fit_class(
     folded: _Folded,
     binner: Binner,
     frequency: Frequency,
+    words: FeatureSet,
     table: TableTraining,
     row_weight: float,
     options: FitOptions,
@@ -169,7 +175,7 @@ def _fit_class(
     weight_scale = _weight_scale(table.class_weights.sum())
     booster = GradientBooster(rows, segments, positive, params, weight_scale, pool)
     monotonic = options.monotonic if positive == options.positive else -options.monotonic
-    training = ClassTraining(table, binner, frequency, booster, monotonic, options.seed)
+    training = ClassTraining(table, binner, frequency, booster, monotonic, options.seed, words)
     features = encode_for_class(training)
 
     later = segments.later_rows(positive, N_VALIDATED)

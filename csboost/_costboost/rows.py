@@ -16,8 +16,9 @@ from csboost._utils.typing import Floats
 class FoldedRows:
     """Binned rows in order of their segments (see `validation`)."""
 
-    bins: list[NDArray[np.uint8]]
+    bins: list[NDArray[np.uint8]]  # of the features that all classes share
     levels: dict[int, NDArray[np.unsignedinteger]]
+    texts: NDArray[np.object_] | None
     y: NDArray[np.unsignedinteger]
     weights: Floats | None
     keys: NDArray[np.uint32]  # decide which rounds draw a row; 0 for one that all rounds do
@@ -47,6 +48,7 @@ class FoldedRows:
         return cls(
             bins=[rows.bins.pop().take(order) for _ in range(len(rows.bins))],
             levels={j: rows.levels.pop(j).take(order) for j in list(rows.levels)},
+            texts=None if rows.texts is None else rows.texts[order],
             y=rows.y[order],
             weights=None if weights is None else weights[by_segment],
             keys=keys[order],

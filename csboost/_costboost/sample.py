@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse, vstack
 
 from csboost._core.gbdt.statistics import add_hashes, mix
+from csboost._core.gbdt.words import hash_texts
+from csboost._data.schema import Schema
+from csboost._data.table import Rows, Table
 from csboost._utils.typing import Floats, Matrix
 
 SAMPLE_ROWS = 1 << 15
@@ -22,6 +25,7 @@ class EncodedRows:
     weights: Floats | None  # counts of rows; None for 1 each
     groups: NDArray[np.uint64] | None
     time: Floats | None
+    texts: NDArray[np.object_] | None = None  # [row, place among the `word_columns`]
 
     def take(self, rows: NDArray[np.intp] | slice) -> "EncodedRows":
         parts: list[Any] = [None if one is None else one[rows] for one in _parts(self)]
@@ -38,8 +42,14 @@ class EncodedRows:
             add_hashes(self.time[:, np.newaxis], n_columns, keys)
         if self.groups is not None:
             keys += self.groups
+        self.add_text_hashes(keys)
         mix(keys)
         return keys
+
+    def add_text_hashes(self, keys: NDArray[np.uint64]) -> None:
+        if self.texts is not None:
+            for place, texts in enumerate(self.texts.T):
+                keys += hash_texts(texts) * np.uint64(2 * place + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,12 +109,25 @@ class Sample:
         return cls(merged, hashes[kept], per_class)
 
 
+def word_columns(schema: Schema) -> list[int]:
+    return [j for j, column in enumerate(schema.columns) if column.has_words]
+
+
+def read_texts(schema: Schema, table: Table, rows: Rows) -> NDArray[np.object_] | None:
+    """For `EncodedRows.texts`."""
+    columns = []
+    for j in word_columns(schema):
+        distinct, inverse = schema.texts(table, j, rows)
+        columns.append(np.array(distinct, object)[inverse])
+    return np.column_stack(columns) if columns else None
+
+
 def dense(X: Any) -> Matrix:
     return X.toarray() if issparse(X) else X
 
 
 def _parts(rows: EncodedRows) -> tuple[Any, ...]:
-    return rows.X, rows.y, rows.weights, rows.groups, rows.time
+    return rows.X, rows.y, rows.weights, rows.groups, rows.time, rows.texts
 
 
 def _joined(pair: tuple[Any, Any]) -> Any:

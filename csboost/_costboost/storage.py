@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from csboost._costboost.description import check_description, optional_keys
 from csboost._costboost.features.base import FeatureMap
 from csboost._costboost.features.kinds import KINDS
+from csboost._costboost.features.vocabulary import Vocabulary
 from csboost._costboost.narrowing import either_array, narrowed
 from csboost._data.schema import Schema
 from csboost._model import Link, Submodel, TreeModel
@@ -25,22 +26,30 @@ def pack(model: TreeModel) -> Fields:
         "columns": model.schema.packed,
         "intercept": model.intercept,
         "submodels": [_pack_submodel(submodel) for submodel in model.submodels],
+        "vocabularies": [one.pack() for one in model.vocabularies if isinstance(one, Vocabulary)],
     }
 
 
 def unpack(state: Fields) -> TreeModel:
     submodels = tuple(_unpack_submodel(packed) for packed in state["submodels"])
     link = Link.LOGIT if len(submodels) == 1 else Link.ONE_VS_REST
-    return TreeModel(Schema.unpack(state["columns"]), submodels, link, state["intercept"])
+    schema, intercept = Schema.unpack(state["columns"]), state["intercept"]
+    vocabularies = tuple(Vocabulary.unpack(packed) for packed in state["vocabularies"])
+    return TreeModel(schema, submodels, link, intercept, vocabularies=vocabularies)
 
 
 def check(stored: Stored) -> None:
     fitted, state = stored.fitted, stored.state
     n_classes, n_features = stored.has(
         "n_rounds_ pos_label_ stop_reason_ validation_loss_",
-        f"columns intercept class_weights submodels importances {optional_keys(stored)}",
+        "columns intercept class_weights submodels vocabularies importances "
+        + optional_keys(stored),
     )
     n_outputs, n_categories = 1 if n_classes == 2 else n_classes, stored.columns()
+    require(type(state["vocabularies"]) is list, "vocabularies is not a list")
+    has_words = [column.has_words for column in Schema.unpack(state["columns"]).columns]
+    n_scores = sum(Vocabulary.check(one, has_words, n_classes) for one in state["vocabularies"])
+    n_categories = np.append(n_categories, np.full(n_scores, -1))
     submodels = state["submodels"]
     require(type(submodels) is list and len(submodels) in (1, n_outputs), "submodels is wrong")
     for submodel in submodels:

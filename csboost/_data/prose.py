@@ -6,6 +6,7 @@ from typing import Any
 
 # Scripts that put no space between words: Thai, Lao, Myanmar, Khmer, kana and Han.
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+_LETTERS = re.compile(r"[^\W\d_]{3,}")
 _PHRASE_WORDS = 1.5  # in the mean cell; fewer are codes or plain categories
 _PROSE_WORDS = 6
 _LEAST_DISTINCT = 20
@@ -36,4 +37,6 @@ def has_phrases(n_words: float, weights: Mapping[Any, float]) -> bool:
 
 def _count_words(text: str) -> float:
     n_words = text.strip().count(" ") + 1.0
+    if n_words == 1 and not text.isalnum():  # punctuation may part them, as in an address
+        n_words = max(len(_LETTERS.findall(text)), 1)
     return n_words if text.isascii() else n_words + len(_UNSPACED.findall(text)) / 2

@@ -12,7 +12,7 @@ from dask import delayed
 
 from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.binning import BinnedRows, Binner
-from csboost._costboost.sample import EncodedRows, Sample
+from csboost._costboost.sample import EncodedRows, Sample, read_texts
 from csboost._costboost.sources import Arguments, Next, Request, Result, RowSource, Stage
 from csboost._costboost.validation import read_groups
 from csboost._utils.warnings import collected
@@ -110,6 +110,7 @@ def _encode(given: dict[str, Any], place: Place, summary: Summary) -> EncodedRow
             None if rows.weights is None else rows.weights * summary.weight_scale,
             read_groups(given["groups"], place.n_rows)[kept] if "groups" in given else None,
             summary.read_time(given["time"], place.n_rows)[kept] if "time" in given else None,
+            read_texts(summary.schema, rows.table, rows.kept),
         )
 
 

@@ -72,7 +72,10 @@ def fit(
     model = clone(estimator)
     with Tasks(_checked_client(client), bool(model.verbose)) as tasks:
         parts, some_deleted = align(tasks, given)
-        request = Request(*limits, some_deleted, getattr(model, "monotonic_cst", None) is not None)
+        is_constrained = getattr(model, "monotonic_cst", None) is not None
+        request = Request(
+            *limits, some_deleted, is_constrained, getattr(model, "text_features", ())
+        )
         summary, sample = summarise(tasks, parts, request)
         for message in summary.warnings:
             warn(message)

@@ -14,6 +14,7 @@ from csboost._data.schema import ColumnKind, Schema
 from csboost._policy.base import Policy
 from csboost._utils.wrappers import unwrap
 from csboost.export._policy_feed import feed_policy
+from csboost.export._word_feed import feed_words
 
 MATRIX = "X"  # the one input of a model that was fitted on an array
 
@@ -49,7 +50,8 @@ def feed(wrapped: Any, X: Any) -> dict[str, NDArray[Any]]:
         )
     schema, names = trees.schema, fitted_names(model)
     # Through the model's own encoding, so that each cell is read just as `predict` reads it.
-    encoded: Any = schema.encode(model._read(X), unseen=UNKNOWN)
+    table = model._read(X)
+    encoded: Any = schema.encode(table, unseen=UNKNOWN)
     cells = encoded.toarray() if issparse(encoded) else encoded
     columns = []
     for j, dtype in enumerate(input_types(schema, names is None)):
@@ -64,9 +66,10 @@ def feed(wrapped: Any, X: Any) -> dict[str, NDArray[Any]]:
         j = schema.sources[k]
         rows = np.flatnonzero(~(cells[:, j] >= 0) & ~np.isnan(cells[:, k]))
         columns[j][rows] = [f"{number:.17e}" for number in cells[rows, k].tolist()]
+    words = feed_words(trees, table, names)
     if names is None:
-        return {MATRIX: np.column_stack(columns)}
-    return {str(name): one.reshape(-1, 1) for name, one in zip(names, columns, strict=True)}
+        return {MATRIX: np.column_stack(columns)} | words
+    return {str(name): one.reshape(-1, 1) for name, one in zip(names, columns, strict=True)} | words
 
 
 def _categories(codes: NDArray[Any], book: CodeBook, dtype: type) -> NDArray[Any]:

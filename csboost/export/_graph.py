@@ -109,7 +109,7 @@ def integers(*values: int) -> NDArray[np.int64]:
     return np.array(values, np.int64)
 
 
-def declare(name: str, dtype: Any, *shape: int) -> ValueInfoProto:
+def declare(name: str, dtype: Any, *shape: int | str) -> ValueInfoProto:
     """An input or output, with any number of rows."""
     return helper.make_value_info(name, _type(dtype, ["n", *shape]))
 

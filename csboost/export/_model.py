@@ -11,6 +11,7 @@ from onnx import ModelProto, helper
 from onnx.checker import MAXIMUM_PROTOBUF
 
 from csboost._base import TreeClassifier
+from csboost._data.names import fitted_names
 from csboost._model import Link, TreeModel
 from csboost._policy.base import Policy
 from csboost._policy.queries import actions_of
@@ -20,6 +21,7 @@ from csboost.export import _decisions, _policy
 from csboost.export._graph import Graph, Tensor, check_text, declare
 from csboost.export._inputs import declare_inputs, encode
 from csboost.export._scores import scores, too_large
+from csboost.export._words import declare_words, with_word_scores, without_words
 
 _Decision = Callable[[Graph, Tensor, Any], tuple[Tensor, Tensor]]
 _DECISIONS: dict[Link, _Decision] = {
@@ -56,15 +58,18 @@ def _assemble(model: Any, policy: Policy[Any] | None) -> ModelProto:
     decide, schema = _DECISIONS[trees.link], trees.schema
     classes, labels = _labels(model.classes_), _labels(actions_of(policy or model))
     inputs = features = declare_inputs(model, schema)
+    names = fitted_names(model)
     if policy is not None:
         is_matrix = getattr(model, "feature_names_in_", model._column_labels) is None
         own = _policy.PolicyInputs(policy, features, is_matrix)
         inputs = own.declared
+    inputs = declare_words(inputs, trees, names)
     taken = {one.name for one in inputs}
     graph = Graph(taken)
     if policy is not None:
         features = own.of_estimator(graph, features)
-    X = encode(graph, features, schema, trees.unseen)
+    X = encode(graph, without_words(graph, features, trees, names), schema, trees.unseen)
+    X = with_word_scores(graph, X, trees, names)
     numbers, proba = decide(graph, scores(graph, X, trees), model)
     if policy is not None:
         numbers = _policy.decide(graph, proba, policy, own)

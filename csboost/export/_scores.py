@@ -24,6 +24,7 @@ _SLACK = 1e-6  # by which a later class must beat an earlier one, as in the kern
 def scores(graph: Graph, X: Tensor, model: TreeModel) -> Tensor:
     """`TreeModel.scores` before the intercept is added, as [row, output]."""
     writer, each = FeatureWriter(graph, X), []
+    zero = refuse_infinity(graph, X)
     for submodel in model.submodels:
         inputs, n_categories = X, model.schema.n_categories
         if isinstance(submodel.features, FeatureMap):
@@ -33,8 +34,7 @@ def scores(graph: Graph, X: Tensor, model: TreeModel) -> Tensor:
             each.append(binary_scores(graph, inputs, submodel.ensemble))
         else:
             each.append(_shared_scores(graph, inputs, submodel.ensemble, n_categories))
-    zero = graph.cast(refuse_infinity(graph, X), np.float64)
-    return graph.op("Add", graph.op("Concat", *each, axis=1), zero)
+    return graph.op("Add", graph.op("Concat", *each, axis=1), graph.cast(zero, np.float64))
 
 
 def _shared_scores(
@@ -120,5 +120,4 @@ def _block_bounds(
     blocks = op("Div", op("CumSum", ends, np.int64(0), exclusive=1), budget)
     no_block = integers(-1)
     padded = op("Concat", no_block, blocks, axis=0), op("Concat", blocks, no_block, axis=0)
-    bounds = graph.where(op("Not", op("Equal", *padded)))
-    return op("Add", bounds, refuse_infinity(graph, X))
+    return graph.where(op("Not", op("Equal", *padded)))

@@ -62,7 +62,7 @@ def contributions_of(
     model: TreeModel, X: Matrix, pool: ThreadPool, method: Method
 ) -> tuple[Floats, Floats]:
     """Return [row, column, output] for an encoded table, and the baseline of each output."""
-    n_rows, n_columns = X.shape
+    n_rows, n_columns = X.shape[0], X.shape[1] - model.n_word_scores
     widths = [submodel.ensemble.n_outputs for submodel in model.submodels]
     contributions, baseline = np.empty((n_rows, n_columns, sum(widths))), np.empty(sum(widths))
     for submodel, width, end in zip(model.submodels, widths, np.cumsum(widths), strict=True):
@@ -73,7 +73,7 @@ def contributions_of(
             parts, baseline[outputs] = method(submodel, submodel.inputs(block, pool), pool)
             if features is not None:
                 parts = features.to_columns(parts.swapaxes(1, 2), n_columns).swapaxes(1, 2)
-            contributions[start : start + len(block), :, outputs] = parts
+            contributions[start : start + len(block), :, outputs] = parts[:, :n_columns]
             start += len(block)
     return model.schema.by_source(contributions, axis=1), baseline + model.intercept
 

@@ -102,6 +102,7 @@ def explain(
         _pos_label(policy if hasattr(policy, "pos_label_") else model),
         _uncoded(trees, encoded),
         raises,
+        trees.vocabularies,
     )
     if len(classes) == 2:
         if policy is not None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from csboost._costs.positive import is_label
 from csboost._data.table import Table, read_table
-from csboost._model import Link
+from csboost._model import Link, TextScorer
 from csboost._utils.params import check_integer
 from csboost._utils.text import one_line
 from csboost._utils.typing import Fields, Floats
@@ -18,6 +18,7 @@ from csboost.inspection._names import cell_texts
 
 PROBABILITY, VOTE, LOG_ODDS = Link.IDENTITY.value, Link.VOTE.value, Link.LOGIT.value
 ROUNDING = 1e-12  # a contribution this small is what is left of terms that cancel
+_MOST_TERMS, _SHORT_TEXT = 3, 40  # in a reason
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,7 @@ class Explanation:
     _uncoded: dict[int, NDArray[np.bool_]] | None = field(default=None, repr=False)
     # Of a one-vs-rest model, where a column raises a class's own log odds: [row, column, class].
     _raises: NDArray[np.bool_] | None = field(default=None, repr=False)
+    _vocabularies: tuple[TextScorer, ...] = field(default=(), repr=False)
 
     def toward(self, label: Any) -> "Explanation":
         """Return the explanation of one class's score."""
@@ -88,7 +90,10 @@ class Explanation:
         )
 
     def reasons(self, row: int = 0) -> list[tuple[str, float]]:
-        """Return one row's ("column = value", contribution), largest first, leaving out zeros."""
+        """Return one row's ("column = value", contribution), largest first, leaving out zeros.
+
+        For a column that is read as words, the reason names the words that counted most.
+        """
         n_rows = len(self._of_one_class())
         if not isinstance(row, int | np.integer) or not -n_rows <= row < n_rows:
             raise ValueError(f"row must be the position of one of the {n_rows} rows; got {row!r}.")
@@ -96,7 +101,9 @@ class Explanation:
         n_reasons = np.count_nonzero(np.abs(parts) > ROUNDING)
         columns = np.argsort(-np.abs(parts), kind="stable")[:n_reasons].tolist()
         rows = np.array([row % n_rows])
-        return [(self._facts(table, j, rows)[0], float(parts[j])) for j in columns]
+        return [
+            (self._facts(table, j, rows, self.label, parts[j])[0], float(parts[j])) for j in columns
+        ]
 
     def adverse_reasons(
         self,
@@ -137,7 +144,9 @@ class Explanation:
         texts, table = np.full(parts.shape, "", object), read_table(self._X, allow_sparse=True)
         for j in np.unique(columns[is_adverse]).tolist():
             places = np.nonzero(is_adverse & (columns == j))
-            texts[places] = group_names.get(j) or self._facts(table, j, places[0])
+            texts[places] = group_names.get(j) or self._facts(
+                table, j, places[0], self._pos_label, 1
+            )
         found: Fields = {}
         # Nulls are made last, as pandas 2 would cast them to the text "None".
         with_nulls: Fields = {}
@@ -183,19 +192,26 @@ class Explanation:
             frame.index = self._X.index
         return frame
 
-    def _facts(self, table: Table, j: int, rows: NDArray[np.intp]) -> NDArray[np.object_]:
-        """ "column = value" for some rows."""
+    def _facts(
+        self, table: Table, j: int, rows: NDArray[np.intp], label: Any, sign: float
+    ) -> NDArray[np.object_]:
+        """ "column = value" for some rows, whose contributions toward `label` have this `sign`."""
         texts, inverse = cell_texts(table.column(j, rows))
         is_uncoded = np.zeros(len(texts), bool)
         if self._uncoded and j in self._uncoded:
             is_uncoded[inverse] = self._uncoded[j][rows]
-        facts = (
-            "is missing" if text is None else f"= {text}{' (unseen category)' * is_unseen}"
-            for text, is_unseen in zip(texts, is_uncoded.tolist(), strict=True)
-        )
-        return np.array([one_line(f"{self.feature_names[j]} {fact}") for fact in facts], object)[
-            inverse
-        ]
+        vocabulary = next((one for one in self._vocabularies if one.column == j), None)
+        facts = []
+        for text, is_unseen in zip(texts, is_uncoded.tolist(), strict=True):
+            if text is None:
+                fact = "is missing"
+            elif vocabulary is not None:
+                k = self.classes.tolist().index(label)
+                fact = _text_fact(text, vocabulary.telling_terms(text, k, sign, _MOST_TERMS))
+            else:
+                fact = f"= {text} (unseen category)" if is_unseen else f"= {text}"
+            facts.append(one_line(f"{self.feature_names[j]} {fact}"))
+        return np.array(facts, object)[inverse]
 
     def _of_one_class(self) -> Floats:
         if self.label is None:
@@ -204,3 +220,11 @@ class Explanation:
                 "toward(label)."
             )
         return self.contributions
+
+
+def _text_fact(text: str, terms: list[str]) -> str:
+    """A short text in full, and of a long one only the terms."""
+    quoted = ", ".join(f'"{term}"' for term in terms)
+    if len(text) <= _SHORT_TEXT:
+        return f"= {text} ({quoted})" if terms else f"= {text}"
+    return f"has {quoted}" if terms else f"= {text[:_SHORT_TEXT]}..."

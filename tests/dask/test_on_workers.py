@@ -107,6 +107,15 @@ def test_costboost_with_groups_time_categories_dates_and_constraints(client, nam
     assert found.feature_importances_[[X.columns.get_loc(name) for name in ("shop", "day")]].all()
 
 
+def test_costboost_reads_words_and_drops_rare_ones(client):
+    rng = np.random.default_rng(0)
+    words = rng.zipf(1.3, (1500, 8)) % 2000
+    X = pd.DataFrame({"remark": [" ".join(f"w{k}" for k in row) for row in words]})
+    y = pd.Series((words == 5).any(axis=1) ^ (rng.random(1500) < 0.1)).astype(int)
+    found = check(cb.CostBoostClassifier(n_estimators=5), X, y, [0, 400, 1500])
+    assert found._model.vocabularies
+
+
 @pytest.mark.filterwarnings("ignore:.*categories")
 def test_costboost_keeps_more_categories_than_binned_trees_count(client):
     rng = np.random.default_rng(0)

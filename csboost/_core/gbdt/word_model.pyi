@@ -14,7 +14,6 @@ def dual_pass(
     offset: float,
     weights: NDArray[np.float32],
     duals: NDArray[np.float64],
-    scores: NDArray[np.float64],
 ) -> None: ...
 def term_scores(
     starts: NDArray[np.int64],

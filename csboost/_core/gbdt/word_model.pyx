@@ -25,17 +25,16 @@ def dual_pass(
     double offset,
     float[:, ::1] weights,
     double[:, ::1] duals,
-    double[:, ::1] scores,
 ):
     """One pass of dual coordinate ascent (Shalev-Shwartz and Zhang 2013), for several models.
 
     Each minimises half its squared coefficients, plus the log loss, times `costs`, of the texts
     that it `learns` from. `weights` is [term, model]: the coefficients times the terms' idf. The
-    other tables are [text, model]. `scores` gets each text's score as the pass reaches it.
+    other tables are [text, model].
     """
     cdef Py_ssize_t i, k, lane, n = y.shape[0]
-    shapes = [learns.shape[1], weights.shape[1], duals.shape[1], scores.shape[1]]
-    if shapes != [LANES] * 4 or weights.shape[0] != squared_idf.shape[0]:
+    shapes = [learns.shape[1], weights.shape[1], duals.shape[1]]
+    if shapes != [LANES] * 3 or weights.shape[0] != squared_idf.shape[0]:
         raise ValueError("A table has the wrong shape.")
     cdef float[LANES] sums, steps
     cdef float* own
@@ -50,11 +49,10 @@ def dual_pass(
                 for lane in range(LANES):
                     sums[lane] += own[lane]
             for lane in range(LANES):
-                scores[i, lane] = sums[lane] * inverse_lengths[i]
                 if learns[i, lane]:
                     # At the optimum a dual is its text's cost times its residual. The loss's
                     # curvature is at most a quarter, so this step never overshoots.
-                    residual = y[i] - 1 / (1 + exp(-offset - scores[i, lane]))
+                    residual = y[i] - 1 / (1 + exp(-offset - sums[lane] * inverse_lengths[i]))
                     step = (costs[i] * residual - duals[i, lane]) / (1 + costs[i] / 4)
                     duals[i, lane] += step
                     steps[lane] = <float>(step * inverse_lengths[i])

@@ -37,7 +37,7 @@ class FeatureGraph(Protocol):
 class FeatureEncoder(ABC):
     """Makes one or a few features from some of the user's columns.
 
-    It is fitted as a `NumericEncoder` or as a `FoldEncoder`.
+    It is fitted as a `NumericEncoder`, as a `FoldEncoder`, or between the two as a `WordScore`.
     """
 
     kind: ClassVar[str]  # its name in a saved model, which never changes

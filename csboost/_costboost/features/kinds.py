@@ -12,11 +12,14 @@ from csboost._costboost.features.dates import DatePart
 from csboost._costboost.features.deviations import Deviation
 from csboost._costboost.features.numbers import Number
 from csboost._costboost.features.training import ClassTraining, TableTraining
+from csboost._costboost.features.words import WordScore
 
 _NUMERIC: tuple[type[NumericEncoder], ...] = (Number, DatePart)
 _OUT_OF_FOLD: tuple[type[FoldEncoder], ...] = (CategoryLookup, Crossing, Deviation)
 
-KINDS: dict[str, type[FeatureEncoder]] = {one.kind: one for one in (*_NUMERIC, *_OUT_OF_FOLD)}
+KINDS: dict[str, type[FeatureEncoder]] = {
+    one.kind: one for one in (*_NUMERIC, WordScore, *_OUT_OF_FOLD)
+}
 
 
 def find_numbers(training: TableTraining) -> list[NumericEncoder]:

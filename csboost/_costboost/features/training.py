@@ -38,11 +38,14 @@ class ClassTraining:
     booster: GradientBooster
     monotonic: NDArray[np.int8]  # for each column, toward this class
     seed: int
+    words: FeatureSet  # the scores of words, which follow the numbers
     features: FeatureSet = field(default_factory=FeatureSet)
 
     def __post_init__(self) -> None:
         for number, edges in zip(self.binner.numbers, self.binner.edges, strict=True):
             self.features.add(number, [BinnedFeature(edges, number.direction(self.monotonic))])
+        self.features.encoders += self.words.encoders
+        self.features.binned += self.words.binned
 
     @property
     def rows(self) -> RowSource[ClassRows]:

@@ -33,6 +33,8 @@ class OlderVars:
 
 
 def to_version_3(attributes: Fields, state: Fields) -> None:
+    if "trees" in state or "submodels" in state:
+        state["vocabularies"] = []
     if "trees" in state:
         # Format 1 had one sequence of trees with many-way splits, and kept no importances.
         trees, node_scores = state.pop("trees"), state.pop("node_scores")
