@@ -8,6 +8,7 @@ from csboost.datasets import load_german_credit
 from csboost.inspection import explain, report
 
 REVIEWS, REVIEW_COST = 50, 150
+PROTECTED = ["personal_status", "foreign_worker", "age"]  # the first holds sex and marital status
 
 
 def main() -> None:
@@ -22,13 +23,14 @@ def main() -> None:
         fp_cost=REVIEW_COST,
         tp_cost=REVIEW_COST,
         capacity=REVIEWS,
+        ignore=PROTECTED,
     ).fit(X_train, y_train)
 
     chosen = X_new[policy.select(X_new)]
     decisions = chosen[["credit_amount"]].assign(
         p_bad=policy.predict_proba(chosen)[:, list(policy.classes_).index("bad")].round(2),
         expected_gain=policy.expected_gain(chosen).round(),
-        main_reason=explain(policy, chosen, method="shapley").adverse_reasons(1)["reason_1"],
+        main_reason=explain(policy, chosen).adverse_reasons(1)["reason_1"],
         outcome=y_new,
     )
     print("The five loans that are most worth a review:\n")
