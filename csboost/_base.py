@@ -1,7 +1,6 @@
 """What our classifiers have in common."""
 
 from abc import ABCMeta, abstractmethod
-from functools import cached_property
 from math import prod
 from typing import Any, ClassVar, Self
 
@@ -16,7 +15,7 @@ from csboost._data.records import is_records, read_records
 from csboost._data.table import Table, read_table
 from csboost._data.training import TrainingSet, read_training_set
 from csboost._learner import Learner, as_row_weights
-from csboost._model import Link, TreeModel
+from csboost._model import TreeModel
 from csboost._store.pickling import Storable
 from csboost._utils.params import count_threads, draw_seeds
 
@@ -89,24 +88,7 @@ class TreeClassifier(TableClassifier):
     """A classifier that may be a sum of our trees."""
 
     _packed = "_model"
-
-    @cached_property
-    def _model(self) -> Any:
-        """The TreeModel, which `fit` sets; None in a booster of other learners.
-
-        This body serves only a subclass that pickled its `vars` under format 1.
-        """
-        self._check_fitted()
-        old = vars(self)
-        if old["_ensemble"] is None:
-            return None
-        if "_votes" in old:
-            schema = old["estimators_"][0]._model.schema
-            return TreeModel.of(schema, old["_ensemble"], Link.VOTE, max_score=old["_reach"][-1])
-        link = Link.LOGIT if "_intercept" in old else Link.IDENTITY
-        return TreeModel.of(
-            old["_schema"], old["_ensemble"], link, intercept=old.get("_intercept", 0.0)
-        )
+    _model: Any  # the TreeModel; None in a booster of other learners
 
     def _model_in_use(self) -> Any:
         """`_model`, under any parameters that act on it without a refit."""
@@ -115,7 +97,10 @@ class TreeClassifier(TableClassifier):
 
 def tree_model_of(estimator: Any) -> TreeModel | None:
     """The trees behind a fitted estimator, if it is one of ours and has them."""
-    return estimator._model_in_use() if isinstance(estimator, TreeClassifier) else None
+    if not isinstance(estimator, TreeClassifier):
+        return None
+    estimator._check_fitted()
+    return estimator._model_in_use()
 
 
 def is_estimator(estimator: Any) -> bool:

@@ -15,6 +15,7 @@ extensions = ["myst_parser", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
 root_doc = "docs/index"
 include_patterns = [
     "README.md",
+    "CHANGELOG.md",
     "CONTRIBUTING.md",
     "docs/**",
     "reference/*.md",

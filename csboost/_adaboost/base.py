@@ -4,7 +4,6 @@ from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from functools import cached_property
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
@@ -63,6 +62,7 @@ class Booster(TreeClassifier):
     """A weighted vote of base estimators."""
 
     _saved: ClassVar[dict[str, str]] = {"reach": "_max_score"}
+    _max_score: Floats  # after each round, the most that the votes can add up to
     # For each round, [predicted class, output]: what it adds to the score.
     _votes: list[Floats]
     # Whether a learner spreads its vote over the classes, by their probabilities.
@@ -152,11 +152,6 @@ class Booster(TreeClassifier):
     @abstractmethod
     def _rule(self) -> Rule:
         """The rule that the arguments ask for, once they are checked."""
-
-    @cached_property
-    def _max_score(self) -> Floats:
-        """After each round, the largest that a score can be. As with `_model`, `fit` sets it."""
-        return self._reach
 
     def _class_costs(self, summary: ClassSummary, positive: int) -> Floats:
         return np.ones(len(summary.classes))

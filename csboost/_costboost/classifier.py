@@ -22,7 +22,6 @@ from csboost._data.groups_and_time import read_time, resolve_groups_and_time
 from csboost._data.schema import Schema, learn_schema
 from csboost._data.training import ClassSummary, read_training_set
 from csboost._store.checks import Stored
-from csboost._store.migrations.costboost import OlderVars
 from csboost._utils.limits import SPARSE_CELLS
 from csboost._utils.params import (
     check_integer,
@@ -38,7 +37,7 @@ _DEFAULT_ROUNDS = 2000
 _ROWS_CHECKED = 20_000  # for costs that give every row the same answer
 
 
-class CostBoostClassifier(CostBoostPredictor, OlderVars):
+class CostBoostClassifier(CostBoostPredictor):
     """Gradient boosting for calibrated probabilities, and the decisions of least expected cost.
 
     It holds out some of the rows to choose the number of rounds and to calibrate, and averages a

@@ -48,7 +48,7 @@ class CostBoostPredictor(TreeClassifier):
     cost: Any
     n_jobs: int | None
     pos_label: Any
-    prevalence: float | None = None  # also for a model from before there was this parameter
+    prevalence: float | None
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. A new `cost` or `prevalence` takes effect with no refit."""

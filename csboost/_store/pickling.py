@@ -1,12 +1,14 @@
 """Pickles that carry a version, and name no private module but `csboost._store`."""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, ClassVar, SupportsIndex
 
 from csboost._store import blank
 from csboost._store.constant import is_constant, pack_constant, unpack_constant
+from csboost._store.migrations.pickled_vars import upgrade_vars
 from csboost._store.routing import set_requests, take_requests
-from csboost._store.state import VERSION, check_version, migrate, public_base
+from csboost._store.state import VERSION, add_new_parameters, check_version, migrate, public_base
 from csboost._utils.typing import Fields
 from csboost._version import __version__
 
@@ -57,7 +59,6 @@ class Storable:
 
     def __setstate__(self, stored: Fields) -> None:
         attributes = dict(stored)
-        requests = take_requests(attributes)  # where format 1 has them
         # A subclass with a `__getstate__` of its own may have stored `vars(self)` as it was.
         if ours := attributes.pop(_KEY, None):
             check_version(ours["version"], ours["csboost"], f"This pickled {type(self).__name__}")
@@ -65,18 +66,37 @@ class Storable:
             migrate(type(self), ours["version"], attributes, state)
             _map_members(attributes, _restored)
             attributes = unpack(type(self), attributes, state)
-            requests = ours.get("requests", requests)
         vars(self).update(attributes)
-        set_requests(self, requests)
+        _upgrade_vars(self)
+        set_requests(self, (ours or {}).get("requests") or take_requests(vars(self)))
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        own = cls.__setstate__
+        if own is Storable.__setstate__:
+            return
+
+        @wraps(own)
+        def set_and_upgrade(self: Any, stored: Any) -> None:
+            own(self, stored)
+            _upgrade_vars(self)
+
+        cls.__setstate__ = set_and_upgrade  # type: ignore[method-assign]
+
+
+def _upgrade_vars(estimator: Any) -> None:
+    kind, attributes = type(estimator), vars(estimator)
+    if public_base(kind) is not kind:
+        if state := upgrade_vars(attributes):
+            attributes.update(unpack(kind, attributes, state))
+        add_new_parameters(kind, attributes)
 
 
 def pack(kind: Any, attributes: Fields) -> Fields:
     """Take our private attributes out of a copy of `vars(estimator)`, and return their state."""
     plain = _plain_state(kind).items()
     state = {key: attributes.pop(name) for key, name in plain if name in attributes}
-    # A model from a format 1 pickle of `vars` keeps the attributes that it came with.
-    is_current = kind._packed in attributes and "_ensemble" not in attributes
-    return state | kind._pack(attributes) if is_current else state
+    return state | kind._pack(attributes) if kind._packed in attributes else state
 
 
 def unpack(kind: Any, attributes: Fields, state: Fields) -> Fields:

@@ -39,9 +39,14 @@ def check_version(version: int, release: Any, what: str) -> None:
 
 def migrate(kind: type, version: int, attributes: Fields, state: Fields) -> None:
     """Bring what an earlier version stored up to date."""
-    base = public_base(kind)
     if version < VERSION:
-        upgrade(base.__name__, version, attributes, state)
+        upgrade(public_base(kind).__name__, version, attributes, state)
+    add_new_parameters(kind, attributes)
+
+
+def add_new_parameters(kind: type, attributes: Fields) -> None:
+    """Those that came after the estimator was stored take their defaults."""
+    base = public_base(kind)
     for name, default in parameters_of(base).items():
         is_overridden = hasattr(kind, name) and not hasattr(base, name)
         if name not in attributes and default is not Parameter.empty and not is_overridden:

@@ -59,3 +59,11 @@ def test_a_subclass_that_pickled_its_vars(number, folder, expected):
     assert_allclose(scores_of(pickle.loads(pickle.dumps(model)), new_rows(12)), expected)
     for refitted in (clone(model), model):
         assert len(fit_quietly(refitted, *table(seed=2)).predict(new_rows(3))) == 3
+
+
+def test_a_subclass_of_the_policy_that_pickled_its_vars():
+    folder = FIXTURES / "v2" / "objects"
+    policy = opened(folder, "policy-subclass")
+    expected = json.loads((folder / "policy-subclass.json").read_text())
+    for one in (policy, pickle.loads(pickle.dumps(policy))):
+        assert one.predict(new_rows(30)).tolist() == expected

@@ -19,6 +19,10 @@ class SetsItsVars(PicklesItsVars):
         vars(self).update(state)
 
 
+class PolicyOfItsVars(SetsItsVars, csboost.PolicyClassifier):
+    pass
+
+
 BASES = {
     "C45": csboost.C45Classifier,
     "HPWR": csboost.HPWRClassifier,

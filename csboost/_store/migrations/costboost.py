@@ -1,35 +1,11 @@
 """The older forms of a CostBoostClassifier."""
 
-from functools import cached_property
-from typing import Any
-
 import numpy as np
 
 from csboost._store.field_checks import array, check_keys, finite, require
 from csboost._utils.typing import Fields, Floats
 
 _DATE_PARTS = {1: "month", 2: "day_of_month", 3: "weekday", 4: "time_of_day"}
-
-
-class OlderVars:
-    """What is lacking in a subclass that pickled its `vars`, which no migration step sees."""
-
-    text_features: Any = "auto"
-    min_frequency: int = 3
-    monotonic_cst: Any = None
-    max_depth: int | None = None
-    learning_rate: float | None = None
-
-    @cached_property
-    def _importances(self) -> Floats:
-        model: Any = self
-        ensemble, n_columns = model._ensemble, model.n_features_in_
-        trees = {
-            name: np.concatenate([getattr(tree, name) for tree in ensemble.trees])
-            for name in ("feature", "n_children", "class_weights")
-        }
-        trees["sizes"] = np.array([len(tree.feature) for tree in ensemble.trees], np.int32)
-        return split_importances(trees, np.concatenate(ensemble.tables), n_columns)
 
 
 def to_version_3(attributes: Fields, state: Fields) -> None:
