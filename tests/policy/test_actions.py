@@ -232,7 +232,7 @@ def test_a_changed_argument_acts_at_once_or_is_refused():
         policy.predict(NEW)
     with pytest.raises(ValueError, match="actions no longer names"):
         policy.set_params(actions={"review": 1, "wait": 2}).select(NEW)
-    with pytest.raises(ValueError, match="Use select.*per"):
+    with pytest.raises(ValueError, match=r"Use select.*per"):
         lender(per=None).fit(X, y).predict(NEW)
 
 

@@ -46,7 +46,7 @@ def test_a_capacity_varies_by_day_and_site():
     found = queries.capacities_of(policy, X, len(X))
     assert found.period_labels[found.periods[0]] == (X["when"][0].date(), X["site"][0])
     assert_array_equal(found.limits[found.periods, 0], X["staff"])
-    with pytest.raises(ValueError, match="constant within a period.*2024-03-0"):
+    with pytest.raises(ValueError, match=r"constant within a period.*2024-03-0"):
         policy.set_params(per="when").fit(X, y)
 
 
@@ -123,10 +123,10 @@ def test_predict_flags_as_many_units_in_a_table_as_in_a_stream():
 def test_predict_and_onnx_need_per_under_a_capacity():
     policy = PolicyClassifier(SMALL, capacity=50).fit(X, y)
     assert policy.select(X[:200]).sum() == 50
-    with pytest.raises(ValueError, match="select.*per"):
+    with pytest.raises(ValueError, match=r"select.*per"):
         policy.predict(X)
     pytest.importorskip("onnx")
-    with pytest.raises(ValueError, match="select.*per"):
+    with pytest.raises(ValueError, match=r"select.*per"):
         to_onnx(policy)
 
 
