@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_expit, log_softmax
+from scipy.special import expit, log_expit, log_softmax
 
 from csboost._core.gbdt.one_vs_rest import reconcile
 from csboost._costboost.calibration import fit_line, line_sums
@@ -14,6 +14,8 @@ from csboost._model import Link, TreeModel
 from csboost._utils.typing import Floats
 
 _LEAST_WEIGHT = 1e-6  # of a class that is absent, and all but impossible on these rows
+_MOST_LEVELLING_STEPS = 100
+_LEVEL_TOLERANCE = 1e-7  # relative
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,14 +56,34 @@ def recalibrated(model: TreeModel, scores: Floats, y: NDArray[Any], weights: Flo
     """The model with a new slope and intercept for each submodel, from its `scores` of new rows."""
     width = scores.shape[1] // len(model.submodels)
     old_intercept = np.broadcast_to(model.intercept, scores.shape[1])
-    submodels, intercepts = [], []
+    submodels, slopes, shifts = [], [], []
     for k, submodel in enumerate(model.submodels):
         outputs = slice(k * width, (k + 1) * width)
         labels = (y == k).astype(np.intp) if model.link is Link.ONE_VS_REST else y
-        slope, intercept = _fit_line(scores[:, outputs], labels, weights)
+        slope, shift = _fit_line(scores[:, outputs], labels, weights)
         submodels.append(replace(submodel, ensemble=submodel.ensemble.scaled(slope)))
-        intercepts.append(slope * old_intercept[outputs] + intercept)
-    return replace(model, submodels=tuple(submodels), intercept=np.concatenate(intercepts))
+        slopes += [slope] * width
+        shifts += shift.tolist()
+    intercept = np.multiply(slopes, old_intercept) + shifts
+    if model.link is Link.ONE_VS_REST:
+        intercept += _levelling_shifts(scores * slopes + shifts, y, weights)
+    return replace(model, submodels=tuple(submodels), intercept=intercept)
+
+
+def _levelling_shifts(scores: Floats, y: NDArray[Any], weights: Floats) -> Floats:
+    """What to add to each class's log odds for it to be expected as often as it is observed.
+
+    Each line gives that against the rest, but making the probabilities add up to 1 undoes it.
+    """
+    observed = np.bincount(y, weights, scores.shape[1]).clip(_LEAST_WEIGHT)
+    shifts = np.zeros(scores.shape[1])
+    for _ in range(_MOST_LEVELLING_STEPS):
+        expected = weights @ expit(reconcile(scores + shifts))
+        steps = np.log(observed / expected.clip(_LEAST_WEIGHT))
+        shifts += steps
+        if np.abs(steps).max() < _LEVEL_TOLERANCE:
+            break
+    return shifts
 
 
 def with_absent_classes(

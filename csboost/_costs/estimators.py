@@ -34,7 +34,7 @@ def own_cost_matrix(
     if priced.pos_label is not None:
         positive = positive_index(classes, class_weights, priced.pos_label)
     factors = prevalence_factors(priced.prevalence, class_weights, positive)
-    return cost_matrix(priced.cost, classes, factors * class_weights, positive)
+    return cost_matrix(priced.cost, classes, factors * np.asarray(class_weights), positive)
 
 
 def own_prevalence(estimator: Any) -> float | None:

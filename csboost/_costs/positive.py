@@ -125,7 +125,8 @@ def settings_of(estimator: Any) -> list[str]:
     if "pos_label" not in own:
         return []
     settings = cost_settings(own.get("cost"))
-    if settings and own["cost"] == parameters_of(type(estimator)).get("cost"):
+    kind: type = type(estimator)
+    if settings and own["cost"] == parameters_of(kind).get("cost"):
         settings = []
     return settings + [
         name for name in ("prevalence", "monotonic_cst") if own.get(name) is not None

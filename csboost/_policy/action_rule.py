@@ -83,7 +83,7 @@ class ActionRule(Rule):
 
     @property
     def cost_amounts(self) -> Fields:
-        found = {}
+        found: Fields = {}
         for action, cost in self.arguments["actions"].items():
             if isinstance(cost, Mapping):
                 found |= {f"actions[{action!r}][{label!r}]": cost[label] for label in cost}

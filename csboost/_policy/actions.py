@@ -172,7 +172,9 @@ class ActionPolicy(Policy[ActionRule]):
         self._check_fitted()
         rule = self._rule_for(self._arguments())
         rule, supply, scorer = self._recalibrated(rule, X, y, sample_weight, None)
-        vars(self).update(self._price_attributes(rule, scorer, _on_new_rows(rule, supply, scorer)))
+        self.__dict__.update(
+            self._price_attributes(rule, scorer, _on_new_rows(rule, supply, scorer))
+        )
         return self
 
     def expected_cost(self, X: Any) -> Floats:

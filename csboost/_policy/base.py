@@ -22,7 +22,7 @@ from csboost._data.selection import table_of
 from csboost._policy.capacities import column_names
 from csboost._policy.demand import Supply, check_reachable
 from csboost._policy.features import importances_by_column, not_features
-from csboost._policy.fitting import Learner, Scorer
+from csboost._policy.fitting import Learner, Scorer, with_found_groups
 from csboost._policy.recalibration import Calibration, calibration_of, recalibrated
 from csboost._policy.rows import Rows, read_rows
 from csboost._policy.rule import Rule
@@ -86,7 +86,8 @@ class Policy(Storable, MetaEstimatorMixin, BaseEstimator, ABC, Generic[RuleT]):
     @property
     def feature_importances_(self) -> Floats:
         self._check_fitted()
-        names = _names_of(self) or list(range(self.n_features_in_))
+        positions: list[Any] = list(range(self.n_features_in_))
+        names = _names_of(self) or positions
         return importances_by_column(self.estimator_, self._dropped, names)
 
     @abstractmethod
@@ -182,7 +183,7 @@ class Policy(Storable, MetaEstimatorMixin, BaseEstimator, ABC, Generic[RuleT]):
         (seed,) = draw_seeds(self.random_state, 1)
         learner = Learner(template, dropped, _names_of(inputs), holdout, seed)
         fitted = vars(inputs) | {"_groups_column": next(iter(groups_column), None)}
-        return rule, supply_of(rule, template, rows), learner, fitted
+        return rule, _supply_of(rule, rows, template, dropped), learner, fitted
 
     def _recalibrated(
         self, rule: RuleT, X: Any, y: Any, sample_weight: Any, groups: Any
@@ -194,7 +195,7 @@ class Policy(Storable, MetaEstimatorMixin, BaseEstimator, ABC, Generic[RuleT]):
         rule = replace(rule, named=rule.learn_columns(X) | self._named)
         scorer = self._scorer()
         scorer = replace(scorer, estimator=recalibrated(scorer, rows))
-        return rule, supply_of(rule, scorer.estimator, rows), scorer
+        return rule, _supply_of(rule, rows, scorer.estimator, scorer.dropped), scorer
 
     @staticmethod
     def _fitted_attributes(rule: Rule, scorer: Scorer, predict_fault: str | None) -> Fields:
@@ -257,10 +258,12 @@ def check_probabilities(estimator: Any) -> None:
         raise ValueError(f"Costs need an estimator that gives probabilities. {why}")
 
 
-def supply_of(rule: Rule, estimator: Any, rows: Rows) -> Supply:
+def _supply_of(rule: Rule, rows: Rows, estimator: Any, dropped: tuple[Any, ...]) -> Supply:
     """The rows of non-zero weight, with their capacities."""
     rule.costs(rows.X, len(rows))  # a bad cost is better found before the fit than after
     rows = rows.take(rows.weights > 0)
+    if rule.has_promise:
+        rows = with_found_groups(rows, estimator, dropped)
     supply = Supply.of(rule, rows, rows.class_volumes(estimator))
     check_reachable(rule, supply)
     return supply
@@ -272,7 +275,7 @@ def _names_of(fitted: Any) -> list[str] | None:
 
 
 def _is_stale(calibration: Calibration | None, estimator: Any) -> bool:
-    return calibration is None or not calibration.is_that_of(estimator)
+    return calibration != calibration_of(estimator)
 
 
 def _equal(given: Any, fitted: Any) -> bool:

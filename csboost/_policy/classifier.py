@@ -235,7 +235,7 @@ class PolicyClassifier(ClassifierMixin, Policy[FlagRule]):
         if rule.estimator_costs is not None:
             rule = _with_estimator_costs(rule, scorer)
         thresholds = _thresholds_on_new_rows(rule, supply, scorer)
-        vars(self).update(self._threshold_attributes(rule, scorer, thresholds))
+        self.__dict__.update(self._threshold_attributes(rule, scorer, thresholds))
         return self
 
     def expected_gain(self, X: Any) -> Floats:

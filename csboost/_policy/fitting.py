@@ -1,13 +1,16 @@
 """Fits a policy's estimator on some of the rows, and asks it for probabilities."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
+from csboost._costboost.classifier import CostBoostClassifier
+from csboost._costboost.found_groups import find_groups
 from csboost._data.selection import drop_columns, table_of
 from csboost._policy.features import features_for
 from csboost._policy.periods import Codes
@@ -16,6 +19,8 @@ from csboost._policy.rule import Rule
 from csboost._splits import holdouts
 from csboost._utils.arguments import arguments_for, takes_weights
 from csboost._utils.typing import Floats
+from csboost._utils.warnings import collected
+from csboost._utils.wrappers import nested
 
 
 @dataclass(frozen=True)
@@ -76,9 +81,27 @@ class Learner:
 
 def clusters_of(rule: Rule, rows: Rows) -> Codes | None:
     """Which rows are not independent of each other; None if all are."""
-    if rows.groups is not None or rule.capacity_rule.unit is None:
-        return rows.groups
+    for groups in (rows.groups, rows.found_groups):
+        if groups is not None:
+            return groups
+    if rule.capacity_rule.unit is None:
+        return None
     return rule.capacity_rule.workload(rows.X, len(rows)).units.cases
+
+
+def with_found_groups(rows: Rows, estimator: Any, dropped: tuple[Any, ...]) -> Rows:
+    """Rows of one entity are no evidence for a promise about others, even if no `groups` say so.
+
+    CostBoost can find them in any table that it takes.
+    """
+    layers = list(nested(estimator))
+    is_raw_table = not any(isinstance(layer, Pipeline) for layer in layers)
+    is_unaided = rows.groups is None and rows.time is None and np.count_nonzero(rows.class_rows) > 1
+    if not (is_unaided and is_raw_table and isinstance(layers[-1], CostBoostClassifier)):
+        return rows
+    with collected():  # the estimator's own fit gives any warnings about the table
+        found = find_groups(drop_columns(rows.X, dropped), rows.y, layers[-1].categorical_features)
+    return replace(rows, found_groups=found)
 
 
 def checked_proba(proba: Any) -> Floats:

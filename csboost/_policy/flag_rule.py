@@ -149,7 +149,7 @@ class FlagRule(Rule):
         if not self.limits:
             scores = self.scores(proba, X)
             is_flagged = scores > threshold
-            return Selection(is_flagged, scores, 1.0 * is_flagged if with_shares else None)
+            return Selection(is_flagged, scores, is_flagged.astype(float) if with_shares else None)
         workload, gains = self.capacity_rule.workload(X, len(proba)), self.gains(proba, X)
         units, cases = workload.units, workload.cases(gains)
         is_eligible = self._case_scores(proba, gains[:, 0], units, workload.efforts) > threshold

@@ -125,8 +125,9 @@ def tie_fault(
 
 def _recent(rows: Rows, share: float) -> Mask:
     """With `time`, the latest rows, which are the most like those to come."""
-    starts = [] if rows.time is None else later_starts(rows.time, np.array([share]))
-    return rows.time >= starts[0] if len(starts) else np.ones(len(rows), bool)
+    if rows.time is None:
+        return np.ones(len(rows), bool)
+    return rows.time >= later_starts(rows.time, np.array([share])).min(initial=rows.time.max())
 
 
 def _shares(loads: Floats, budgets: Floats) -> Floats:

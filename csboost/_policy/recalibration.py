@@ -1,8 +1,9 @@
 """Corrects the probabilities of a policy's estimator, and notices when someone else has."""
 
 from copy import deepcopy
-from typing import Any, NamedTuple
+from typing import Any
 
+import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import KFold
@@ -14,22 +15,14 @@ from csboost._policy.rows import Rows
 from csboost._utils.wrappers import nested, unwrap
 
 
-class Calibration(NamedTuple):
-    """What `recalibrate`, `fit` or a new `prevalence` replaces in a CostBoost model."""
-
-    models: list[Any]
-    prevalence: float | None
-
-    def is_that_of(self, estimator: Any) -> bool:
-        now = calibration_of(estimator)
-        is_same = list(map(id, now.models)) == list(map(id, self.models))
-        return is_same and now.prevalence == self.prevalence
+# What `recalibrate`, `fit` and a new `prevalence` change in the CostBoost models of an estimator.
+Calibration = tuple[list[bytes], float | None]
 
 
 def calibration_of(estimator: Any) -> Calibration:
     ours = [layer for layer in nested(estimator) if isinstance(layer, CostBoostClassifier)]
-    models = [vars(layer).get("_model") for layer in ours]
-    return Calibration(models, own_prevalence(estimator))
+    models = [layer._model for layer in ours if hasattr(layer, "classes_")]
+    return [np.asarray(model.intercept).tobytes() for model in models], own_prevalence(estimator)
 
 
 def recalibrated(scorer: Scorer, rows: Rows) -> Any:

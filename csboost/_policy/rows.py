@@ -37,6 +37,7 @@ class Rows:
     groups: Codes | None
     time: Floats | None
     positions: Codes  # in the table that the user gave
+    found_groups: Codes | None = None  # in place of `groups`, but not for the estimator
 
     def __len__(self) -> int:
         return len(self.y)
@@ -59,6 +60,7 @@ class Rows:
             weights=self.weights[mask],
             groups=None if self.groups is None else self.groups[mask],
             time=None if self.time is None else self.time[mask],
+            found_groups=None if self.found_groups is None else self.found_groups[mask],
             positions=self.positions[mask],
         )
 

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import UndefinedMetricWarning
 
-from csboost._costs import positive as positive_class
-from csboost._costs.positive import is_close_call, is_label
+from csboost._costs.positive import choose_positive, doubt, is_close_call, is_label
 from csboost._data.alignment import check_aligned
 from csboost._data.targets import check_labels, check_row_values, encode_labels
 from csboost._utils.warnings import warn
@@ -99,27 +98,16 @@ def positive_of_truth(
 ) -> int:
     """The positive class of a metric, which sees one fold at a time. `used_by` names its costs."""
     class_weights = np.bincount(codes, weights, len(classes))
-    return choose_positive(
-        classes, class_weights, pos_label, used_by, np.bincount(codes, weights > 0, len(classes))
-    )
-
-
-def choose_positive(
-    classes: NDArray[Any],
-    class_weights: NDArray[Any],
-    pos_label: Any,
-    used_by: Sequence[str] = (),
-    class_rows: ArrayLike | None = None,
-) -> int:
     if pos_label is None and np.count_nonzero(class_weights) < 2:
         raise ValueError(
             f"y_true holds only the class {classes.tolist()[class_weights.argmax()]!r}, so the "
             "positive class cannot be inferred; pass pos_label."
         )
-    positive = positive_class.choose_positive(
+    class_rows = np.bincount(codes, weights > 0, len(classes))
+    positive = choose_positive(
         classes, class_weights, pos_label, used_by=used_by, class_rows=class_rows
     )
-    if pos_label is None and not used_by and is_close_call(class_weights):
+    if pos_label is None and is_close_call(class_weights) and doubt(classes, class_weights):
         warn(
             f"No class is clearly the rarest in y_true. {classes.tolist()[positive]!r} is taken as "
             "positive, but another sample of these data may give another; pass pos_label."

@@ -2,7 +2,6 @@
 
 from enum import StrEnum
 
-import joblib
 import numpy as np
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
@@ -15,6 +14,7 @@ RNG = np.random.default_rng(0)
 RARE = np.arange(120) % 4 == 0
 X = RNG.normal(size=(120, 2)) + 2 * RARE[:, np.newaxis]
 EVEN = np.r_[np.flatnonzero(RARE), np.flatnonzero(~RARE)[:30]]
+CLOSE = np.r_[np.flatnonzero(RARE), np.flatnonzero(~RARE)[:45]]
 
 MODELS = {
     "AdaC2": lambda **options: AdaC2Classifier(n_estimators=2, **options),
@@ -43,14 +43,20 @@ def labelled(rare, common):
     ("y", "rows", "chosen", "why"),
     [
         (labelled("fraud", "ok"), EVEN, "ok", "sampler"),
-        (labelled(0, 1), slice(None), 0, "rarer than 1"),
-        (labelled(False, True), slice(None), False, "rarer than True"),
+        (labelled(0, 1), CLOSE, 0, "1 is positive by custom"),
+        (labelled(False, True), CLOSE, False, "True is positive by custom"),
+        (
+            np.where(np.arange(120) == 1, "ok.", labelled("fraud", "ok")),
+            slice(None),
+            "fraud",
+            r"'ok' \(89 rows\), 'fraud' \(30 rows\), 'ok.' \(1 row\)",
+        ),
     ],
-    ids=["balanced", "1 is larger", "True is larger"],
+    ids=["balanced", "1 is larger", "True is larger", "a mistyped label"],
 )
-def test_a_doubtful_choice_is_named(make, y, rows, chosen, why):
-    with pytest.warns(UserWarning, match=f"cost=2 applies to the class {chosen!r}.*{why}.*pos_l"):
-        assert make(cost=2).fit(X[rows], y[rows]).pos_label_ == chosen
+def test_a_doubtful_choice_is_an_error(make, y, rows, chosen, why):
+    with pytest.raises(ValueError, match=f"matters for cost=2, is in doubt.*{why}.*pos_label"):
+        make(cost=2).fit(X[rows], y[rows])
     make(cost=2, pos_label=chosen).fit(X[rows], y[rows])
     make(cost=dict.fromkeys(y.tolist(), 1)).fit(X[rows], y[rows])
     make().fit(X[rows], y[rows])
@@ -58,7 +64,7 @@ def test_a_doubtful_choice_is_named(make, y, rows, chosen, why):
 
 @each_model
 def test_a_plain_choice_draws_no_warning(make):
-    for y in (labelled("fraud", "ok"), labelled(1, 0), labelled(1, 2)):
+    for y in (labelled("fraud", "ok"), labelled(1, 0), labelled(0, 1), labelled(1, 2)):
         make(cost=2).fit(X, y)
     assert make(cost=2).fit(X[EVEN], RARE[EVEN]).pos_label_ is True
 
@@ -70,27 +76,28 @@ def test_a_label_that_recoding_has_removed_is_explained(run):
         ({"cost": {"fraud": 2, "ok": 1}}, labelled("fraud", "ok")),
         ({"cost": {1: 2, 2: 1}}, labelled(1, 2)),
     ]:
-        with pytest.raises(ValueError, match=r"recode the labels.*give cost as a number"):
+        with pytest.raises(ValueError, match=r"a wrapper has recoded them.*by its code"):
             run(booster(**options), y)
 
 
-@each_recoder
-@pytest.mark.parametrize("y", [labelled(1, 2), labelled(2, 1)], ids=["rare", "common"])
-def test_a_label_that_recoding_has_moved_is_explained(run, y):
-    with pytest.warns(UserWarning, match="pos_label=1 now stands for your label 2.*recode"):
-        run(booster(cost=2, pos_label=1), y)
+@pytest.mark.parametrize(
+    ("options", "y", "why"),
+    [
+        ({"prevalence": 0.09}, labelled("ok", "fraud"), "prevalence says"),
+        ({"prevalence": 0.25}, labelled(0, 1), "by custom"),
+        ({"monotonic_cst": [-1, 0]}, labelled(0, 1), "by custom"),
+    ],
+)
+def test_other_settings_depend_on_it_too(options, y, why):
+    with pytest.raises(ValueError, match=f"{next(iter(options))}, is in doubt.*{why}.*pos_label"):
+        CostBoostClassifier(**options).fit(X, y)
+    CostBoostClassifier(**options, pos_label=y[1]).fit(X, y)
 
 
-def test_a_worker_that_cannot_see_the_labels_still_explains(monkeypatch):
-    messages = []
-    monkeypatch.setattr("csboost._data.targets.warn", messages.append)
-    with joblib.parallel_config(backend="threading"):
-        for name in ("cross_val_predict", "Voting"):
-            RECODERS[name](booster(cost=2), labelled("fraud", "ok"), n_jobs=2)
-            assert not messages
-            RECODERS[name](booster(cost=2, pos_label=1), labelled(1, 2), n_jobs=2)
-            assert "recode the labels" in messages[0]
-            messages.clear()
+def test_a_cost_that_comes_after_the_fit_is_checked_too():
+    model = CostBoostClassifier().fit(X[EVEN], labelled("fraud", "ok")[EVEN])
+    with pytest.raises(ValueError, match="in doubt"):
+        model.predict(X, cost=5)
 
 
 @each_recoder
@@ -106,8 +113,8 @@ def test_wrappers_that_keep_the_labels_are_not_blamed():
     cross_val_score(model, X, y, cv=2)
     cross_val_predict(model, X, y, cv=2)
     CalibratedClassifierCV(model, cv=2).fit(X, y)
-    with pytest.raises(ValueError, match=r"is not one of the labels \[0, 1\]\.$"):
-        booster(pos_label="fraud").fit(X, labelled(1, 0))
+    with pytest.raises(ValueError, match=r"is not one of the labels \[1, 2\]\.$"):
+        booster(pos_label="fraud").fit(X, y)
 
 
 class Outcome(StrEnum):

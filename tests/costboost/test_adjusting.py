@@ -87,13 +87,31 @@ def test_prevalence_starts_from_the_rows_last_calibrated_on(model):
     assert_allclose(model.predict_proba(X), repeated.predict_proba(X), rtol=1e-5)
 
 
+def test_recalibrating_supersedes_an_earlier_prevalence(model):
+    X, y = draw(len(model.classes_), seed=1, shift=-2)
+    model.set_params(prevalence=0.03).recalibrate(X, y)
+    assert model.predict_proba(X)[:, 0].mean() == pytest.approx((y == "a").mean(), rel=1e-4)
+    model.set_params(prevalence=0.03)
+    assert model.predict_proba(X)[:, 0].mean() < 0.7 * (y == "a").mean()
+
+
+def test_a_class_that_the_rows_lack_keeps_its_level():
+    model = CostBoostClassifier(n_estimators=40).fit(*draw(3, shift=-4))
+    X, y = draw(3, seed=1, shift=-4)
+    before = model.predict_proba(X)[:, 0].mean()
+    is_kept = (y == "b") | ((y == "c") & (np.arange(len(y)) % 2 == 0))
+    after = model.recalibrate(X[is_kept], y[is_kept]).predict_proba(X).mean(axis=0)
+    assert after[0] == pytest.approx(before, rel=0.2)
+    assert after[1] > after[2] + 0.1
+
+
 def test_bad_rows_leave_the_model_as_it_was(model):
     X, y = draw(len(model.classes_))
     before = model.predict_proba(X)
-    with pytest.raises(ValueError, match=r"none of \['a'\]"):
-        model.recalibrate(X, y, y != "a")
-    with pytest.raises(ValueError, match=r"not fitted on, such as \['A'\]"):
-        model.recalibrate(X, np.where(y == "a", "A", y))
+    with pytest.raises(ValueError, match=r"at least two classes.*none of \['a'"):
+        model.recalibrate(X, y, y == "b")
+    with pytest.raises(ValueError, match=r"not fitted on, such as \['z'\]"):
+        model.recalibrate(X, np.where(y == "a", "z", y))
     assert_array_equal(model.predict_proba(X), before)
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import get_scorer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from tables import numeric
@@ -28,7 +29,8 @@ def risk(model):
 @pytest.fixture(scope="module")
 def three():
     """Constant X, so that every row's risks are (0.7, 0.2, 0.1)."""
-    return CostBoostClassifier().fit(np.ones((100, 2)), np.repeat(["a", "b", "c"], [70, 20, 10]))
+    labels = np.repeat(["a", "b", "c"], [70, 20, 10])
+    return CostBoostClassifier(pos_label="c").fit(np.ones((100, 2)), labels)
 
 
 @pytest.mark.parametrize(("cost", "answer"), [(None, 0), (5, 0), (48, 0), (50, 1), (1000, 1)])
@@ -101,7 +103,9 @@ def test_row_costs_pass_through_a_pipeline(model, routing):
     amounts = np.linspace(0.1, 30, len(X))
     with sklearn.config_context(enable_metadata_routing=routing):
         pipeline = make_pipeline(FunctionTransformer(), CostBoostClassifier()).fit(X, LABELS)
-        assert_array_equal(pipeline.predict(X, fn_cost=amounts), model.predict(X, fn_cost=amounts))
+        assert_array_equal(
+            pipeline.predict(X, fn_cost=amounts), model.predict(X, fn_cost=amounts), fp_cost=1
+        )
 
 
 def test_pos_label_says_whose_miss_the_ratio_prices(risk):
@@ -134,7 +138,7 @@ def test_all_four_outcomes_count_and_may_be_gains(model, risk):
 
 
 def test_a_profit_is_the_same_by_outcome_and_as_a_matrix(model, risk):
-    assert_array_equal(model.predict(X, tp_cost=-9, fn_cost=0) == "DIE", risk > 0.1)
+    assert_array_equal(model.predict(X, tp_cost=-9, fn_cost=0, fp_cost=1) == "DIE", risk > 0.1)
     assert_array_equal(model.predict(X, cost=[[-9, 0], [1, 0]]) == "DIE", risk > 0.1)
 
 
@@ -143,23 +147,31 @@ def test_a_row_that_costs_nothing_is_decided_alone_as_in_a_batch(model):
     assert model.predict(X[:1], fn_cost=[0], fp_cost=[0]) == batch[0]
 
 
-def test_shuffled_costs_draw_a_warning(model):
+def test_shuffled_costs_are_refused(model):
     amount = pd.Series(np.arange(len(X)))
-    with pytest.warns(UserWarning, match="X and tp_cost have the same index labels"):
+    with pytest.raises(ValueError, match="X and tp_cost have the same index labels"):
         model.predict(pd.DataFrame(X), tp_cost=amount[::-1])
 
 
 @pytest.mark.parametrize(
     ("rows", "columns", "message"),
     [
-        (["Die", "LIVE"], ["DIE", "LIVE"], r"rows of cost are labelled \['Die', 'LIVE'\]"),
-        (None, ["pred_DIE", "pred_LIVE"], "columns of cost are labelled.*pred_DIE"),
+        (["Die", "LIVE"], ["DIE", "LIVE"], r"rows are labelled \['Die', 'LIVE'\]"),
+        (None, ["pred_DIE", "pred_LIVE"], r"columns are labelled.*pred_DIE"),
     ],
 )
-def test_a_matrix_with_other_labels_draws_a_warning(model, rows, columns, message):
-    with pytest.warns(UserWarning, match=message):
-        labels = model.predict(X, cost=pd.DataFrame([[0, 5], [1, 0]], rows, columns))
-    assert_array_equal(labels, model.predict(X, cost=5))
+def test_a_matrix_with_other_labels_is_refused(model, rows, columns, message):
+    with pytest.raises(ValueError, match=message):
+        model.predict(X, cost=pd.DataFrame([[0, 5], [1, 0]], rows, columns))
+
+
+def test_a_cost_leaves_the_ranking_scorers_of_three_classes_alone():
+    labels = np.where(y, "DIE", np.where(X[:, 1] > 0.5, "ILL", "LIVE"))
+    model = CostBoostClassifier(n_estimators=20, pos_label="DIE").fit(X, labels)
+    scorer = get_scorer("average_precision")
+    plain = scorer(model, X, labels)
+    assert scorer(model.set_params(cost=20), X, labels) == pytest.approx(plain)
+    assert not hasattr(model, "decision_function")
 
 
 def test_a_matrix_is_read_by_its_column_names_in_any_library(model):

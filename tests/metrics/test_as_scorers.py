@@ -23,7 +23,7 @@ def test_scorers():
             "g_mean": scorer(metrics.g_mean_score),
             "npv": scorer(metrics.confusion_rates, rate="npv"),
             "cost": scorer(metrics.misclassification_cost, greater_is_better=False, cost=5),
-            "savings": scorer(metrics.savings_score).set_score_request(
+            "savings": scorer(metrics.savings_score, fp_cost=1).set_score_request(
                 fn_cost=True, sample_weight=True
             ),
         }

@@ -21,7 +21,7 @@ def cheapest(**costs):
     [
         {"fn_cost": AMOUNT, "fp_cost": 2, "tp_cost": 2},  # some are not worth a review
         {"fn_cost": 0, "fp_cost": 1, "tp_cost": -AMOUNT, "tn_cost": -0.5},
-        {"fn_cost": np.where(SCORE > 1, 9, 0), "tp_cost": 1},
+        {"fn_cost": np.where(SCORE > 1, 9, 0), "fp_cost": 1, "tp_cost": 1},
     ],
 )
 def test_the_best_vertex_is_the_cheapest_threshold(costs):
@@ -43,9 +43,9 @@ def test_a_matrix_with_gains():
 
 def test_costs_that_reward_mistakes_are_refused():
     with pytest.raises(ValueError, match="fp_cost is below tn_cost in row"):
-        roc_convex_hull(Y, SCORE, tn_cost=AMOUNT)
+        roc_convex_hull(Y, SCORE, fn_cost=1, fp_cost=1, tn_cost=AMOUNT)
     with pytest.raises(ValueError, match="no more than right decisions"):
-        roc_convex_hull(Y, SCORE, tp_cost=2)
+        roc_convex_hull(Y, SCORE, fn_cost=1, fp_cost=1, tp_cost=2)
     with pytest.raises(ValueError, match="No mistake costs more"):
         roc_convex_hull(Y, SCORE).best([[0, -1], [-1, 0]])
 

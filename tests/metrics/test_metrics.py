@@ -95,10 +95,13 @@ def test_fold_without_positives():
             assert np.isnan(metric(true, true))
 
 
-def test_close_classes_warn_only_where_the_positive_class_matters():
+def test_close_classes_are_an_error_only_where_a_cost_depends_on_the_positive_class():
     true = [0] * 10 + [1] * 11
-    with pytest.warns(UserWarning, match="0 is taken as positive.*pos_label"):
-        assert misclassification_cost(true, [1] * 21, cost=5, normalize=False) == 50
+    with pytest.raises(ValueError, match=r"matters for cost=5, is in doubt.*pos_label"):
+        misclassification_cost(true, [1] * 21, cost=5)
+    with pytest.warns(UserWarning, match=r"0 is taken as positive.*pos_label"):
+        confusion_rates(true, true)
+    confusion_rates([0] * 11 + [1] * 10, true)  # custom and rarity agree
     assert misclassification_cost(true, [1] * 21, cost={0: 5, 1: 1}, normalize=False) == 50
     assert g_mean_score(true, true) == 1
 
@@ -106,7 +109,9 @@ def test_close_classes_warn_only_where_the_positive_class_matters():
 def test_scorer_with_routed_row_costs():
     y = np.array(["DIE", "DIE", "DIE", "LIVE", "DIE", "LIVE", "LIVE", "LIVE"])
     with config_context(enable_metadata_routing=True):
-        scorer = make_scorer(misclassification_cost, greater_is_better=False, pos_label="DIE")
+        scorer = make_scorer(
+            misclassification_cost, greater_is_better=False, pos_label="DIE", fp_cost=1
+        )
         scores = cross_val_score(
             DummyClassifier(strategy="constant", constant="LIVE"),
             np.zeros((8, 1)),
@@ -125,7 +130,7 @@ def test_scorer_with_routed_row_costs():
         ({"cost": 5, "fn_cost": 5}, "not both"),
         ({"fp_cost": np.inf}, "fp_cost.*finite"),
         ({"fn_cost": 0, "fp_cost": 0}, "zero in every row"),
-        ({"fn_cost": [1, 2]}, "fn_cost.*one value per row"),
+        ({"fn_cost": [1, 2], "fp_cost": 1}, "fn_cost.*one value per row"),
         ({"pos_label": "dead"}, "'dead'"),
         ({"labels": ["DIE"]}, "labels must list"),
         ({"y_pred": [0] * 10}, "y_pred has"),
@@ -139,7 +144,7 @@ def test_bad_arguments(options, message):
 
 
 def test_hull_of_one_decision():
-    hull = roc_convex_hull(TRUE, np.array(PRED) == "DIE")
+    hull = roc_convex_hull(TRUE, np.array(PRED) == "DIE", pos_label="DIE")
     assert hull.fpr == pytest.approx([0, 2 / 7, 1])
     assert hull.tpr == pytest.approx([0, 2 / 3, 1])
     assert hull.auc == pytest.approx((2 / 3 + 5 / 7) / 2)
@@ -179,8 +184,10 @@ def test_hull_and_curve_match_trying_every_threshold(seed):
 def test_scores_of_the_wrong_class():
     live = np.linspace(0, 1, 10)
     assert roc_convex_hull(TRUE, np.column_stack([1 - live, live])).auc == 1
-    with pytest.warns(UserWarning, match="lower for the positive class 'DIE'"):
+    with pytest.raises(ValueError, match="lower for the rarer class, 'DIE'"):
         roc_convex_hull(TRUE, live)
+    with pytest.warns(UserWarning, match="lower for the positive class 'DIE'"):
+        roc_convex_hull(TRUE, live, pos_label="DIE")
 
 
 @pytest.mark.parametrize(
@@ -209,15 +216,15 @@ def test_bad_scores(y, score, message):
         (cost_curve, "fn_cost"),
     ],
 )
-def test_an_index_in_another_order_is_pointed_out(metric, name):
+def test_an_index_in_another_order_is_refused(metric, name):
     is_ranked = metric in (roc_convex_hull, cost_curve)
     given = {"y_score": np.arange(10.0, 0, -1)} if is_ranked else {"y_pred": PRED}
     given[name] = pd.Series(given.get(name, np.arange(1.0, 11)))
-    aligned = metric(pd.Series(TRUE), **given)
-    with pytest.warns(UserWarning, match=f"y_true and {name} have the same index") as caught:
-        by_position = metric(pd.Series(TRUE, index=range(9, -1, -1)), **given)
-    assert caught[0].filename == __file__
-    assert repr(by_position) == repr(aligned)
+    if name.endswith("_cost"):
+        given = {"fn_cost": 1, "fp_cost": 1} | given
+    metric(pd.Series(TRUE), **given)
+    with pytest.raises(ValueError, match=f"y_true and {name} have the same index"):
+        metric(pd.Series(TRUE, index=range(9, -1, -1)), **given)
 
 
 def test_two_models_side_by_side_are_not_taken_for_probabilities():

@@ -1,9 +1,11 @@
 """min_recall and max_false_alarm_rate, by simulation and against the reference."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 import pytest
+from csboost.reference import policy as ref_policy
 from given_scores import FROZEN, FirstColumn, calibrated
 from numpy.testing import assert_array_equal
 from scipy.special import ndtr
@@ -150,3 +152,110 @@ def test_weights_must_be_equal_within_the_promised_class():
     assert threshold == policy.fit(X[kept], y[kept]).threshold_
     with pytest.raises(ValueError, match="sample_weight must be equal"):
         policy.fit(X, y, 1 + X[:, 0])
+
+
+@pytest.mark.parametrize("digits", [1, 15], ids=["ties", "distinct"])
+@pytest.mark.parametrize("precision", [0.2, 0.3, 0.4])
+def test_the_threshold_for_a_precision_is_the_references(precision, digits):
+    rows, labels = X[:700].round(digits), y[:700]
+    policy = PolicyClassifier(FROZEN, min_precision=precision).fit(rows, labels)
+    lowest = ref_policy.precision_threshold(rows[:, 0].tolist(), labels.tolist(), precision, 0.95)
+    assert_array_equal(policy.predict(rows), rows[:, 0] >= lowest)
+    assert_array_equal(policy.select(rows), rows[:, 0] >= lowest)
+    assert policy.expected_flag_rate_ == (rows[:, 0] >= lowest).mean()
+
+
+RISKS = {
+    "rising": lambda score: score**2,
+    "the top is worthless": lambda score: np.where(
+        score > 0.97, 0, np.where(score > 0.6, 0.9, 0.1)
+    ),
+    "a dip": lambda score: np.where(
+        score > 0.9, 0.95, np.where(score > 0.7, 0.35, 0.75 * score**0.3)
+    ),
+    "never enough": lambda score: 0.59 + 0 * score,
+}
+
+
+@pytest.mark.parametrize("name", RISKS)
+def test_a_precision_fails_no_more_often_than_its_confidence_allows(name):
+    rng, falling = np.random.default_rng(0), np.linspace(1, 0, 10_001)
+    true_precision = np.cumsum(RISKS[name](falling)) / np.arange(1, 10_002)
+    policy = PolicyClassifier(FROZEN, min_precision=0.6, confidence=0.9, pos_label=1)
+    delivered = []
+    for _ in range(N_TRIALS):
+        scores = rng.random((800, 1))
+        with suppress(ValueError):
+            policy.fit(scores, (rng.random(800) < RISKS[name](scores[:, 0])) * 1)
+            delivered.append(np.interp(-policy.threshold_, -falling, true_precision))
+    assert np.sum(np.array(delivered) < 0.6) <= MOST_FAILURES
+    if name != "never enough":
+        assert len(delivered) > 0.9 * N_TRIALS
+    if name == "rising":
+        assert np.mean(delivered) < 0.66
+
+
+def test_a_precision_holds_for_new_groups():
+    rng, groups = np.random.default_rng(0), np.arange(200).repeat(10)
+    policy = PolicyClassifier(FROZEN, min_precision=0.7, confidence=0.9, pos_label=1)
+    failures = {"groups": 0, "ignored": 0}
+    for _ in range(200):
+        scores = rng.random(200)
+        rows, labels = scores[groups, np.newaxis], (rng.random(200) < scores)[groups] * 1
+        for name, given in (("groups", groups), ("ignored", None)):
+            with suppress(ValueError):
+                failures[name] += (1 + policy.fit(rows, labels, groups=given).threshold_) / 2 < 0.7
+    assert failures["groups"] <= binom.isf(1e-3, 200, 0.1) < failures["ignored"]
+
+
+def test_a_precision_is_for_the_rows_that_the_weights_stand_for():
+    rows, labels = calibrated(20_000)
+    kept = (labels == 1) | (np.arange(len(labels)) % 2 == 0)
+    policy = PolicyClassifier(FROZEN, min_precision=0.45, pos_label=1)
+    policy.fit(rows[kept], labels[kept], 2.0 - labels[kept])
+    assert 0.45 < rows[policy.select(rows)].mean() < 0.49
+
+
+def test_a_precision_out_of_reach_is_an_error_that_offers_one():
+    def fit(precision, **others):
+        PolicyClassifier(FROZEN, min_precision=precision, **others).fit(X, y)
+
+    for others in ({}, {"min_recall": 0.6}):
+        with pytest.raises(ValueError, match=r"No threshold shows min_precision=0\.9") as caught:
+            fit(0.9, **others)
+        offer = float(re.findall(r"=([\d.]+) could be promised", str(caught.value))[0])
+        fit(offer, **others)
+        with pytest.raises(ValueError, match="No threshold shows"):
+            fit(offer + 0.01, **others)
+
+
+def test_costs_and_a_capacity_decide_within_a_precision():
+    def flagged(**arguments):
+        rows = np.c_[X, np.arange(len(X)) % 10]
+        return PolicyClassifier(FROZEN, **arguments).fit(rows, y).predict(rows)
+
+    assert_array_equal(flagged(min_precision=0.3, fn_cost=2), X[:, 0] > 1 / 3)
+    assert y[flagged(min_precision=0.4, fn_cost=99) == 1].mean() > 0.4
+    assert flagged(min_precision=0.3, capacity=20, per=1).sum() == 200
+
+
+@pytest.mark.parametrize(
+    "limit", [{"min_recall": 0.9}, {"fn_cost": 4}, {"capacity": 30, "per": 1}], ids=str
+)
+def test_a_policy_says_what_share_of_the_rows_it_will_flag(limit):
+    (rows, labels), days = calibrated(20_000), np.arange(20_000) % 100
+    policy = PolicyClassifier(FirstColumn(), **limit).fit(np.c_[rows, days], labels)
+    flags = policy.predict(np.c_[calibrated(20_000, 1)[0], days])
+    assert policy.expected_flag_rate_ == pytest.approx(flags.mean(), abs=0.025)
+
+
+def test_a_promise_holds_for_new_customers_where_no_groups_are_given():
+    def customers(n, n_each, seed):
+        rng, customer = np.random.default_rng(seed), np.arange(n).repeat(n_each)
+        traits = rng.normal(size=(n, 4))
+        is_bad = rng.random(n) < ndtr(0.7 * traits[:, 0] - 0.6)
+        return rng.normal(traits[customer], 0.01), is_bad[customer]
+
+    policy = PolicyClassifier(min_recall=0.8).fit(*customers(400, 10, 0))
+    new, is_bad = customers(4000, 1, 1)
+    assert policy.predict(new)[is_bad].mean() > 0.8

@@ -38,7 +38,6 @@ def test_scikit_learn_checks(estimator):
     estimator_checks.check_estimator(
         estimator, expected_failed_checks=expected_failures(estimator), on_skip=None
     )
-    estimator_checks.check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 
 
 @pytest.mark.parametrize(
