@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from time import process_time
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.frozen import FrozenEstimator
 
-from csboost import CostBoostClassifier, PolicyClassifier, column
+from csboost import ActionPolicy, CostBoostClassifier, PolicyClassifier, column
 from csboost.inspection import explain
 
 
@@ -32,19 +33,41 @@ def seconds(work: Callable[..., Any], *arguments: Any, **keywords: Any) -> float
     return min(times)
 
 
+def policies(model: CostBoostClassifier, n_rows: int) -> dict[str, Any]:
+    """Each capacity grows with the rows, and binds."""
+    frozen, amount = FrozenEstimator(model), column("amount")
+    flags = partial(PolicyClassifier, frozen, per="when")
+    costs = {"fn_cost": amount, "fp_cost": 5, "tp_cost": 5}
+    actions = {
+        "pass": {False: 0, True: amount},
+        "text": {False: 1, True: 1 + 0.5 * amount},
+        "phone": 5,
+        "block": {False: 0.3 * amount, True: 0},
+    }
+    choices = partial(ActionPolicy, frozen, actions=actions)
+    in_all = {"text": 0.05 * n_rows, "phone": 0.02 * n_rows}
+    daily = {action: capacity / 365 for action, capacity in in_all.items()}
+    effort = {"phone": 0.5 + 0.005 * amount}
+    return {
+        "flags, with costs": flags(**costs, capacity=daily["phone"]),
+        "flags, with no costs": flags(capacity=daily["phone"]),
+        "flags, under a budget": flags(**costs, capacity=250 * daily["phone"], effort=amount),
+        "four actions, 365 days": choices(capacity=daily, per="when"),
+        "four actions, one period": choices(capacity=in_all),
+        "four actions, unequal efforts, 365 days": choices(
+            capacity=daily, effort=effort, per="when"
+        ),
+        "four actions, unequal efforts, one period": choices(capacity=in_all, effort=effort),
+    }
+
+
 def time_select(model: CostBoostClassifier, n_rows: int) -> None:
     X, y = transactions(n_rows, 1)
-    base = seconds(model.predict_proba, X.drop(columns="when"))
-    print(f"predict_proba on {n_rows:,} rows: {base:.2f} s")
-    costs = {"fn_cost": column("amount"), "fp_cost": 5, "tp_cost": 5}
-    jobs: dict[str, dict[str, Any]] = {
-        "ten a day, with costs": costs | {"capacity": 10, "per": "when"},
-        "ten a day, with no costs": {"capacity": 10, "per": "when"},
-        "a daily budget": costs | {"capacity": 5000, "effort": column("amount"), "per": "when"},
-    }
-    for name, arguments in jobs.items():
-        policy = PolicyClassifier(FrozenEstimator(model), **arguments).fit(X[:9999], y[:9999])
-        print(f"select, {name}: {seconds(policy.select, X) / base:.2f} times that")
+    base = seconds(model.predict_proba, X)
+    print(f"predict_proba on {n_rows:,} rows: {base:.2f} s. select, which includes it:")
+    for name, policy in policies(model, n_rows).items():
+        taken = seconds(policy.fit(X, y).select, X)
+        print(f"  {name}: {taken:.2f} s, {taken / base:.2f} times that")
 
 
 def time_shapley(model: CostBoostClassifier, X: pd.DataFrame, y: Any) -> None:
@@ -64,12 +87,13 @@ def time_shapley(model: CostBoostClassifier, X: pd.DataFrame, y: Any) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--rows", type=int, nargs="+", default=[250_000, 1_000_000])
     X, y = transactions(50_000, 0)
     X = X.drop(columns="when")
-    n_rows = parser.parse_args().rows
-    model = CostBoostClassifier().fit(X, y)
-    time_select(model, n_rows)
+    sizes = parser.parse_args().rows
+    model = CostBoostClassifier(n_jobs=1).fit(X, y)
+    for n_rows in sizes:
+        time_select(model, n_rows)
     time_shapley(model, X, y)
 
 

@@ -14,7 +14,6 @@ from csboost._policy.fitting import Scorer
 from csboost._policy.rows import Rows
 from csboost._utils.wrappers import nested, unwrap
 
-
 # What `recalibrate`, `fit` and a new `prevalence` change in the CostBoost models of an estimator.
 Calibration = tuple[list[bytes], float | None]
 

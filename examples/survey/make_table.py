@@ -51,8 +51,8 @@ SECTIONS: dict[str, dict[str, Any]] = {
         **ripper.METHODS,
     },
     "Ensembles": {
-        "MetaCost": survey.MetaCostClassifier(cost=COST, decide="predict"),
-        "Costing": survey.CostingClassifier(cost=COST, decide="predict"),
+        "MetaCost": survey.MetaCostClassifier(cost=COST),
+        "Costing": survey.CostingClassifier(cost=COST),
         "Partition ensemble": survey.PartitionEnsembleClassifier(),
         "Mixture of experts": survey.MixtureOfExpertsClassifier(),
         **ensembles.METHODS,
@@ -68,7 +68,7 @@ SECTIONS: dict[str, dict[str, Any]] = {
         "SMOTEBoost": csboost.SMOTEBoostClassifier(),
         "DataBoost-IM": csboost.DataBoostIMClassifier(),
         "RealBoost": csboost.RealBoostClassifier(),
-        "CostBoost": csboost.CostBoostClassifier(cost=COST, decide="predict"),
+        "CostBoost": csboost.CostBoostClassifier(cost=COST),
     },
 }
 

@@ -103,9 +103,8 @@ def test_row_costs_pass_through_a_pipeline(model, routing):
     amounts = np.linspace(0.1, 30, len(X))
     with sklearn.config_context(enable_metadata_routing=routing):
         pipeline = make_pipeline(FunctionTransformer(), CostBoostClassifier()).fit(X, LABELS)
-        assert_array_equal(
-            pipeline.predict(X, fn_cost=amounts), model.predict(X, fn_cost=amounts), fp_cost=1
-        )
+        costs = {"fn_cost": amounts, "fp_cost": 1}
+        assert_array_equal(pipeline.predict(X, **costs), model.predict(X, **costs))
 
 
 def test_pos_label_says_whose_miss_the_ratio_prices(risk):
