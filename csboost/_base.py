@@ -103,6 +103,18 @@ def tree_model_of(estimator: Any) -> TreeModel | None:
     return estimator._model_in_use()
 
 
+def trees_of(estimator: Any) -> TreeModel:
+    """`tree_model_of` an estimator that is known to have them."""
+    trees = tree_model_of(estimator)
+    assert trees is not None
+    return trees
+
+
+def read_rows(estimator: TableClassifier, X: Any) -> Table:
+    """X as the estimator's own predicting methods read it."""
+    return estimator._read(X)
+
+
 def is_estimator(estimator: Any) -> bool:
     return hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
 

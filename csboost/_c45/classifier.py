@@ -233,3 +233,8 @@ def _count_features(max_features: Any, n_features: int) -> int | None:
         rule = check_option("max_features", max_features, ("sqrt", "log2"))
         return max(int(math.sqrt(n_features) if rule == "sqrt" else math.log2(n_features)), 1)
     return max(int(check_real("max_features", max_features, 1) * n_features), 1)
+
+
+def settings_of_tree(tree: C45Classifier) -> Settings:
+    """Its checked parameters, before the number of columns is known."""
+    return tree._settings(1)

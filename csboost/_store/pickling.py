@@ -85,7 +85,8 @@ class Storable:
 
 
 def _upgrade_vars(estimator: Any) -> None:
-    kind, attributes = type(estimator), vars(estimator)
+    kind: type = type(estimator)
+    attributes = vars(estimator)
     if public_base(kind) is not kind:
         if state := upgrade_vars(attributes):
             attributes.update(unpack(kind, attributes, state))

@@ -89,7 +89,7 @@ class Sample:
         margins = self._margins(deviations, self.weights, unseen)
         row_variance = float(self.weights @ deviations**2)
         for codes in self._clusters:
-            sums = np.bincount(codes, self.weights * deviations)
+            sums = np.bincount(codes, self.weights * deviations).astype(np.float64)
             design_effect = max(float(sums @ sums) / (row_variance or 1), 1)
             margins = np.maximum(
                 margins, self._margins(sums, np.ones(len(sums)), design_effect * unseen)

@@ -24,6 +24,7 @@ from csboost._adaboost.real import (
     for_confidences,
     tree_confidences,
 )
+from csboost._adaboost.remote import checked_rule, start_distribution
 from csboost._adaboost.rules import Rule
 from csboost._c45.classifier import TreeFactory, TreeLearner
 from csboost._c45.growing import FromHistograms
@@ -204,7 +205,7 @@ class WorkerRows:
         self, booster: Booster, summary: ClassSummary, costs: Costs, positive: int
     ) -> _Reduced:
         """Costs by row come as the least of all, since a rule may measure the others by it."""
-        rule, y, own = booster._rule(), self._rows.y.astype(np.int32), self._rows.costs
+        rule, y, own = checked_rule(booster), self._rows.y.astype(np.int32), self._rows.costs
         if own is None:
             effective_costs = rule.adjust_costs(costs)
         else:
@@ -218,8 +219,8 @@ class WorkerRows:
         log_total = np.log(total) if (total := start.sum()) else -np.inf
         if not total:
             start += 1  # any will do for a share of 0
-        self.distribution = booster._distribution(
-            start, summary, y, effective_costs, positive, self._pool
+        self.distribution = start_distribution(
+            booster, start, summary, y, effective_costs, positive, self._pool
         )
         return self._log_sums(log_total)
 

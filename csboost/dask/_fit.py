@@ -7,12 +7,13 @@ from dask import delayed
 from dask.distributed import Client, get_client
 from sklearn.base import clone
 
+from csboost._adaboost import remote as remote_booster
 from csboost._adaboost.base import Booster, CostSensitiveBooster
 from csboost._adaboost.synthesis.boosters import DataBoostIMClassifier, SMOTEBoostClassifier
 from csboost._base import is_own_learner
-from csboost._c45.classifier import C45Classifier
+from csboost._c45.classifier import C45Classifier, settings_of_tree
+from csboost._costboost import remote as remote_costboost
 from csboost._costboost.classifier import CostBoostClassifier
-from csboost._data.table import read_table
 from csboost._tree.binning import MAX_BINS
 from csboost._utils.params import count_threads
 from csboost._utils.warnings import collected, warn
@@ -83,10 +84,12 @@ def fit(
         with ActorPool(tasks, parts, summary, n_jobs) as actors, actors.client_threads() as pool:
             if isinstance(model, CostBoostClassifier):
                 source, has_costs = ClusterTable(actors), model.cost is not None
-                model._fit_source(source, summary, summary.schema, summary.names, pool)
+                remote_costboost.fit_source(
+                    model, source, summary, summary.schema, summary.names, pool
+                )
             else:
                 rows = BoosterRows(actors, summary, pool, sample_cost is not None)
-                has_costs = model._fit_source(rows)
+                has_costs = remote_booster.fit_source(model, rows)
         if has_costs:
             advice = delayed(_advice)(delayed(model, traverse=False), sample)
             for message in tasks.compute([advice])[0]:
@@ -97,9 +100,9 @@ def fit(
 def _advice(model: Any, sample: Any) -> list[str]:
     with collected() as messages:
         if isinstance(model, CostBoostClassifier):
-            model._warn_if_constant(model._encode(sample))
+            remote_costboost.warn_if_constant(model, sample)
         else:
-            model._warn_if_constant(read_table(sample), None)
+            remote_booster.warn_if_constant(model, sample)
     return messages
 
 
@@ -125,11 +128,11 @@ def _check_estimator(estimator: Any, given: Collection[str]) -> tuple[Any, int |
         raise ValueError(f"{name} takes no sample_cost. {remedy}")
     count_threads(estimator.n_jobs)
     if isinstance(estimator, CostBoostClassifier):
-        estimator._check_parameters()
+        remote_costboost.check_parameters(estimator)
         return estimator.categorical_features, None
     if extra := [one for one in ("groups", "time") if one in given]:
         raise ValueError(f"{name} holds out no rows, so it takes no {extra[0]}. CostBoost does.")
-    estimator._checked_rule(2)
+    remote_booster.checked_rule(estimator)
     max_bins = _check_tree(estimator.estimator)
     return estimator.estimator.categorical_features, max_bins
 
@@ -142,7 +145,7 @@ def _check_tree(tree: Any) -> int:
             f"got {tree!r}. Set estimator={_A_TREE}, for example."
         )
     count_threads(tree.n_jobs)
-    settings = tree._settings(1)
+    settings = settings_of_tree(tree)
     faults = {
         "max_bins (255 is the finest)": settings.max_bins is None,
         "max_depth": settings.max_depth is None,

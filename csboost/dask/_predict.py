@@ -13,7 +13,7 @@ from dask.dataframe.utils import make_meta
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from csboost._base import TableClassifier
+from csboost._base import TableClassifier, read_rows
 from csboost._costs.forms import OUTCOME_COSTS
 from csboost._policy.base import Policy
 from csboost._policy.queries import actions_of, decider_of, inputs_of, row_rule_of
@@ -132,7 +132,7 @@ def _check_columns(model: Any, example: Any) -> None:
     if isinstance(model, Policy):
         _check_columns(model.estimator_, inputs_of(model, example))
     elif isinstance(model, TableClassifier):
-        model._read(example)
+        read_rows(model, example)
 
 
 def _beside(X: Any, name: str, values: Any) -> Any:

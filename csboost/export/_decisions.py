@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from csboost._base import trees_of
 from csboost._costboost.adjusting import log_weights_of
+from csboost._costboost.predictor import costs_of
 from csboost._costs.decision import bayes_threshold, regrets
 from csboost._model import Link
 from csboost.export._graph import Graph, Pass, Tensor, integers
@@ -17,7 +19,7 @@ def of_tree(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tensor]:
 
 def of_booster(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tensor]:
     op, n_classes = graph.op, len(model.classes_)
-    scaled = op("Mul", scores, 2 / max(model._model.max_score, 1e-300))
+    scaled = op("Mul", scores, 2 / max(trees_of(model).max_score, 1e-300))
     # Rounding must not make a tie of a win.
     if n_classes == 2:
         wins, second = op("Greater", scores, 0.0), _expit(graph, scaled)
@@ -32,7 +34,7 @@ def of_booster(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tensor
 
 
 def of_costboost(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tensor]:
-    op, matrix, trees = graph.op, model._cost_matrix(), model._model_in_use()
+    op, matrix, trees = graph.op, costs_of(model, None, 0).matrix, trees_of(model)
     log_odds = op("Add", scores, trees.intercept)
     if len(matrix) > 2:
         if trees.link is Link.ONE_VS_REST:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from csboost._base import tree_model_of
+from csboost._base import read_rows, tree_model_of
 from csboost._data.categories import UNKNOWN, CodeBook
 from csboost._data.names import fitted_names
 from csboost._data.schema import ColumnKind, Schema
@@ -50,7 +50,7 @@ def feed(wrapped: Any, X: Any) -> dict[str, NDArray[Any]]:
         )
     schema, names = trees.schema, fitted_names(model)
     # Through the model's own encoding, so that each cell is read just as `predict` reads it.
-    table = model._read(X)
+    table = read_rows(model, X)
     encoded: Any = schema.encode(table, unseen=UNKNOWN)
     cells = encoded.toarray() if issparse(encoded) else encoded
     columns = []

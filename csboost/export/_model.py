@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from onnx import ModelProto, helper
 from onnx.checker import MAXIMUM_PROTOBUF
 
-from csboost._base import TreeClassifier
+from csboost._base import TreeClassifier, tree_model_of
 from csboost._data.names import fitted_names
 from csboost._model import Link, TreeModel
 from csboost._policy.base import Policy
@@ -60,7 +60,7 @@ def _assemble(model: Any, policy: Policy[Any] | None) -> ModelProto:
     inputs = features = declare_inputs(model, schema)
     names = fitted_names(model)
     if policy is not None:
-        is_matrix = getattr(model, "feature_names_in_", model._column_labels) is None
+        is_matrix = names is None
         own = _policy.PolicyInputs(policy, features, is_matrix)
         inputs = own.declared
     inputs = declare_words(inputs, trees, names)
@@ -101,12 +101,12 @@ def _trees_of(model: Any) -> TreeModel:
             "CostBoostClassifier, whose trees it can write exactly."
         )
     _refuse_own_methods(model)
-    if model._model is None:
+    if (trees := tree_model_of(model)) is None:
         raise TypeError(
             f"to_onnx cannot export a booster of {type(model.estimators_[0]).__name__}; its base "
             "estimator must be a C45Classifier."
         )
-    return model._model_in_use()
+    return trees
 
 
 def _refuse_own_methods(model: Any) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 from scipy.special import expit
 
-from csboost._base import tree_model_of
+from csboost._base import read_rows, tree_model_of, trees_of
 from csboost._c45.classifier import C45Classifier
 from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.adjusting import log_weights_of
@@ -69,11 +69,11 @@ def explain(
     wrapped, rows, X = model, X, queries.features_of(model, X)
     policy = queries.decider_of(wrapped) if queries.is_policy(wrapped) else None
     model, transformers = queries.estimator_of(wrapped)
-    trees = _trees_of(model)
+    trees = _explainable_trees(model)
     method = _choose_method(method, model, trees)
     scale = LOG_ODDS if trees.link is Link.ONE_VS_REST else trees.link.value
     names = column_names(model, transformers, feature_names)
-    table = model._read(X)
+    table = read_rows(model, X)
     encoded, classes = trees.encode(table), model.classes_
     costs = (cost, fn_cost, fp_cost, tp_cost, tn_cost)
     if any(given is not None for given in costs) and (policy or scale != LOG_ODDS):
@@ -122,7 +122,7 @@ def explain(
     return found if label is None else found.toward(label)
 
 
-def _trees_of(model: Any) -> TreeModel:
+def _explainable_trees(model: Any) -> TreeModel:
     if (trees := tree_model_of(model)) is None:
         members = getattr(model, "estimators_", None)
         of = f" of {type(members[0]).__name__}" if isinstance(members, list) else ""
@@ -150,7 +150,8 @@ def _pos_label(model: Any) -> Any:
     if not isinstance(model, C45Classifier):
         return model.pos_label_
     classes = model.classes_
-    return classes.tolist()[positive_index(classes, model._tree.class_weights[0], None)]
+    (tree,) = trees_of(model).ensemble.trees
+    return classes.tolist()[positive_index(classes, tree.class_weights[0], None)]
 
 
 def _uncoded(trees: TreeModel, encoded: Any) -> dict[int, NDArray[np.bool_]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from csboost._base import trees_of
 from csboost._c45.classifier import C45Classifier
 from csboost._core.predict import most_likely
 from csboost._utils.params import check_integer
@@ -97,7 +98,7 @@ def _walk(
         check_integer("max_depth", max_depth, 1)
     names = list(map(one_line, column_names(model, transformers, feature_names)))
     labels = list(map(one_line, model.classes_.tolist()))
-    tree = model._tree
+    (tree,), schema = trees_of(model).ensemble.trees, trees_of(model).schema
     predictions, first_child = most_likely(tree.proba).tolist(), tree.first_child.tolist()
     totals = tree.class_weights.sum(axis=1).tolist()
 
@@ -119,7 +120,7 @@ def _walk(
             continue
         yield _Step(parent, depth, condition, names[feature], prediction, summary)
         children = range(first_child[node], first_child[node] + tree.n_children[node])
-        column = model._model.schema.columns[feature]
+        column = schema.columns[feature]
         categories = column.categories
         if not categories:
             cut = (column.text if column.kind.is_temporal else number_text)(tree.threshold[node])

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from csboost._data.categories import distinct_values
 from csboost._data.clock import time_text, wall_clock
 from csboost._data.column import Column
+from csboost._data.names import fitted_names
 
 _WRITTEN_DIGITS = 12
 
@@ -21,9 +22,7 @@ def column_names(model: Any, transformers: list[Any], given: Iterable[Any] | Non
         if len(names) != size:
             raise ValueError(f"feature_names has {len(names)} names for {size} columns.")
         return list(map(str, names))
-    if hasattr(model, "feature_names_in_"):
-        return model.feature_names_in_.tolist()
-    labels = getattr(model, "_column_labels", None)
+    labels = fitted_names(model)
     if labels is not None and labels != tuple(map(str, range(size))):
         return list(labels)
     found = None

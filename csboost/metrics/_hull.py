@@ -90,7 +90,7 @@ class RocHull:
         values = (float(column[at]) for column in (self.thresholds, self.fpr, self.tpr, expected))
         return OperatingPoint(self.models[at], *values)
 
-    def _probability_cost(self, cost: Any) -> float:
+    def probability_cost(self, cost: Any) -> float:
         """Where these costs lie on the x axis of a cost curve."""
         (hit, miss), (alarm, calm) = self._stakes(cost, None)
         missed, alarmed = max(miss - hit, 0), max(alarm - calm, 0)

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from copy import deepcopy
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -13,12 +12,8 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from csboost._adaboost.base import Booster, CostSensitiveBooster
-from csboost._adaboost.local import LocalRows, prepare
+from csboost._adaboost import cost_path
 from csboost._costboost.classifier import CostBoostClassifier
-from csboost._data.table import read_table
-from csboost._data.training import read_training_set
-from csboost._learner import Learner, RowWeights
 from csboost._utils.indexing import rows_of
 from csboost._utils.warnings import Advice, collected, warn
 from csboost.model_selection._scoring import MeasureScorer
@@ -48,8 +43,7 @@ class Trials:
     def prepares_once(self) -> bool:
         """Whether the boosters of one fold can share a learner."""
         return (
-            type(self.estimator).fit is CostSensitiveBooster.fit
-            and type(self.estimator)._fit is Booster._fit
+            cost_path.has_cost_path(self.estimator)
             and self.param_name == "cost"
             and set(self.fit_arguments) <= {"sample_weight"}
         )
@@ -82,20 +76,11 @@ class Trials:
     def _scoring(
         self, X: Any, y: NDArray[Any], arguments: dict[str, Any]
     ) -> Callable[[Any], float]:
-        scorer, has_our_predict = self.scorer, type(self.estimator).predict is Booster.predict
-        if not (isinstance(scorer, MeasureScorer) and self.prepares_once and has_our_predict):
+        scorer = self.scorer
+        if not (isinstance(scorer, MeasureScorer) and self.prepares_once):
             return lambda model: scorer(model, X, y, **arguments)
-        table = read_table(X)  # its columns are the training rows' own, and need no check
-        encode = cache(lambda schema: schema.encode(table))  # the fold's models share one
-
-        def score(model: Booster) -> float:
-            if (trees := model._model) is None:
-                scores = model._scores(table)
-            else:
-                scores = trees.scores(encode(trees.schema), model._n_threads())
-            return scorer.of_labels(y, model._labels(scores), **arguments)
-
-        return score
+        predict = cost_path.predictor(self.estimator, X)
+        return lambda model: scorer.of_labels(y, predict(model), **arguments)
 
     @contextmanager
     def _fitter(
@@ -108,46 +93,8 @@ class Trials:
         if not self.prepares_once:
             yield partial(self.fit, X, y, arguments)
             return
-        data = read_training_set(X, y, arguments.get("sample_weight"))
-        with prepare(self.estimator, data) as (learner, pool):
-            first_round = _FirstRound()
-            is_plain = type(self.estimator)._learner is Booster._learner
-
-            def fit(cost: Any) -> Any:
-                model = deepcopy(self.estimator)  # a RandomState must start afresh
-                model.cost = cost
-                used = _Replay(learner, first_round) if is_plain else learner
-                model._fit_source(LocalRows(data, prepared=(used, pool)))
-                return model
-
+        with cost_path.fitter(self.estimator, X, y, arguments.get("sample_weight")) as fit:
             yield fit
-
-
-class _FirstRound:
-    weights: NDArray[np.float64] | None = None
-    model: Any
-    classes: NDArray[np.int32]
-
-
-class _Replay:
-    """One booster's learner, which takes over the last one's first round if it starts alike."""
-
-    def __init__(self, learner: Learner, first: _FirstRound) -> None:
-        self._learner, self._first, self._n_rounds = learner, first, 0
-
-    def fit(self, weights: RowWeights, seed: int) -> Any:
-        self._n_rounds += 1
-        if self._n_rounds > 1:
-            return self._learner.fit(weights, seed)
-        first = self._first
-        if first.weights is None or not np.array_equal(first.weights, weights.values):
-            first.weights = weights.values.copy()
-            first.model = self._learner.fit(weights, seed)
-            first.classes = self._learner.classify().copy()
-        return first.model
-
-    def classify(self) -> NDArray[np.int32]:
-        return self._learner.classify() if self._n_rounds > 1 else self._first.classes.copy()
 
 
 @contextmanager

@@ -50,8 +50,7 @@ class BacktestDisplay(Display):
         cumulative : bool, default=False
             Draw the running total, of money or of cases flagged.
         """
-        if measure is None:
-            measure = "money_saved" if "money_saved" in self.result.measures else "recall"
+        measure = measure or self.result.default_measure
         if cumulative and measure not in ("money_saved", "cost", "flagged"):
             raise ValueError(f"{measure!r} is a rate, so it has no running total.")
         self.lines_ = draw_periods(self._axes(ax), self.result, measure, cumulative)

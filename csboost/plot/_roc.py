@@ -196,7 +196,7 @@ class CostCurveDisplay(_ScoresDisplay):
         )
 
     def _point(self, fpr: float, tpr: float, cost: Any) -> tuple[float, float]:
-        x = self.hull._probability_cost(cost)
+        x = self.hull.probability_cost(cost)
         return x, fpr * (1 - x) + (1 - tpr) * x
 
 

@@ -10,7 +10,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.utils.validation import has_fit_parameter
 
 from csboost._adaboost.foreign import class_numbers, seeded_clone
-from csboost._base import is_estimator
+from csboost._base import is_estimator, trees_of
 from csboost._c45.classifier import C45Classifier, TreeFactory
 from csboost._core.predict import most_likely
 from csboost._core.thread_pool import ThreadPool
@@ -106,7 +106,7 @@ class MemberPredictions:
         rows: RowNumbers | None = None,
     ) -> "MemberPredictions":
         if _is_tree(models[0]):
-            return cls(models, models[0]._model.schema.encode(table, rows), classes)
+            return cls(models, trees_of(models[0]).schema.encode(table, rows), classes)
         return cls(models, take_rows(table, rows), classes)
 
     def votes(self) -> Iterator[NDArray[np.int32]]:
@@ -132,7 +132,7 @@ class MemberPredictions:
 
     def _probabilities(self, model: Any) -> Floats:
         if _is_tree(model):
-            return model._model.scores(self._X, count_threads(model.n_jobs))
+            return trees_of(model).scores(self._X, count_threads(model.n_jobs))
         if not hasattr(model, "predict_proba"):
             return np.eye(len(self._classes))[self._votes(model)]
         proba = np.zeros((self._X.shape[0], len(self._classes)))

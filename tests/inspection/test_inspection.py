@@ -243,7 +243,7 @@ def test_refusals():
     for call, error, message in [
         (lambda: explain(C45Classifier(), X), NotFittedError, "not fitted"),
         (lambda: explain(foreign, [[0]]), TypeError, "of DecisionTreeClassifier"),
-        (lambda: explain(tree, X[["heat", "skin"]]), ValueError, "feature names"),
+        (lambda: explain(tree, X[["heat"]]), ValueError, "skin"),
         (lambda: explain(tree, X, label="ill"), ValueError, "'ill' is not one of"),
         (lambda: explain(tree, X).reasons(16), ValueError, "one of the 16 rows"),
         (several.reasons, ValueError, "toward"),

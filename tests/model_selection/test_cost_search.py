@@ -17,7 +17,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import (
-    check_dataframe_column_names_consistency,
     parametrize_with_checks,
 )
 
@@ -345,5 +344,9 @@ def test_estimator_check(estimator, check):
     check(estimator)
 
 
-def test_column_names():
-    check_dataframe_column_names_consistency("CostSearchCV", CostSearchCV(small(), costs=FEW))
+def test_columns_are_matched_by_name():
+    X, y = numbers()
+    frame = pd.DataFrame(X).add_prefix("x")
+    search = CostSearchCV(small(), costs=FEW, cv=2).fit(frame, y)
+    assert search.feature_names_in_.tolist() == list(frame)
+    assert_array_equal(search.predict(frame.iloc[:, ::-1].assign(extra=1)), search.predict(frame))

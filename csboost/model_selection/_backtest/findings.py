@@ -35,6 +35,11 @@ class BacktestFindings:
         return [name for name in MEASURES if any(_has(one, name) for one in self._sums.values())]
 
     @property
+    def default_measure(self) -> str:
+        """The money saved, or the recall if there are no costs."""
+        return "money_saved" if "money_saved" in self.measures else "recall"
+
+    @property
     def overall(self) -> dict[str, dict[str, Estimate]]:
         """For each model and measure, its `(value, low, high)` over all the periods."""
         return {
@@ -113,7 +118,7 @@ class BacktestFindings:
 
     def _check_measure(self, measure: str | None) -> str:
         if measure is None:
-            return "money_saved" if "money_saved" in self.measures else "recall"
+            return self.default_measure
         if measure not in self.measures:
             hint = " Money needs costs." if measure in ("money_saved", "cost") else ""
             raise ValueError(f"measure must be one of {self.measures}; got {measure!r}.{hint}")

@@ -30,7 +30,7 @@ _MARKERS = "os^vDPX*<>"
 
 
 def build_page(found: BacktestFindings, title: str, currency: str | None) -> Page:
-    main = found._check_measure(None)
+    main = found.default_measure
     shown = [measure for measure in _SHOWN if measure in found.measures]
     blocks: list[Block] = [Text(sentence, "lead") for sentence in _verdicts(found, currency)]
     blocks += [Text(note, "alert") for note in _capacity_notes(found)]
@@ -98,7 +98,7 @@ def _scope(found: BacktestFindings) -> str:
 
 def _verdicts(found: BacktestFindings, currency: str | None) -> list[str]:
     """The best model against each of the others."""
-    measure = found._check_measure(None)
+    measure = found.default_measure
     totals = {name: figures[measure].value for name, figures in found.overall.items()}
     best, *others = sorted(totals, key=lambda name: -totals[name])
     sentences = []

@@ -74,8 +74,8 @@ class Schedule:
         else:
             start, stop = self.periods.starts[period], self.periods.stops[period]
             within = np.floor(_PARTS_OF_A_PERIOD * (time - start) / (stop - start))
-        within = np.unique(within, return_inverse=True)[1]
-        return np.unique(period * (within.max() + 1) + within, return_inverse=True)[1]
+        day = np.unique(within, return_inverse=True)[1]
+        return np.unique(period * (day.max() + 1) + day, return_inverse=True)[1]
 
 
 def _read_start(start: Any, is_dated: bool) -> float:
