@@ -10,6 +10,7 @@ from csboost._base import set_fitted
 from csboost._core.thread_pool import ThreadPool
 from csboost._costboost import storage
 from csboost._costboost.description import describe_training
+from csboost._costboost.features.base import FeatureMap
 from csboost._costboost.fitting import FitOptions, fit_model
 from csboost._costboost.predictor import CostBoostPredictor
 from csboost._costboost.sample import EncodedRows, read_texts
@@ -19,6 +20,7 @@ from csboost._costs.forms import cost_matrix
 from csboost._costs.positive import check_prevalence, positive_of_summary
 from csboost._data.alignment import check_aligned
 from csboost._data.groups_and_time import read_time, resolve_groups_and_time
+from csboost._data.names import fitted_names
 from csboost._data.schema import Schema, learn_schema
 from csboost._data.training import ClassSummary, read_training_set
 from csboost._store.checks import Stored
@@ -96,6 +98,10 @@ class CostBoostClassifier(CostBoostPredictor):
     pos_label_ : label
     feature_importances_ : ndarray of shape (n_features_in_,)
         Each column's share of the fall in held-out loss. Crossed columns share theirs equally.
+    interactions_ : list of str
+        What the model found in several columns together: relations between numbers, such as
+        "debt / income"; crossings, such as "shop & till"; and numbers that it compares with their
+        category's mean, such as "price within product".
     classes_ : ndarray of shape (n_classes,)
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -219,6 +225,16 @@ class CostBoostClassifier(CostBoostPredictor):
     def feature_importances_(self) -> Floats:
         self._check_fitted()
         return self._importances.copy()
+
+    @property
+    def interactions_(self) -> list[str]:
+        self._check_fitted()
+        given = fitted_names(self)
+        sources = self._model.schema.sources
+        names = [f"x{j}" if given is None else str(given[j]) for j in sources]
+        maps = [one.features for one in self._model.submodels]
+        encoders = [one for own in maps if isinstance(own, FeatureMap) for one in own.encoders]
+        return list(dict.fromkeys(filter(None, (one.describe(names) for one in encoders))))
 
     def _check_parameters(self) -> None:
         """Refuse what can be refused before a row is read."""

@@ -93,7 +93,9 @@ def fit_model(
     if sample.rows.groups is None and sample.rows.time is None:
         entities = find_entities(sample, schema, class_weights)
         identifiers = find_identifiers(sample, schema, class_weights, entities)
-    training = TableTraining(sample, schema, class_weights, options.monotonic, identifiers)
+    training = TableTraining(
+        sample, schema, class_weights, options.monotonic, identifiers, options.max_depth
+    )
     binner = Binner.fit(sample, schema, class_weights, find_numbers(training), entities)
     binned = table.bin(binner, n_classes)
     frequency = Frequency.of(binned, schema, options.monotonic, options.min_frequency)

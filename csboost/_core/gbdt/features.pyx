@@ -9,6 +9,7 @@ from libc.stdlib cimport free, realloc
 
 from ..common cimport Matrix, as_matrix, cell, count_blocks
 from ..thread_pool cimport ThreadPool
+from .types cimport relation
 
 cdef enum:
     BLOCK = 512
@@ -21,10 +22,6 @@ cdef enum StepKind:
 cdef enum:
     MONTH = 1
     DAY_OF_MONTH, WEEKDAY, TIME_OF_DAY
-
-# As `Operation` in _costboost/features/relations.py.
-cdef enum:
-    DIFFERENCE, RATIO, PRODUCT
 
 cdef struct Factor:
     Py_ssize_t column
@@ -77,18 +74,6 @@ cdef inline double calendar_part(double seconds, int32_t part) noexcept nogil:
     if part == MONTH:
         return (month + 2) % 12 + 1
     return of_year - (153 * month + 2) // 5 + 1
-
-
-cdef inline double relation(double left, double right, int32_t operation) noexcept nogil:
-    """A result that is not finite, as of a division by zero, is missing."""
-    cdef double value
-    if operation == DIFFERENCE:
-        value = left - right
-    elif operation == RATIO:
-        value = left / right
-    else:
-        value = left * right
-    return value + 0 * value
 
 
 cdef inline uint64_t slot_of(int64_t key, int32_t shift) noexcept nogil:

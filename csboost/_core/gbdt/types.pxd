@@ -22,6 +22,10 @@ cdef extern from "gbdt/loops.h" nogil:
         int64_t gradient  # of minus the loss
         int64_t hessian
 
+# As `Operation` in _costboost/features/relation_search.py.
+cdef enum:
+    DIFFERENCE, RATIO, PRODUCT
+
 cdef enum:
     N_CUTS = 32  # that one tree may try in a feature
 
@@ -46,3 +50,15 @@ cdef inline int32_t last_bin_of(int32_t cell, int32_t n_bins, int32_t offset) no
 cdef inline double uniform(uint64_t seed, uint64_t stream) noexcept nogil:
     """A number in [0, 1) that depends on its arguments alone, and not on the order of calls."""
     return <int64_t>(scramble(seed + stream * 0xD1B54A32D192ED03ULL) >> 11) * 2.0 ** -53
+
+
+cdef inline double relation(double left, double right, int32_t operation) noexcept nogil:
+    """A result that is not finite, as of a division by zero, is missing."""
+    cdef double value
+    if operation == DIFFERENCE:
+        value = left - right
+    elif operation == RATIO:
+        value = left / right
+    else:
+        value = left * right
+    return value + 0 * value

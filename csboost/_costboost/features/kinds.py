@@ -11,10 +11,11 @@ from csboost._costboost.features.crossings import Crossing
 from csboost._costboost.features.dates import DatePart
 from csboost._costboost.features.deviations import Deviation
 from csboost._costboost.features.numbers import Number
+from csboost._costboost.features.relations import Relation
 from csboost._costboost.features.training import ClassTraining, TableTraining
 from csboost._costboost.features.words import WordScore
 
-_NUMERIC: tuple[type[NumericEncoder], ...] = (Number, DatePart)
+_NUMERIC: tuple[type[NumericEncoder], ...] = (Number, DatePart, Relation)
 _OUT_OF_FOLD: tuple[type[FoldEncoder], ...] = (CategoryLookup, Crossing, Deviation)
 
 KINDS: dict[str, type[FeatureEncoder]] = {

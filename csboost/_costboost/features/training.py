@@ -26,6 +26,7 @@ class TableTraining:
     class_weights: Floats
     monotonic: NDArray[np.int8]  # for each column
     identifiers: list[int]  # the columns of `find_identifiers`
+    max_depth: int | None
 
 
 @dataclass(eq=False)

@@ -1,0 +1,113 @@
+"""Tests whether a difference, ratio or product of two columns explains a model's residuals."""
+
+import numpy as np
+
+from libc.math cimport sqrt
+from libc.stdint cimport int32_t, uint8_t
+from libc.string cimport memset
+
+from .types cimport relation
+
+cdef enum:
+    N_EDGES = 23
+    N_CELLS = N_EDGES + 2  # the last is for missing values
+    PER_BIN = 4  # of the known values that come first, which place the edges
+    MAX_SLOTS = 16
+    BLOCK = 256
+
+
+cdef void find_edges(
+    const double* left, const double* right, int32_t operation, Py_ssize_t n, float* edges
+) noexcept nogil:
+    """Quantiles of the first known values, by insertion sort."""
+    cdef float[(N_EDGES + 1) * PER_BIN] found
+    cdef Py_ssize_t i, k, n_found = 0
+    cdef float value
+    found[0] = 0
+    for i in range(n):
+        value = <float>relation(left[i], right[i], operation)
+        if value != value:
+            continue
+        k = n_found
+        while k > 0 and found[k - 1] > value:
+            found[k] = found[k - 1]
+            k -= 1
+        found[k] = value
+        n_found += 1
+        if n_found == (N_EDGES + 1) * PER_BIN:
+            break
+    for k in range(N_EDGES):
+        edges[k] = found[(k + 1) * n_found // (N_EDGES + 1)]
+
+
+cdef void find_cells(
+    const double* left, const double* right, int32_t operation, Py_ssize_t n, uint8_t* cells
+) noexcept nogil:
+    cdef float[N_EDGES] edges
+    cdef float[BLOCK] values
+    cdef int32_t count
+    cdef Py_ssize_t i, k, size, start = 0
+    find_edges(left, right, operation, n, edges)
+    while start < n:
+        size = min(n - start, <Py_ssize_t>BLOCK)
+        for i in range(size):
+            values[i] = <float>relation(left[start + i], right[start + i], operation)
+        for i in range(size):
+            count = (N_CELLS - 1) * (values[i] != values[i])
+            for k in range(N_EDGES):
+                count += values[i] > edges[k]
+            cells[start + i] = <uint8_t>count
+        start += size
+
+
+def relation_cells(const double[:, ::1] columns, int left, int right, int32_t operation):
+    """Each row's interval of one relation. `columns` is [column, row], in a random order."""
+    result = np.empty(columns.shape[1], np.uint8)
+    cdef uint8_t[::1] cells = result
+    find_cells(&columns[left, 0], &columns[right, 0], operation, columns.shape[1], &cells[0])
+    return result
+
+
+def relation_gains(
+    const double[:, ::1] columns,
+    const int32_t[:, ::1] candidates,
+    const uint8_t[::1] slots,
+    const uint8_t[:, ::1] sees,
+    const double[:, ::1] derivatives,
+    double l2,
+):
+    """For each (left, right, operation), the z-score of `crossing_gain` for its intervals.
+
+    `derivatives` is [row, (gradient, hessian)], and `sees` is [slot, slot].
+    """
+    cdef Py_ssize_t c, i, cell, slot, other, n = columns.shape[1], n_slots = sees.shape[0]
+    if n_slots > MAX_SLOTS or not slots.shape[0] == derivatives.shape[0] == n:
+        raise ValueError("The arrays do not agree.")
+    result = np.zeros(candidates.shape[0])
+    cdef double[::1] gains = result
+    cdef uint8_t[::1] cells = np.empty(n, np.uint8)
+    cdef double[N_CELLS][MAX_SLOTS][2] sums
+    cdef double G, H, step, agreement, variance
+    with nogil:
+        for c in range(candidates.shape[0]):
+            find_cells(
+                &columns[candidates[c, 0], 0], &columns[candidates[c, 1], 0], candidates[c, 2], n,
+                &cells[0]
+            )
+            memset(sums, 0, sizeof(sums))
+            for i in range(n):
+                sums[cells[i]][slots[i]][0] += derivatives[i, 0]
+                sums[cells[i]][slots[i]][1] += derivatives[i, 1]
+            agreement = variance = 0
+            for cell in range(N_CELLS):
+                for slot in range(n_slots):
+                    G = H = 0
+                    for other in range(n_slots):
+                        G += sees[slot, other] * sums[cell][other][0]
+                        H += sees[slot, other] * sums[cell][other][1]
+                    step = G / (H + l2)
+                    agreement += sums[cell][slot][0] * step
+                    variance += sums[cell][slot][1] * step * step
+            if variance > 0:
+                gains[c] = agreement / sqrt(variance)
+    return result
