@@ -67,7 +67,7 @@ def fit_costboost(
             table.rows[:] = [row._replace(group=entity_of(row.x)) for row in table.rows]
         for j in find_identifiers(table.columns, sample, second_commonest, entity_of):
             table.columns[j] = replace(table.columns[j], is_identifier=True)
-    numbers = numeric_features(table.columns, sample.rows, n_classes, options.monotonic)
+    numbers = numeric_features(table.columns, sample.rows, n_classes, options)
     table = table._replace(rows=assign_periods(table.rows, sample.rows))
     rows = assign_folds(table, numbers.features)
     row_weight = in_steps(fsum(totals) / fsum(sample.n_distinct))

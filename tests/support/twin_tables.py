@@ -168,3 +168,15 @@ def one_number(rng, n):
     n += N_NEW
     x = rng.normal(size=n)
     return Case(pd.DataFrame({"x": x}), labels(rng, np.sin(9 * x) - 1.5))
+
+
+def related(rng, n=500, by=None):
+    """The label turns on a ratio, and on the wait between two dates."""
+    n += N_NEW
+    income, booked = rng.lognormal(sigma=2, size=n), rng.uniform(0, 900, n)
+    burden, wait = rng.lognormal(sigma=0.3, size=n), rng.exponential(10, n)
+    y = labels(rng, 10 * np.log(burden) + 4 * (wait > 10) - 3)
+    X = {"debt": income * burden, "income": with_gaps(rng, income * (rng.random(n) > 0.03), 0.05)}
+    X |= {"booked": dates(booked), "due": dates(booked + wait)}
+    given = {"groups": rng.integers(0, 100, n), "time": X["booked"].to_numpy()}
+    return Case(pd.DataFrame(X), y, {by: given[by]} if by else {})
