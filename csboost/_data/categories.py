@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from csboost._data.clock import category_text
 from csboost._data.column import Column, is_missing
 from csboost._data.series import compact, factorize
-from csboost._data.spelling import Category, Spellings, merge_spellings, parsed
+from csboost._data.spelling import Category, Spellings, merge_spellings, parsed, sorting_key
 from csboost._utils.limits import CATEGORIES
 from csboost._utils.warnings import warn
 
@@ -69,12 +69,15 @@ def choose_categories(
     if isinstance(next(iter(weights), None), str):
         weights = _as_one_spelling(weights)
     categories = sorted(weights)
+    if categories and isinstance(categories[0], str):
+        categories.sort(key=sorting_key)  # type: ignore[arg-type]
     if limit is not None and len(categories) > limit:
         warn(
             f"Column {name!r} has {len(categories)} categories. Binned trees use the {limit} "
             "commonest, and treat the others as missing."
         )
-        categories = sorted(sorted(categories, key=weights.__getitem__, reverse=True)[:limit])
+        commonest = set(sorted(categories, key=weights.__getitem__, reverse=True)[:limit])
+        categories = [category for category in categories if category in commonest]
     return tuple(categories)
 
 

@@ -15,7 +15,7 @@ from csboost._utils.typing import Floats
 DAY = 86_400
 _DAYLIGHT_SAVING = 3600  # seconds
 _TIME_TYPES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
-_MAY_BE_MISSING = (str, float, np.floating, dt.datetime)
+_MAY_BE_MISSING = (str, float, np.floating)
 _EPOCH = dt.datetime(1970, 1, 1)
 _UTC_EPOCH = _EPOCH.replace(tzinfo=dt.UTC)
 _FIRST, _LAST = -62_135_000_000, 253_402_000_000  # within the years that Python has
@@ -99,12 +99,12 @@ def object_seconds(cells: Any, name: Any) -> Moments:
 
 
 def cell_seconds(cell: Any, name: Any) -> tuple[float, TimeType | None]:
+    if isinstance(cell, dt.datetime):
+        return _datetime_seconds(cell, name) if cell == cell else (np.nan, None)
     if cell is None or (isinstance(cell, _MAY_BE_MISSING) and (cell != cell or cell == "")):
         return np.nan, None
     if type(cell).__name__ == "Period":
-        cell = cell.start_time
-    if isinstance(cell, dt.datetime):
-        return _datetime_seconds(cell, name)
+        return _datetime_seconds(cell.start_time, name)
     if isinstance(cell, dt.date):
         return _span(cell - _EPOCH.date()), _NAIVE
     if isinstance(cell, dt.timedelta):

@@ -40,6 +40,7 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d|\d{8}(?:T|$)")
 _DATE_AND_CLOCK = re.compile(
     r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(.+?)(?:(?:[T:]|,? +)(\d\d?:\d\d.*))?"
 )
+_ISO_CLOCK = re.compile(r"(?:[01][0-9]|2[0-3])(?::[0-5][0-9]){1,2}")
 _CLOCK = re.compile(
     r"(?P<hour>\d\d?)(?P<rest>(?::\d\d){1,2}(?:[.,]\d+)?)\s*(?P<half>[AaPp][Mm])?\s*"
     r"(?P<zone>Z|UTC|GMT|[A-Z]{1,3}T)?(?P<offset>[-+]\d\d(?::?\d\d)?)?"
@@ -89,6 +90,8 @@ def _read_date(text: str) -> tuple[tuple[str, dt.datetime], ...]:
 
 
 def _read_clock(text: str) -> dt.time | None:
+    if _ISO_CLOCK.fullmatch(text):
+        return dt.time.fromisoformat(text)
     if (found := _CLOCK.fullmatch(text)) is None:
         return None
     hour = int(found["hour"])

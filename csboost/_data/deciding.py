@@ -1,5 +1,6 @@
 """Decides a column's type from its summary. This happens once, in fit."""
 
+import re
 from typing import Any, NamedTuple
 
 from csboost._data.categories import choose_categories
@@ -11,6 +12,7 @@ from csboost._data.prose import has_phrases
 from csboost._data.summary import MANY_VALUES, ColumnSummary, Declared
 from csboost._utils.warnings import warn
 
+_CODE = re.compile(r"[^\W\d]\d|\d[^\W\d]")  # a letter beside a digit, as in "E909"
 _FEW_CATEGORIES = 10  # up to which their order adds nothing
 _MANY_CATEGORIES = 20  # from which a column may be something else
 
@@ -78,8 +80,8 @@ def _warn_if_doubtful(
     if n_values <= _MANY_CATEGORIES:
         return
     # Digits with a few other codes among them, such as diagnoses, are sound.
-    may_be_codes = summary.readings is None or summary.readings.is_mostly_digits
-    if choice is not None and not choice.is_code and not may_be_codes:
+    is_digits = summary.readings is not None and summary.readings.is_mostly_digits
+    if choice is not None and choice.stray and not (is_digits and _CODE.search(choice.stray)):
         also = f" as well as {choice.kind.contents}" if abilities.with_quantities else ""
         warn(
             f"Column {name!r} holds {choice.kind.contents} except for cells such as "

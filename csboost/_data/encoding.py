@@ -44,7 +44,7 @@ class TableEncoder:
         self._wanted = sorted(wanted)
 
     def encode(self, table: Table, rows: Rows, unseen: float) -> Matrix:
-        n_rows, width = table.shape[0] if rows is None else len(rows), len(self._columns)
+        n_rows = table.shape[0] if rows is None else len(rows)
         if table.is_numeric_array and table.is_sparse:
             return self._encode_sparse(table, rows, unseen)
         if (array := self._plain_array(table, rows)) is not None:
@@ -53,11 +53,12 @@ class TableEncoder:
         is_few = rows is None and n_rows < _FEW_ROWS and not table.is_sparse
         if is_few and (cells := table.plain_rows()):
             matrix, unusual = self._row_encoder.encode(cells, unseen)
-            for k in sorted(unusual):
+            for k in unusual:
                 matrix[:, k] = self._encode_column(table, k, None, unseen)
             return matrix
+        table.prepare_columns(len(self._wanted))
         columns = {k: self._encode_column(table, k, rows, unseen) for k in self._wanted}
-        return stack(columns, (n_rows, width))
+        return stack(columns, (n_rows, len(self._columns)))
 
     @cached_property
     def _row_encoder(self) -> RowEncoder:

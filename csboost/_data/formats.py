@@ -2,10 +2,10 @@
 
 import datetime as dt
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum, auto
 from itertools import filterfalse, islice
 from typing import Any, NamedTuple, Self
 
@@ -28,6 +28,7 @@ _MOST_STRAYS = 0.1  # the share of other cells up to which a column is still mos
 _PROBES = 200  # distinct values, which are enough to tell that a column is not
 _EXACT_DIGITS = 15  # a float holds any number of so many
 _DIGIT = re.compile(r"\d")
+_TO_SHAPE = str.maketrans("23456789", "11111111")
 _MARKS = frozenset([POINT, COMMA])
 _ORDERS = frozenset([DAY_FIRST, MONTH_FIRST, YEAR_FIRST])
 _REMEDY = "If it is meant as categories, name it in categorical_features."
@@ -41,7 +42,7 @@ class Format(NamedTuple):
     unit: str = ""
 
 
-class Style(Enum):
+class Style(IntEnum):
     DIGITS = auto()  # digits alone: a code, or a whole number
     CODE = auto()  # with a leading zero, or more digits than a float holds
     GROUPED = auto()  # with one comma, before three digits
@@ -85,13 +86,19 @@ class Readings:
         if len(weights) > _PROBES and holds_words(weights):
             return cls({_WORD: sum(weights.values())}, {_WORD: ""})
         totals: dict[Reading, float] = {}
-        examples = {}
-        for cell, weight in weights.items():
-            reading = read_cell(cell)
-            if reading in totals:
-                totals[reading] += weight
+        examples: dict[Reading, str] = {}
+        for cells in _by_shape(weights):
+            # A number's reading follows from its shape, and a date's needs its digits too.
+            by_reading: dict[Reading, list[Any]] = {}
+            first = read_cell(cells[0])
+            if first.kind is ColumnKind.NUMERIC or type(cells[0]) is not str or len(cells) == 1:
+                by_reading[first] = cells
             else:
-                totals[reading], examples[reading] = weight, str(cell)[:LONGEST]
+                for cell in cells:
+                    by_reading.setdefault(_read_moment(cell.strip()), []).append(cell)
+            for reading, own in by_reading.items():
+                totals[reading] = totals.get(reading, 0.0) + sum(map(weights.__getitem__, own))
+                examples.setdefault(reading, str(own[0])[:LONGEST])
         return cls(totals, examples)
 
     @classmethod
@@ -211,7 +218,15 @@ def read_cell(cell: Any) -> Reading:
         return _MARKER
     if _DIGIT.search(text) is None and "-" not in text:
         return _WORD
-    return _read_number(text) or _read_moment(text) or _WORD
+    return _read_number(text) or _read_moment(text)
+
+
+def _by_shape(cells: Iterable[Any]) -> Iterable[list[Any]]:
+    """Groups of cells that differ only in their digits from 1 to 9."""
+    groups = defaultdict(list)
+    for cell in cells:
+        groups[cell.translate(_TO_SHAPE) if type(cell) is str else type(cell)].append(cell)
+    return groups.values()
 
 
 def _read_number(text: str) -> Reading | None:
@@ -230,15 +245,18 @@ def _read_number(text: str) -> Reading | None:
     return Reading(ColumnKind.NUMERIC, marks, is_ambiguous, unit, style)
 
 
-def _read_moment(text: str) -> Reading | None:
-    if not (by_order := read_moment(text)):
-        return None
-    moment = next(iter(by_order.values()))
-    if isinstance(moment, dt.time) and moment.tzinfo is not None:
-        return None
-    kind, zone = cell_seconds(moment, None)[1] or (ColumnKind.DATETIME, None)
+def _read_moment(text: str) -> Reading:
+    if len(text) > LONGEST or not (by_order := read_moment(text)):
+        return _WORD
+    moment, *others = by_order.values()
+    if type(moment) is dt.datetime and moment.tzinfo is None:
+        kind, zone = ColumnKind.DATETIME, None
+    elif isinstance(moment, dt.time) and moment.tzinfo is not None:
+        return _WORD
+    else:
+        kind, zone = cell_seconds(moment, None)[1] or (ColumnKind.DATETIME, None)
     orders = _ORDERS if ANY_ORDER in by_order else frozenset(by_order)
-    return Reading(kind, orders, len(set(by_order.values())) > 1, zone=zone)
+    return Reading(kind, orders, others.count(moment) < len(others), zone=zone)
 
 
 def _suits(given: str | None, unit: str) -> bool:

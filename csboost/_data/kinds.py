@@ -12,6 +12,8 @@ class ColumnKind(Enum):
     TEXT = "text"  # prose, which is read as words. Its encoded cell is only its length.
     EMPTY = "empty"  # it held nothing, so it has shown no type and may bring any later
 
+    __hash__ = object.__hash__  # an enumeration's own is slow, and one is taken for each cell
+
     @property
     def is_temporal(self) -> bool:
         return self in (ColumnKind.DATETIME, ColumnKind.TIME, ColumnKind.DURATION)

@@ -26,6 +26,7 @@ _DIGITS_BY_MARK = {
     ),
     COMMA: re.compile(r"(?:\d*|[1-9]\d{0,2}(?:(?:\.\d{3})+|(?:['\u2019\s]\d{3})+))(?:,\d+)?"),
 }
+_FROM_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0xFFE5: ord("¥")}
 _SEPARATORS_BY_MARK = {POINT: re.compile(r"[,'\u2019\s]"), COMMA: re.compile(r"[.'\u2019\s]")}
 
 
@@ -60,7 +61,7 @@ def is_currency(unit: str) -> bool:
 
 def split_number(text: str) -> WrittenNumber | None:
     """The parts of a short text with no space round it; None if it is no number."""
-    found = _WRITTEN.fullmatch(text)
+    found = _WRITTEN.fullmatch(text if text.isascii() else text.translate(_FROM_FULL_WIDTH))
     if found is None:
         zero = _ACCOUNTING_ZERO.fullmatch(text)  # as spreadsheets show it: "$ -"
         return WrittenNumber(False, "0", "", zero[1] or zero[2]) if zero else None

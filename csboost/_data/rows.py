@@ -1,11 +1,13 @@
 """Encodes a few rows cell by cell, which is far quicker than making an array of each column."""
 
+import datetime as dt
 from collections.abc import Sequence
 from math import isfinite, nan
 from typing import Any
 
 import numpy as np
 
+from csboost._core.cells import CellEncoder, CellKind
 from csboost._data.categories import EXACT_INTEGERS, UNKNOWN, CodeBook
 from csboost._data.clock import cell_seconds, is_time_type, utc_offset
 from csboost._data.column import MISSING_TYPES
@@ -31,46 +33,44 @@ class RowEncoder:
         width: int,
     ) -> None:
         """`columns` has the source and the type of each column of the matrix that is wanted."""
-        self._zeros = [0.0] * width
-        self._numeric = [(k, j, one) for k, (j, one) in columns.items() if one.takes_any_number]
-        self._coded = [(k, books[k].exact.get, books[k]) for k in columns if k in books]
-        taken = {k for k, _, _ in self._numeric} | books.keys()
-        self._others = [(k, j, one) for k, (j, one) in columns.items() if k not in taken]
-        narrow = {bits: [k for k, _, one in self._numeric if one.bits == bits] for bits in (16, 32)}
+        self._columns, self._books = columns, books
+        self._cell_encoder = CellEncoder(
+            np.array([j for j, _ in columns.values()], np.intp),
+            np.array(list(columns), np.intp),
+            np.array([_cell_kind(column) for _, column in columns.values()], np.int8),
+            [books[k].exact if k in books else None for k in columns],
+            width,
+        )
+        narrow = {bits: [k for k in columns if columns[k][1].bits == bits] for bits in (16, 32)}
         self._narrow = [(bits, np.array(own)) for bits, own in narrow.items() if own]
 
-    def encode(self, rows: Sequence[Sequence[Any]], unseen: float) -> tuple[Floats, set[int]]:
+    def encode(self, rows: Sequence[Sequence[Any]], unseen: float) -> tuple[Floats, list[int]]:
         """The matrix, and its columns that are still to be encoded."""
-        unusual: set[int] = set()
-        matrix = np.array([self._encode_row(row, unseen, unusual) for row in rows], np.float64)
+        matrix, left = self._cell_encoder.encode(rows)
+        unusual = []
+        for i, k in left:
+            j, column = self._columns[k]
+            if column.categories:
+                value = _code(rows[i][j], self._books[k], unseen)
+            elif isinstance(rows[i][j], dt.datetime):
+                value = _seconds(rows[i][j], column)
+            elif column.takes_any_number:
+                value = _number(rows[i][j], column)
+            else:
+                value = _other(rows[i][j], column)
+            if value is not None:
+                matrix[i, k] = value
+            elif k not in unusual:
+                unusual.append(k)
         for bits, own in self._narrow:
             matrix[:, own] = at_precision(matrix[:, own], bits)
         return matrix, unusual
 
-    def _encode_row(self, row: Sequence[Any], unseen: float, unusual: set[int]) -> list[Any]:
-        cells: list[Any] = self._zeros.copy()
-        for k, j, column in self._numeric:
-            cell = row[j]
-            kind = type(cell)
-            if (kind is float and isfinite(cell)) or (kind is int and abs(cell) < EXACT_INTEGERS):
-                cells[k] = cell
-            elif (number := _number(cell, column)) is None:
-                unusual.add(k)
-            else:
-                cells[k] = number
-        for k, get, book in self._coded:
-            cell = row[k]
-            code = get(cell) if type(cell) is str else None
-            if code is None and (code := _code(cell, book, unseen)) is None:
-                unusual.add(k)
-            else:
-                cells[k] = code
-        for k, j, column in self._others:
-            if (value := _other(row[j], column)) is None:
-                unusual.add(k)
-            else:
-                cells[k] = value
-        return cells
+
+def _cell_kind(column: ColumnType) -> CellKind:
+    if column.categories:
+        return CellKind.CATEGORY
+    return CellKind.NUMBER if column.takes_any_number else CellKind.OTHER
 
 
 def _is_missing(cell: Any) -> bool:
@@ -92,14 +92,16 @@ def _number(cell: Any, column: ColumnType) -> float | None:
 
 
 def _code(cell: Any, book: CodeBook, unseen: float) -> float | None:
+    kind = type(cell)
+    if kind is str and cell:  # which the kernel did not find
+        return unseen if (found := book.inexact(cell)) == UNKNOWN else found
     if _is_missing(cell):
         return nan
-    kind = type(cell)
     if kind in _DOUBLES and abs(cell) < EXACT_INTEGERS:
         cell = int(cell) if cell.is_integer() else float(cell)
     elif kind in _INTEGERS:
         cell = int(cell)
-    elif kind is not str:
+    else:
         return None
     code = book.exact[cell] if cell in book.exact else book.inexact(cell)
     return unseen if code == UNKNOWN else code
@@ -129,7 +131,9 @@ def _other(cell: Any, column: ColumnType) -> float | None:
 def _seconds(cell: Any, column: ColumnType) -> float | None:
     seconds, time = cell_seconds(cell, None)
     zone = column.zone
-    if time is None or time.kind is not column.kind or (time.zone is None) != (zone is None):
+    if time is None:
+        return nan
+    if time.kind is not column.kind or (time.zone is None) != (zone is None):
         return None
     if zone is None:
         return seconds

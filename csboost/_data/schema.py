@@ -160,6 +160,7 @@ def learn_schema(
         nominal = {j: one for j, one in enumerate(declared) if one.is_nominal}
         if table.is_sparse or not nominal:
             return learner.learn_array(nominal)
+    table.prepare_columns(len(declared))
     learnt = [learner.learn_column(j, one) for j, one in enumerate(declared)]
     schema = Schema(tuple(column_type for column_type, _ in learnt))
     columns = [own[0] for _, own in learnt] + [extra for _, own in learnt for extra in own[1:]]

@@ -23,6 +23,11 @@ def parsed(text: str) -> Category:
     return _TRUTHS.get(bare.lower(), text)
 
 
+def sorting_key(text: str) -> str:
+    """So that a file in another Unicode form, or with padded cells, gives the same model."""
+    return unicodedata.normalize("NFC", text).strip()
+
+
 class Spellings:
     """Finds the one of some texts that differs from another only in space, case or form."""
 
@@ -34,7 +39,8 @@ class Spellings:
 
     def find(self, text: str) -> str | None:
         """None if there is none, or if several are equally near."""
-        return _nearest(text, self._by_key.get(_key(text), ()))
+        spellings = self._by_key.get(_key(text))
+        return None if spellings is None else _nearest(text, spellings)
 
 
 def merge_spellings(weights: Mapping[str, float]) -> dict[str, str]:
@@ -69,9 +75,11 @@ def _key(text: str) -> str:
 def _normal(text: str) -> str:
     text = (text if text.isascii() else unicodedata.normalize("NFKC", text)).strip()
     # One missing value makes floats of a column of codes, or of the edges of `pandas.cut`.
+    if not text.endswith((".0", ")", "]")):
+        return text
     if text.endswith(".0") and text[:-2].isdecimal():
         return text[:-2]
-    if text.endswith((")", "]")) and (interval := _INTERVAL.fullmatch(text)):
+    if interval := _INTERVAL.fullmatch(text):
         opening, low, high, closing = interval.groups()
         return f"{opening}{low.removesuffix('.0')}, {high.removesuffix('.0')}{closing}"
     return text

@@ -70,6 +70,9 @@ class Table(ABC):
         """The cells as Python objects; None if that is slow, or would lose their precision."""
         return None
 
+    def prepare_columns(self, count: int) -> None:  # noqa: B027
+        """A hint that so many columns are about to be read."""
+
     def float_array(self) -> NDArray[Any] | None:
         """All cells at once, if this is a frame of one type of float that is quick to convert."""
         return None
@@ -227,6 +230,10 @@ class PandasTable(FrameTable):
                 self.native[name] if is_plain else self.native.iloc[:, position]
             )
         return self._columns[position]
+
+    def prepare_columns(self, count: int) -> None:
+        if 2 * count > self.shape[1]:  # together they take half the time
+            self._columns = dict(enumerate(series for _, series in self.native.items()))
 
     def float_array(self) -> NDArray[Any] | None:
         is_uniform = len(self._dtype_classes) == 1 and self._dtypes[0] in (np.float32, np.float64)
