@@ -13,7 +13,13 @@ from csboost._costs.table import CostTable
 from csboost._data.alignment import check_aligned
 from csboost._data.selection import select_columns
 from csboost._data.targets import check_labels, encode_labels
-from csboost._policy.queries import Capacities, has_capacity, is_policy, promises_of
+from csboost._policy.queries import (
+    Capacities,
+    decides_classes,
+    has_capacity,
+    is_policy,
+    promises_of,
+)
 from csboost._utils.typing import Floats
 
 
@@ -66,8 +72,8 @@ def is_rule(model: Any) -> bool:
 
 
 def may_break_even(model: Any) -> bool:
-    """Whether it could decide by its probabilities alone, which a capacity or promise forbids."""
-    is_bound = is_policy(model) and (has_capacity(model) or bool(promises_of(model)))
+    """Whether it is free to decide by its probabilities alone, as a policy with terms is not."""
+    is_bound = has_capacity(model) or bool(promises_of(model)) or not decides_classes(model)
     return hasattr(model, "predict_proba") and not is_bound
 
 

@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
-from csboost import CostBoostClassifier, PolicyClassifier, column, plot
+from csboost import ActionPolicy, CostBoostClassifier, PolicyClassifier, column, plot
 from csboost.inspection import report
 from csboost.metrics import misclassification_cost
 
@@ -158,6 +158,22 @@ def test_the_page_states_its_terms_and_other_capacities():
     assert f"It saves ${found.overall['money_saved'].value:,.0f} (" in text
     assert "The baseline exceeds the capacity that the model keeps to, in 30 periods" in text
     assert re.search(r"^Cases flagged +300$", str(found), re.MULTILINE)
+
+
+def test_several_actions_get_their_money_and_a_table_by_class():
+    actions = {"review": 2, "approve": {0: 0, 1: column("amount")}, "decline": {0: 4, 1: 0}}
+    policy = ActionPolicy(FROZEN, actions=actions, capacity={"review": 100}).fit(X, y)
+    found, chosen = report(policy, X, y, baseline=np.full(len(y), "decline")), policy.select(X)
+    costs = {"review": 2 + 0 * y, "approve": y * X["amount"], "decline": 4 * (1 - y)}
+    spent = [costs[action][chosen == action].sum() for action in actions]
+    assert_allclose([one["cost"].value for one in found.by_action], spent)
+    assert found.overall["money_saved"].value == pytest.approx(costs["approve"].sum() - sum(spent))
+    over_baseline = found.overall["money_saved_over_baseline"].value
+    assert over_baseline == pytest.approx(costs["decline"].sum() - sum(spent))
+    assert_allclose(found.confusion_matrix, pd.crosstab(y, chosen)[list(actions)])
+    assert "review: 150" in ParsedPage(found.to_html()).text
+    with pytest.raises(ValueError, match="leave out cost"):
+        report(policy, X, y, cost=3)
 
 
 def test_the_page_says_whether_a_promise_is_kept():

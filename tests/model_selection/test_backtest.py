@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 
-from csboost import CostBoostClassifier, PolicyClassifier, column
+from csboost import ActionPolicy, CostBoostClassifier, PolicyClassifier, column
 from csboost.model_selection import backtest
 from csboost.plot import BacktestDisplay
 
@@ -105,6 +105,29 @@ def test_each_model_is_credited_with_its_own_decisions(result):
     assert result.difference("rule", "rule") == (0, 0, 0)
     assert "rule exceeds the capacity that policy keeps to" in str(result)
     assert str(pickle.loads(pickle.dumps(result))) == str(result)
+
+
+def test_several_actions_against_fewer_and_against_a_rule():
+    two = {"approve": {0: 0, 1: column("amount")}, "decline": {0: 4, 1: 0}}
+    three = ActionPolicy(FROZEN, actions=two | {"review": 2}, capacity={"review": 1}, per="when")
+    models = {
+        "two": ActionPolicy(FROZEN, actions=two),
+        "three": three,
+        "rule": lambda rows: np.where(large(rows), "review", "approve"),
+    }
+    found = backtest(models, X, y, time="when")
+    costs = pd.DataFrame({"approve": y * X["amount"], "decline": 4 * (1 - y), "review": 2})[
+        IS_LATER
+    ]
+    for name, model in models.items():
+        chosen = model(X[IS_LATER]) if name == "rule" else model.fit(X, y).select(X[IS_LATER])
+        spent = sum(costs[action][chosen == action].sum() for action in costs)
+        assert found.overall[name]["cost"].value == pytest.approx(spent)
+        assert found.overall[name]["money_saved"].value == pytest.approx(
+            costs["approve"].sum() - spent
+        )
+    alike = backtest([models["two"], FirstColumn()], X, y, time="when")
+    assert alike.difference(*alike.names).value == 0
 
 
 def test_a_week_that_lies_in_two_months_has_one_capacity():
