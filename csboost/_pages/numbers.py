@@ -15,6 +15,8 @@ def count_text(count: float) -> str:
 def amount_figure(amount: float | Estimate, currency: str | None = None) -> Figure:
     """In whole units, or to three digits. A symbol stands before it, a word like EUR after."""
     decimals = _decimals(_largest(amount), 3)
+    if not isinstance(amount, Estimate) and round(amount, decimals) % 1 == 0:
+        decimals = 0
     if currency and decimals == 1:
         decimals = 2
 

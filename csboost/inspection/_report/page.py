@@ -29,6 +29,7 @@ _OF_RIVALS = ("money_saved", "flagged", "recall", "precision", "false_alarm_rate
 _OF_CAPACITIES = ("money_saved", "money_saved_over_own_capacity", "flagged", "recall", "precision")
 _OF_CLASSES = ("recall", "precision", "false_alarm_rate", "calibration")
 _OF_SUBGROUPS = ("money_saved", "flag_rate", "recall", "precision", "calibration")
+_MOST_CLASSES = 6
 _MOST_COMBINATIONS = 50
 _CHARTS = (
     (
@@ -59,13 +60,8 @@ _CHARTS = (
 
 
 def build_page(found: ReportFindings, title: str | None = None) -> Page:
-    context, overall = found._context, found.overall
+    context = found._context
     verdict, needs_action = sentences.calibration_verdict(found)
-    headline = [
-        (HEADINGS[measure], measure_figure(measure, overall[measure], context.currency))
-        for measure in _HEADLINE
-        if measure in overall.estimates
-    ]
     charts = [
         Chart(name, caption, partial(draw, found=found, style=pictures.LINE))
         for draw, name, caption in _CHARTS
@@ -74,7 +70,7 @@ def build_page(found: ReportFindings, title: str | None = None) -> Page:
     blocks: list[Block] = [
         *(Text(sentence, "alert") for sentence in sentences.alerts(found)),
         Text(sentences.summary(found), "lead"),
-        Headline(headline),
+        _headline(found),
         Text(verdict, "alert" if needs_action else "plain"),
         *_terms(found),
         Heading("All figures"),
@@ -104,6 +100,20 @@ def as_text(found: ReportFindings) -> str:
     parts += [str(block) for block in _classes_and_actions(found) if isinstance(block, Table)]
     parts += [str(block) for block in _subgroups(found) if isinstance(block, Table)]
     return "\n\n".join(parts)
+
+
+def _headline(found: ReportFindings) -> Headline:
+    figures = [
+        (
+            HEADINGS[measure],
+            measure_figure(measure, found.overall[measure], found._context.currency),
+        )
+        for measure in _HEADLINE
+        if measure in found.overall.estimates
+        and (measure.startswith("money") or not found.by_class)
+    ]
+    recalls = [(f"Recall of {one.name}", share_figure(one["recall"])) for one in found.by_class]
+    return Headline(figures + recalls[:_MOST_CLASSES])
 
 
 def _table(

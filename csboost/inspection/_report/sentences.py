@@ -54,7 +54,7 @@ def summary(found: ReportFindings) -> str:
     else:
         text = f"The model departs from '{default}' on {count_text(context.n_acted_on)} of "
         text, doing_nothing = f"{text}{n_rows} cases", f"deciding '{default}' for every case"
-    if not np.isnan(recall := overall["recall"].value):
+    if context.kind != "class" and not np.isnan(recall := overall["recall"].value):
         caught, positives = (count_text(overall.n_positives * share) for share in (recall, 1))
         text += f", and catches {caught} of the {positives} positive ones"
     sentences = [f"{text}."]
@@ -126,6 +126,8 @@ def reading_notes(found: ReportFindings) -> list[str]:
         notes.append("A figure has no range where its cases, or their groups, are too few.")
     if context.has_ties:
         notes.append("Cases that tie for the last places under the capacity share them equally.")
+    if context.kind == "class":
+        notes.append(f"A case counts as flagged if it is predicted to be '{found.pos_label}'.")
     if found.subgroups:
         notes.append("Among many subgroups, a few ranges will miss by chance.")
     return notes
