@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from csboost._core.bins import bin_values
 from csboost._core.gbdt.statistics import add_hashes, mix
@@ -22,7 +21,15 @@ from csboost._utils.typing import Floats, Matrix
 MISSING_BIN = 255
 _TILE_ROWS, _TILE_FEATURES = 1 << 14, 32  # that are held as floats at one time
 _COARSE_BINS = 32
-_TREND_CORRELATION = 0.8
+_LAST_BIN_START = 0.9
+
+
+class PlannedNumber(NamedTuple):
+    """A number that is to be binned."""
+
+    encoder: NumericEncoder
+    is_rising: bool  # whether new rows will lie above its range
+    is_trending: bool
 
 
 @dataclass(eq=False)
@@ -76,7 +83,7 @@ class Binner:
         sample: Sample,
         schema: Schema,
         class_weights: Floats,
-        candidates: Sequence[NumericEncoder],
+        candidates: Sequence[PlannedNumber],
         entities: Entities | None,
     ) -> Self:
         y, time = sample.rows.y, sample.rows.time
@@ -84,11 +91,14 @@ class Binner:
         plain_and_balanced = np.array([weights, weights / class_weights[y]])
         numbers: list[NumericEncoder] = []
         edges, trending = [], []
-        for number, column in zip(candidates, columns_of(sample.rows.X, candidates), strict=True):
+        columns = columns_of(sample.rows.X, [candidate.encoder for candidate in candidates])
+        for (number, is_rising, is_trending), column in zip(candidates, columns, strict=True):
+            if is_rising:  # new rows are then like the latest tenth, and not like the last day
+                column = np.minimum(column, quantile(column[~np.isnan(column)], _LAST_BIN_START))
             values, totals = class_totals_by_value(column, plain_and_balanced)
             if len(values) + np.isnan(column).any() <= 1:
                 continue
-            if time is not None and _follows_time(column, time):
+            if is_trending:
                 trending.append(len(numbers))
             numbers.append(number)
             edges.append(find_edges(values, totals))
@@ -155,19 +165,17 @@ def find_edges(values: Floats, totals: Floats) -> Floats:
     return edges_between(values, last_of_each_bin(totals, MAX_BINS, widest=16))
 
 
+def quantile(values: Floats, share: float) -> float:
+    """One of the values, so that no rounding decides which side of it they lie on."""
+    place = int(share * (len(values) - 1))
+    return float(np.partition(values, place)[place])
+
+
 def columns_of(X: Matrix, numbers: Sequence[NumericEncoder]) -> Iterator[Floats]:
     """Each number's values, of which only a few are held at a time."""
     for first in range(0, len(numbers), _TILE_FEATURES):
         columns, feature_map = _narrowed(X, numbers[first : first + _TILE_FEATURES])
         yield from feature_map.transform(dense(columns), ThreadPool()).T
-
-
-def _follows_time(values: Floats, time: Floats) -> bool:
-    """Whether Spearman's correlation is high, either way."""
-    rows = np.arange(0, len(time), len(time) // 2000 + 1)
-    rows = rows[~np.isnan(values[rows])]
-    a, b = (rankdata(one[rows]) - (len(rows) + 1) / 2 for one in (values, time))
-    return bool((a * b).sum() ** 2 > _TREND_CORRELATION**2 * (a * a).sum() * (b * b).sum())
 
 
 def _narrowed(X: Matrix, numbers: Sequence[NumericEncoder]) -> tuple[Matrix, FeatureMap]:

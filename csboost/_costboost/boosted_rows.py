@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from csboost._core.gbdt.gradients import Gradients
 from csboost._core.router import simd_levels
@@ -76,6 +77,7 @@ class HeldOutRows:
     def __init__(self, boosted: BoostedRows, is_kept: NDArray[np.bool_]) -> None:
         self.rows, self._prior = boosted.rows, boosted.prior
         bounds = boosted.rows.folded.bounds
+        self._periods = (np.nonzero(is_kept)[1] // boosted.rows.folded.shape[1]).tolist()
         self._odds = []
         for model, segment in zip(*np.nonzero(is_kept), strict=True):
             rows = slice(bounds[segment], bounds[segment + 1])
@@ -95,12 +97,23 @@ class HeldOutRows:
             for rows, odds in self._odds
         ]
 
-    def line_sums(self, slope: float, intercepts: Floats) -> LineSums:
+    def line_sums(self, slope: float, intercepts: Floats, periods: range | None = None) -> LineSums:
         y, weights_of = self.rows.y, self.rows.folded.weights_of
         total = LineSums(np.zeros(2), np.zeros((2, 2)))
-        for rows, scores in self.scores():
-            total += line_sums(scores[:, np.newaxis], y[rows], weights_of(rows), slope, intercepts)
+        for period, (rows, scores) in zip(self._periods, self.scores(), strict=True):
+            if periods is None or period in periods:
+                column = scores[:, np.newaxis]
+                total += line_sums(column, y[rows], weights_of(rows), slope, intercepts)
         return total
+
+    def period_sums(self, slope: float, intercept: float) -> Floats:
+        """[(positive weight, that which the models expect, all weight), period]."""
+        y, folded = self.rows.y, self.rows.folded
+        sums = np.zeros((3, folded.shape[0]))
+        for period, (rows, scores) in zip(self._periods, self.scores(), strict=True):
+            weights, p = folded.weights_of(rows), expit(slope * scores + intercept)
+            sums[:, period] += (weights * y[rows]).sum(), (weights * p).sum(), weights.sum()
+        return sums
 
     def score_counts(self, slope: float, intercept: float) -> Floats:
         """`scores.count_scores` of the calibrated log odds."""

@@ -11,7 +11,8 @@ from csboost._core.thread_pool import ThreadPool
 from csboost._costboost import storage
 from csboost._costboost.description import describe_training
 from csboost._costboost.features.base import FeatureMap
-from csboost._costboost.fitting import FitOptions, fit_model
+from csboost._costboost.fitting import fit_model
+from csboost._costboost.options import FitOptions
 from csboost._costboost.predictor import CostBoostPredictor
 from csboost._costboost.sample import EncodedRows, read_texts
 from csboost._costboost.sources import LocalTable, TableSource
@@ -268,7 +269,9 @@ class CostBoostClassifier(CostBoostPredictor):
             seed=int(next(draw_seeds(self.random_state, 1))),
             verbose=bool(self.verbose),
         )
-        fitted, sample, held_out = fit_model(source, schema, summary.class_weights, options, pool)
+        fitted, sample, held_out = fit_model(
+            source, schema, names, summary.class_weights, options, pool
+        )
         fitted |= describe_training(
             fitted,
             summary,

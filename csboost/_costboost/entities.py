@@ -143,7 +143,7 @@ def _repeated_columns(points: Whole, widest: int) -> Whole:
         own[:] = np.minimum(np.abs(column[queries, np.newaxis] - column), widest)
     weights = np.ones(len(gaps), np.int64)
     for _ in range(_N_PASSES):
-        used = np.flatnonzero(weights)
+        used = np.flatnonzero(weights).tolist()
         distances = np.zeros(gaps.shape[1:], np.int32)
         for j in used:
             distances += gaps[j] * np.int32(weights[j])

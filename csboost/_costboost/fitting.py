@@ -1,19 +1,14 @@
 """CostBoost's fit, from a sample of the rows and sums over them, wherever they are."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from tqdm.auto import tqdm
 
 from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.binning import BinnedRows, Binner
 from csboost._costboost.boosted_rows import HeldOutRows
-from csboost._costboost.boosting import Boosted, EarlyStopping, GradientBooster
-from csboost._costboost.calibration import LineSums, fit_line
+from csboost._costboost.boosting import EarlyStopping, GradientBooster
 from csboost._costboost.entities import find_entities
 from csboost._costboost.features.base import FeatureSet
 from csboost._costboost.features.frequency import Frequency
@@ -24,51 +19,25 @@ from csboost._costboost.features.words import WordScore, WordTraining
 from csboost._costboost.folds import design_effect, plan_folds, plan_group_folds, weigh_buckets
 from csboost._costboost.hyperparameters import choose_hyperparameters
 from csboost._costboost.identifiers import find_identifiers
+from csboost._costboost.options import FitOptions
 from csboost._costboost.rows import ClassRows, FoldedRows
 from csboost._costboost.sample import Sample
 from csboost._costboost.sources import RowSource, TableSource
+from csboost._costboost.timeline import review_numbers
+from csboost._costboost.trainer import Trainer
 from csboost._costboost.trees import assemble, held_out_gains, mean_of_models
-from csboost._costboost.validation import N_FOLDS, Role, Segments
+from csboost._costboost.validation import N_FOLDS, Segments
 from csboost._data.schema import Schema
 from csboost._model import Link, Submodel, TreeModel
 from csboost._tree.tree import shares_of
 from csboost._utils.typing import Fields, Floats
 from csboost._utils.warnings import warn
 
-N_VALIDATED, N_REFITTED = 2, 3  # the most models of each kind, where there is a `time`
-
-
-@dataclass(frozen=True)
-class FitOptions:
-    """The estimator's arguments, checked."""
-
-    max_rounds: int
-    max_depth: int | None
-    learning_rate: float | None
-    min_frequency: int
-    monotonic: NDArray[np.int8]  # for each column, toward the positive class
-    positive: int
-    seed: int
-    verbose: bool
-
-    def seeds(self, n_rounds: int) -> Iterable[int]:
-        """One for each round."""
-        first = self.seed << 32
-        seeds = (first + number for number in range(n_rounds))
-        return tqdm(seeds, "CostBoostClassifier", unit="round") if self.verbose else seeds
-
 
 class _Folded(NamedTuple):
     rows: RowSource[FoldedRows]
     segments: Segments
     bucket_weights: Floats  # [class, bucket]
-
-
-class _Validated(NamedTuple):
-    boosted: Boosted
-    usable: NDArray[np.int32]  # the features that the trees could split on
-    slope: float
-    intercept: float
 
 
 class _ClassFit(NamedTuple):
@@ -82,6 +51,7 @@ class _ClassFit(NamedTuple):
 def fit_model(
     table: TableSource,
     schema: Schema,
+    names: list[Any],
     class_weights: Floats,
     options: FitOptions,
     pool: ThreadPool,
@@ -93,10 +63,12 @@ def fit_model(
     if sample.rows.groups is None and sample.rows.time is None:
         entities = find_entities(sample, schema, class_weights)
         identifiers = find_identifiers(sample, schema, class_weights, entities)
+    names = [names[j] for j in schema.sources]
     training = TableTraining(
-        sample, schema, class_weights, options.monotonic, identifiers, options.max_depth
+        sample, schema, names, class_weights, options.monotonic, identifiers, options.max_depth
     )
-    binner = Binner.fit(sample, schema, class_weights, find_numbers(training), entities)
+    numbers = review_numbers(training, find_numbers(training))
+    binner = Binner.fit(sample, schema, class_weights, numbers, entities)
     binned = table.bin(binner, n_classes)
     frequency = Frequency.of(binned, schema, options.monotonic, options.min_frequency)
     folded = _assign_folds(binned, binner, sample, options.positive)
@@ -180,13 +152,7 @@ def _fit_class(
     training = ClassTraining(table, binner, frequency, booster, monotonic, options.seed, words)
     features = encode_for_class(training)
 
-    later = segments.later_rows(positive, N_VALIDATED)
-    if later is None:
-        roles = segments.cross_validation(params.n_models)
-        best = final = _validate(booster, features, features.all, roles, group_weight, options)
-    else:
-        best = _validate_in_time(booster, features, binner, later, group_weight, options)
-        final = _refit(booster, features, best, later, group_weight, options)
+    best, final = Trainer(booster, features, group_weight, options).train(binner.trending)
 
     # A model of two classes gives the log odds of the second.
     sign = -1 if positive == 0 and len(table.class_weights) == 2 else 1
@@ -201,67 +167,6 @@ def _fit_class(
             HeldOutRows.score_counts, best.slope, best.intercept
         ),
     )
-
-
-def _validate(
-    booster: GradientBooster,
-    features: FeatureSet,
-    usable: NDArray[np.int32],
-    roles: NDArray[np.uint8],
-    group_weight: float,
-    options: FitOptions,
-) -> _Validated:
-    """Boost until the held-out loss stalls, and calibrate on the held-out rows."""
-    boosted = booster.boost(features, usable, roles, options.seeds(options.max_rounds))
-    if not len(usable):  # the base rate is all that there is to know
-        return _Validated(boosted, usable, 0.0, boosted.prior)
-    return _Validated(boosted, usable, *_calibrate(boosted, group_weight))
-
-
-def _validate_in_time(
-    booster: GradientBooster,
-    features: FeatureSet,
-    binner: Binner,
-    roles: NDArray[np.uint8],
-    group_weight: float,
-    options: FitOptions,
-) -> _Validated:
-    """A row's place in time is used only if it helps on the later rows."""
-    choices = [features.all]
-    if binner.trending:
-        choices.insert(0, np.delete(features.all, binner.trending))
-    tried = (_validate(booster, features, one, roles, group_weight, options) for one in choices)
-    return min(tried, key=lambda one: one.boosted.stopping.least_loss)
-
-
-def _refit(
-    booster: GradientBooster,
-    features: FeatureSet,
-    best: _Validated,
-    roles: NDArray[np.uint8],
-    group_weight: float,
-    options: FitOptions,
-) -> _Validated:
-    """As many rounds again on all rows, for a model that was validated by these `roles`."""
-    all_rows = booster.segments.all_rows(min(booster.params.n_models, N_REFITTED))
-    latest = np.broadcast_to((roles == Role.VALIDATE).any(axis=0), all_rows.shape)
-    seeds, scales = options.seeds(len(best.boosted.rounds)), best.boosted.gradient_scales
-    boosted = booster.boost(features, best.usable, all_rows, seeds, scales, scored=latest)
-    intercept = best.intercept
-    if best.slope:
-        # The refit has seen the latest rows, so it may have followed their rate already.
-        _, intercept = _calibrate(boosted, group_weight, best.slope)
-    return _Validated(boosted, best.usable, best.slope, intercept)
-
-
-def _calibrate(
-    boosted: Boosted, group_weight: float, slope: float | None = None
-) -> tuple[float, float]:
-    def sums_at(slope: float, intercepts: Floats) -> LineSums:
-        return boosted.held_out.total(HeldOutRows.line_sums, slope, intercepts)
-
-    slope, intercepts = fit_line(sums_at, np.array([boosted.prior]), group_weight, slope)
-    return slope, float(intercepts[0])
 
 
 def _combine(fits: list[_ClassFit], schema: Schema) -> Fields:

@@ -6,8 +6,6 @@ from datetime import datetime
 from math import fsum
 from typing import Any
 
-from .boosting import Boosted, boost, held_out, held_out_gains
-from .calibration import Platt
 from .categories import category_features
 from .crossings import columns_to_cross, crossing_features, find_crossings
 from .entities import find_entities
@@ -24,9 +22,7 @@ from .sample import draw_sample
 from .settings import Options, Settings, choose_settings, in_steps
 from .slots import slots
 from .table import Column, Row, against_the_rest, class_weights, read_table
-from .validation import Division, all_rows, cross_validation, later_rows
-
-MOST_REFITTED = 3  # models
+from .trainer import Trainer
 
 
 def fit_costboost(
@@ -60,14 +56,14 @@ def fit_costboost(
 
     frequency = frequency_of(table.columns, table.rows, n_classes, min_frequency)
     sample = draw_sample(table.rows, n_classes)
+    second_commonest = sorted(range(n_classes), key=lambda k: -totals[k])[1]
     if groups is None and time is None:
-        second_commonest = sorted(range(n_classes), key=lambda k: -totals[k])[1]
         entity_of = find_entities(table.columns, sample, second_commonest)
         if entity_of:
             table.rows[:] = [row._replace(group=entity_of(row.x)) for row in table.rows]
         for j in find_identifiers(table.columns, sample, second_commonest, entity_of):
             table.columns[j] = replace(table.columns[j], is_identifier=True)
-    numbers = numeric_features(table.columns, sample.rows, n_classes, options)
+    numbers = numeric_features(table.columns, sample, second_commonest, options)
     table = table._replace(rows=assign_periods(table.rows, sample.rows))
     rows = assign_folds(table, numbers.features)
     row_weight = in_steps(fsum(totals) / fsum(sample.n_distinct))
@@ -78,7 +74,13 @@ def fit_costboost(
         own_options = replace(options, monotonic=signs)
         own_rows = against_the_rest(rows, k)
         models[k] = fit_class(
-            table.columns, numbers, own_rows, row_weight, frequency.against_the_rest(k), own_options
+            table.columns,
+            numbers,
+            own_rows,
+            row_weight,
+            frequency.against_the_rest(k),
+            n_classes,
+            own_options,
         )
     return CostBoost(table.columns, table.classes, positive, models)
 
@@ -89,6 +91,7 @@ def fit_class(
     rows: list[Row],
     row_weight: float,
     frequency: Frequency,
+    n_classes: int,
     options: Options,
 ) -> ClassModel:
     """`row_weight` is the weight of one distinct row."""
@@ -97,46 +100,8 @@ def fit_class(
         observation_weight = max(row_weight, in_steps(design_effect(weigh_groups(rows, 2), 1)))
     settings = choose_settings(class_weights(rows, 2), row_weight, observation_weight, options)
     features = make_features(columns, numbers, rows, frequency, settings, options)
-    seeds = range(options.seed << 32, (options.seed << 32) + options.max_rounds)
-
-    def validate(usable: list[Feature], divisions: list[Division]) -> Boosted:
-        return boost(rows, usable, options.monotonic, divisions, settings, seeds)
-
-    def platt(boosted: Boosted, divisions: list[Division]) -> Platt:
-        scored = held_out(rows, divisions, boosted.rounds[-1].F)
-        return Platt(scored, boosted.prior, observation_weight)
-
-    later = later_rows(rows)
-    if later is None:
-        validated = final = validate(features, cross_validation(rows, settings.n_models))
-        for_intercept = validated.divisions
-    else:
-        # A row's place in time is used only if it helps on the later rows.
-        tried = [validate([one for one in features if one not in numbers.clocks], later)]
-        if numbers.clocks:
-            tried.append(validate(features, later))
-        validated = min(tried, key=lambda boosted: min(boosted.losses))
-        divisions = all_rows(rows, min(settings.n_models, MOST_REFITTED))
-        scales = [one.gradient_scale for one in validated.rounds]
-        final = boost(
-            rows,
-            validated.features,
-            options.monotonic,
-            divisions,
-            settings,
-            seeds[: len(scales)],
-            scales,
-        )
-        # The refit has seen the latest rows, so it may have followed their rate already.
-        latest = sorted({i for division in later for i in division.validate})
-        for_intercept = [Division([], latest)] * len(divisions)
-
-    if validated.features:
-        slope = platt(validated, validated.divisions).slope()
-        intercept = platt(final, for_intercept).intercept(slope)
-    else:  # the base rate is all that there is to know
-        slope, intercept = 0.0, validated.prior
-    return ClassModel(validated, final, slope, intercept, held_out_gains(rows, validated))
+    trainer = Trainer(rows, settings, observation_weight, options)
+    return trainer.train(features, numbers.clocks, n_classes)
 
 
 def make_features(

@@ -1,16 +1,13 @@
-"""`time`: the periods that it cuts the rows into, and the features that merely follow it."""
+"""`time`: the periods that it cuts the rows into."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
 from itertools import accumulate
-from math import fsum
 
 from .maths import sum_by
-from .table import Row, Value
+from .table import Row
 
 N_PERIODS = 20
-CLOCK_CORRELATION, CLOCK_ROWS = 0.8, 2000
 
 
 def assign_periods(rows: list[Row], sample: list[Row]) -> list[Row]:
@@ -36,21 +33,3 @@ def period_edges(sample: list[Row]) -> list[float]:
     n_filled = Counter(bisect_left(up_to, quantile) for quantile in quantiles)
     ends = set(n_filled) | {i - 1 for i, n in n_filled.items() if n > 1}
     return [times[i] for i in sorted(ends) if 0 <= i < len(times) - 1]
-
-
-def is_clock(values: Sequence[Value], times: Sequence[Value]) -> bool:
-    """Whether Spearman's correlation with time is high, either way."""
-    step = len(times) // CLOCK_ROWS + 1
-    pairs = zip(values[::step], times[::step], strict=True)
-    known = [(value, time) for value, time in pairs if value is not None and time is not None]
-    a = centred_ranks([value for value, _ in known])
-    b = centred_ranks([time for _, time in known])
-    covariance = fsum(a_i * b_i for a_i, b_i in zip(a, b, strict=True))
-    variances = fsum(a_i**2 for a_i in a) * fsum(b_i**2 for b_i in b)
-    return covariance**2 > CLOCK_CORRELATION**2 * variances
-
-
-def centred_ranks(values: list[float]) -> list[float]:
-    """Ties share the mean of their ranks."""
-    ordered = sorted(values)
-    return [(bisect_left(ordered, x) + bisect_right(ordered, x) - len(values)) / 2 for x in values]

@@ -149,6 +149,17 @@ def timed(rng, n=300, drift=0.0, tied=0.0, n_groups=0):
     return Case(pd.DataFrame(X), y, fit)
 
 
+def dated(rng, n=400, days=400, trend=0.0, late=0, serial=False, sort=False, with_time=False):
+    """In the last `late` days, few positives are known yet."""
+    n += N_NEW
+    day, x = np.sort(rng.uniform(0, days, n)), rng.normal(size=n)
+    y = labels(rng, x + trend * (day / days - 0.5) - 0.8)
+    y[(day > day[-N_NEW] - late) & (late > 0) & (rng.random(n) < 0.97)] = 0
+    order = np.append(np.argsort(y[:-N_NEW]), np.arange(n - N_NEW, n)) if sort else np.arange(n)
+    X = pd.DataFrame({"x": x[order], "when": np.arange(n) if serial else dates(day)})
+    return Case(X, y[order], {"time": dates(day).to_numpy()} if with_time else {})
+
+
 def in_classes(rng, case, n_classes):
     """The same table, with its negatives parted into more classes by its last column."""
     last = case.X.select_dtypes("number").iloc[:, -1].fillna(0) + rng.normal(size=len(case.y))

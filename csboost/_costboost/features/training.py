@@ -1,6 +1,7 @@
 """What encoders are fitted from."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,7 @@ class TableTraining:
 
     sample: Sample
     schema: Schema
+    names: list[Any]  # of the schema's encoded columns
     class_weights: Floats
     monotonic: NDArray[np.int8]  # for each column
     identifiers: list[int]  # the columns of `find_identifiers`

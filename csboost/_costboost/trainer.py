@@ -1,0 +1,107 @@
+"""Boosts and calibrates one class's model, once its features are made."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csboost._costboost.boosted_rows import HeldOutRows
+from csboost._costboost.boosting import Boosted, GradientBooster
+from csboost._costboost.calibration import LineSums, fit_line
+from csboost._costboost.features.base import FeatureSet
+from csboost._costboost.level import count_collapsed, lasting_share, n_latest, warn_of_collapse
+from csboost._costboost.options import FitOptions
+from csboost._costboost.validation import Role
+from csboost._utils.typing import Floats
+
+N_VALIDATED, N_REFITTED = 2, 3  # the most models of each kind, where there is a `time`
+# What a row's place in time must save on the later rows: a share of their loss, and so many nats.
+_TIME_MARGIN, _TIME_EVIDENCE = 0.01, 4.0
+
+
+class Calibrated(NamedTuple):
+    boosted: Boosted
+    usable: NDArray[np.int32]  # the features that the trees could split on
+    slope: float
+    intercept: float
+
+
+@dataclass(frozen=True)
+class Trainer:
+    booster: GradientBooster
+    features: FeatureSet
+    group_weight: float  # that of one independent observation
+    options: FitOptions
+
+    def train(self, trending: list[int]) -> tuple[Calibrated, Calibrated]:
+        """The models that were validated, and the final ones. Without `time` they are the same."""
+        segments = self.booster.segments
+        later = segments.later_rows(self.booster.positive, N_VALIDATED)
+        if later is None:
+            roles = segments.cross_validation(self.booster.params.n_models)
+            validated = self._validate(self.features.all, roles)
+            return validated, validated
+        n_collapsed = self._count_collapsed()
+        validated = self._validate(np.delete(self.features.all, trending), later)
+        if trending and not n_collapsed:
+            with_time = self._validate(self.features.all, later)
+            if self._is_clearly_better(with_time, validated, later):
+                validated = with_time
+        return validated, self._refit(validated, len(segments.weights) - n_collapsed)
+
+    def _validate(self, usable: NDArray[np.int32], roles: NDArray[np.uint8]) -> Calibrated:
+        """Boost until the held-out loss stalls, and calibrate on the held-out rows."""
+        seeds = self.options.seeds(self.options.max_rounds)
+        boosted = self.booster.boost(self.features, usable, roles, seeds)
+        if not len(usable):  # the base rate is all that there is to know
+            return Calibrated(boosted, usable, 0.0, boosted.prior)
+        return Calibrated(boosted, usable, *_calibrate(boosted, self.group_weight))
+
+    def _is_clearly_better(
+        self, new: Calibrated, old: Calibrated, roles: NDArray[np.uint8]
+    ) -> bool:
+        is_held_out = (roles == Role.VALIDATE).any(axis=0, keepdims=True)
+        weight = self.booster.segments.class_weights(self.booster.positive, is_held_out).sum()
+        loss = old.boosted.stopping.least_loss
+        needed = max(_TIME_MARGIN * loss, _TIME_EVIDENCE * self.group_weight / weight)
+        return new.boosted.stopping.least_loss < loss - needed
+
+    def _count_collapsed(self) -> int:
+        """The last periods, if the rarer of two classes all but vanishes in them."""
+        weights = self.booster.segments.weights.sum(axis=1) / self.group_weight
+        if weights.shape[1] > 2:
+            return 0
+        positives, totals = weights[:, self.booster.positive], weights.sum(axis=1)
+        n_collapsed = count_collapsed(positives, totals)
+        if n_collapsed:
+            warn_of_collapse(positives, totals, n_collapsed, "time")
+        return n_collapsed
+
+    def _refit(self, validated: Calibrated, n_periods: int) -> Calibrated:
+        """As many rounds again on all rows. The first `n_periods` set the level of later rows."""
+        old, usable, slope, _ = validated
+        roles = self.booster.segments.all_rows(min(self.booster.params.n_models, N_REFITTED))
+        seeds, scored = self.options.seeds(len(old.rounds)), np.ones(roles.shape, bool)
+        boosted = self.booster.boost(
+            self.features, usable, roles, seeds, old.gradient_scales, scored
+        )
+        if not slope:
+            return validated._replace(boosted=boosted)
+        row_weight = self.group_weight * len(roles)  # as every model scores every row
+        periods = range(n_periods)
+        _, overall = _calibrate(boosted, row_weight, slope, periods)
+        _, latest = _calibrate(boosted, row_weight, slope, periods[-n_latest(n_periods) :])
+        sums = boosted.held_out.total(HeldOutRows.period_sums, slope, overall)
+        share = lasting_share(*sums[:, :n_periods] / row_weight)
+        return Calibrated(boosted, usable, slope, overall + share * (latest - overall))
+
+
+def _calibrate(
+    boosted: Boosted, row_weight: float, slope: float | None = None, periods: range | None = None
+) -> tuple[float, float]:
+    def sums_at(slope: float, intercepts: Floats) -> LineSums:
+        return boosted.held_out.total(HeldOutRows.line_sums, slope, intercepts, periods)
+
+    slope, intercepts = fit_line(sums_at, np.array([boosted.prior]), row_weight, slope)
+    return slope, float(intercepts[0])

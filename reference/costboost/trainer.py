@@ -1,0 +1,107 @@
+"""Boosts and calibrates one class's model, once its features are made."""
+
+from dataclasses import dataclass
+from math import fsum
+from typing import NamedTuple
+
+from .boosting import Boosted, boost, held_out, held_out_gains
+from .calibration import Platt
+from .features import Feature
+from .level import count_collapsed, lasting_share, n_latest
+from .maths import sigmoid, sum_by
+from .model import ClassModel
+from .settings import Options, Settings
+from .table import Row
+from .validation import Division, all_rows, cross_validation, later_rows
+
+MOST_REFITTED = 3  # models
+# What a row's place in time must save on the later rows: a share of their loss, and so many nats.
+TIME_MARGIN, TIME_EVIDENCE = 0.01, 4
+
+
+class Line(NamedTuple):
+    slope: float
+    intercept: float
+
+
+@dataclass(frozen=True)
+class Trainer:
+    rows: list[Row]
+    settings: Settings
+    observation_weight: float
+    options: Options
+
+    def train(self, features: list[Feature], clocks: list[Feature], n_classes: int) -> ClassModel:
+        later = later_rows(self.rows)
+        if later is None:
+            validated = self.validate(features, cross_validation(self.rows, self.settings.n_models))
+            return self.model(validated, validated, self.line(validated))
+
+        totals = self.by_period([(row, 1.0) for row in self.rows])
+        positives = self.by_period([(row, row.label) for row in self.rows])
+        n_collapsed = count_collapsed(positives, totals) if n_classes == 2 else 0
+        validated = self.validate([one for one in features if one not in clocks], later)
+        if clocks and not n_collapsed:
+            with_time = self.validate(features, later)
+            if self.is_clearly_better(with_time, validated):
+                validated = with_time
+        final, line = self.refit(validated), self.line(validated)
+        if line.slope:
+            line = Line(line.slope, self.level(final, line.slope, len(totals) - n_collapsed))
+        return self.model(validated, final, line)
+
+    def model(self, validated: Boosted, final: Boosted, line: Line) -> ClassModel:
+        return ClassModel(validated, final, *line, held_out_gains(self.rows, validated))
+
+    def seeds(self, n_rounds: int) -> range:
+        return range(self.options.seed << 32, (self.options.seed << 32) + n_rounds)
+
+    def validate(self, features: list[Feature], divisions: list[Division]) -> Boosted:
+        seeds = self.seeds(self.options.max_rounds)
+        return boost(self.rows, features, self.options.monotonic, divisions, self.settings, seeds)
+
+    def refit(self, validated: Boosted) -> Boosted:
+        """As many rounds again, on all rows."""
+        divisions = all_rows(self.rows, min(self.settings.n_models, MOST_REFITTED))
+        scales = [one.gradient_scale for one in validated.rounds]
+        features, signs = validated.features, self.options.monotonic
+        seeds = self.seeds(len(scales))
+        return boost(self.rows, features, signs, divisions, self.settings, seeds, scales)
+
+    def line(self, validated: Boosted) -> Line:
+        if not validated.features:  # the base rate is all that there is to know
+            return Line(0.0, validated.prior)
+        scored = held_out(self.rows, validated.divisions, validated.rounds[-1].F)
+        platt = Platt(scored, validated.prior, self.observation_weight)
+        slope = platt.slope()
+        return Line(slope, platt.intercept(slope))
+
+    def is_clearly_better(self, new: Boosted, old: Boosted) -> bool:
+        later = {i for division in old.divisions for i in division.validate}
+        n_later = fsum(self.rows[i].weight for i in later) / self.observation_weight
+        loss = min(old.losses)
+        return min(new.losses) < loss - max(TIME_MARGIN * loss, TIME_EVIDENCE / n_later)
+
+    def level(self, final: Boosted, slope: float, n_periods: int) -> float:
+        """The intercept: between that of the first `n_periods` and that of the last of them."""
+        scored = [
+            (row._replace(weight=row.weight / len(final.divisions)), f)
+            for F in final.rounds[-1].F
+            for row, f in zip(self.rows, F, strict=True)
+            if row.period < n_periods
+        ]
+        late = [(row, f) for row, f in scored if row.period >= n_periods - n_latest(n_periods)]
+        overall = Platt(scored, final.prior, self.observation_weight).intercept(slope)
+        latest = Platt(late, final.prior, self.observation_weight).intercept(slope)
+        share = lasting_share(
+            self.by_period([(row, row.label) for row, _ in scored]),
+            self.by_period(
+                [(row, sigmoid(slope * (f - final.prior) + overall)) for row, f in scored]
+            ),
+            self.by_period([(row, 1.0) for row, _ in scored]),
+        )
+        return overall + share * (latest - overall)
+
+    def by_period(self, amounts: list[tuple[Row, float]]) -> list[float]:
+        sums = sum_by((row.period, row.weight * amount) for row, amount in amounts)
+        return [sums[period] / self.observation_weight for period in sorted(sums)]
