@@ -20,14 +20,16 @@ def amount_figure(amount: float | Estimate, currency: str | None = None) -> Figu
     if currency and decimals == 1:
         decimals = 2
 
+    is_word = currency is not None and currency[-1:].isalpha()
+    symbol = "" if is_word or currency is None else currency
+
     def write(number: float) -> str:
         number = round(number, decimals)
         sign, digits = "-" if number < 0 else "", f"{abs(number):,.{decimals}f}"
-        if currency and currency[-1].isalpha():
-            return f"{sign}{digits} {currency}"
-        return f"{sign}{currency or ''}{digits}"
+        return f"{sign}{symbol}{digits}"
 
-    return _figure(amount, write)
+    figure = _figure(amount, write)
+    return Figure(f"{figure.text} {currency}", figure.detail) if is_word else figure
 
 
 def share_figure(share: float | Estimate) -> Figure:

@@ -157,7 +157,7 @@ def test_the_page_states_its_terms_and_other_capacities():
     assert "A missed positive costs column('amount')" in text
     assert f"It saves ${found.overall['money_saved'].value:,.0f} (" in text
     assert "The baseline exceeds the capacity that the model keeps to, in 30 periods" in text
-    assert re.search(r"^Cases flagged +300$", str(found), re.MULTILINE)
+    assert re.search(r"^Cases flagged +300 +\d+$", str(found), re.MULTILINE)
 
 
 def test_several_actions_get_their_money_and_a_table_by_class():

@@ -82,7 +82,8 @@ class Measures:
         flagged = self._flagged[rows]
         estimates = {key: one.total(self._everything, rows) for key, one in self._savings.items()}
         # A capacity fixes how many of all the rows are flagged, but not how many of a subgroup.
-        is_fixed = self._scored.capacities is not None and len(rows) == len(self._flagged)
+        has_capacity = self._scored.kind == "flag" and self._scored.capacities is not None
+        is_fixed = has_capacity and len(rows) == len(self._flagged)
         variances = self._variances_at_capacity() if is_fixed else (0.0, 0.0)
         estimates |= {
             "flagged": exact(round(float(sample.weights @ flagged), 6)),
@@ -137,9 +138,6 @@ class Measures:
             share, own = scored.shares[:, a], scored.always(a)
             # Any row might have got this action, but those that did are the better guide.
             chances = scored.proba * (share[:, np.newaxis] if share.any() else 1)
-            spending = Savings(
-                share * incurred[:, a], PossibleValues(_by_class(costs, own), chances)
-            )
             savings = Savings(
                 share * (incurred[:, scored.actions.default] - incurred[:, a]),
                 PossibleValues(_by_class(costs, default - own), chances),
@@ -147,7 +145,7 @@ class Measures:
             taken = sample.take(share[rows] > 0, share[rows][share[rows] > 0])
             is_positive = self._is_positive[rows][share[rows] > 0]
             estimates = {
-                "cost": spending.total(self._everything, rows),
+                "cost": exact(float(sample.weights @ (share * incurred[:, a])[rows])),
                 "money_saved": savings.total(self._everything, rows),
                 "precision": taken.share(is_positive),
             }

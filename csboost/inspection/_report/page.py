@@ -25,7 +25,6 @@ from csboost.inspection._report import pictures, sentences
 from csboost.inspection._report.findings import Figures, ReportFindings
 
 _HEADLINE = ("money_saved_over_baseline", "money_saved", "flagged", "recall", "precision")
-_OF_RIVALS = ("money_saved", "flagged", "recall", "precision", "false_alarm_rate")
 _OF_CAPACITIES = ("money_saved", "money_saved_over_own_capacity", "flagged", "recall", "precision")
 _OF_CLASSES = ("recall", "precision", "false_alarm_rate", "calibration")
 _OF_SUBGROUPS = ("money_saved", "flag_rate", "recall", "precision", "calibration")
@@ -90,13 +89,12 @@ def build_page(found: ReportFindings, title: str | None = None) -> Page:
 
 def as_text(found: ReportFindings) -> str:
     parts = [*map(one_line, sentences.alerts(found)), sentences.scope(found)]
-    rows = []
-    for measure, estimate in found.overall.estimates.items():
-        figure = measure_figure(measure, estimate, found._context.currency)
-        rows.append([HEADINGS[measure], figure.text, figure.detail])
+    others = [one for one in (found.at_prevalence, found.baseline) if one is not None]
+    rows = [["", "Model", "", *(one.name for one in others)]] if others else []
+    for measure in found.overall.estimates:
+        own, *beside = (_cell(found, one, measure) for one in (found.overall, *others))
+        rows.append([HEADINGS[measure], own.text, own.detail, *(one.text for one in beside)])
     parts.append(str(Table(rows[0], rows[1:])))
-    if found.baseline is not None or found.at_prevalence is not None:
-        parts.append(str(_rivals_table(found).without_details()))
     parts += [str(block) for block in _classes_and_actions(found) if isinstance(block, Table)]
     parts += [str(block) for block in _subgroups(found) if isinstance(block, Table)]
     return "\n\n".join(parts)
@@ -128,21 +126,26 @@ def _table(
     body: list[list[str | Figure]] = []
     for name, figures in rows:
         counts = [count_text(figures.n_rows), count_text(figures.n_positives)] if has_counts else []
-        cells = [
-            measure_figure(measure, figures[measure], found._context.currency)
-            if measure in figures.estimates
-            else Figure("")
-            for measure in measures
-        ]
+        cells = [_cell(found, figures, measure) for measure in measures]
         body.append([name, *counts, *cells])
     count_headings = ["Cases", "Positive"] if has_counts else []
     return Table([heading, *count_headings, *(HEADINGS[measure] for measure in measures)], body)
 
 
 def _rivals_table(found: ReportFindings) -> Table:
-    others = [(one.name, one) for one in (found.at_prevalence, found.baseline) if one is not None]
-    measures = _OF_RIVALS if others else list(found.overall.estimates)
-    return _table(found, "", [("Model", found.overall), *others], measures)
+    """A row for each measure, and a column for the model and for what it is set beside."""
+    others = [one for one in (found.at_prevalence, found.baseline) if one is not None]
+    rows: list[list[str | Figure]] = [
+        [HEADINGS[measure], *(_cell(found, one, measure) for one in (found.overall, *others))]
+        for measure in found.overall.estimates
+    ]
+    return Table(["", "Model", *(one.name for one in others)], rows)
+
+
+def _cell(found: ReportFindings, figures: Figures, measure: str) -> Figure:
+    if measure not in figures.estimates:
+        return Figure("")
+    return measure_figure(measure, figures[measure], found._context.currency)
 
 
 def _terms(found: ReportFindings) -> list[Block]:
