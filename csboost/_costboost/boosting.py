@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import xlogy
+from scipy.special import rel_entr, xlogy
 
 from csboost._core.gbdt.grower import Grower
 from csboost._core.thread_pool import ThreadPool
@@ -17,7 +17,9 @@ from csboost._costboost.features.base import FeatureSet
 from csboost._costboost.hyperparameters import Hyperparameters
 from csboost._costboost.rows import ClassRows
 from csboost._costboost.sources import RowSource
-from csboost._costboost.validation import Role, Segments
+from csboost._costboost.validation import Segments
+from csboost._splits import Role
+from csboost._utils.typing import Floats
 
 FIXED_POINT = 2.0**24  # the kernels add whole numbers, of which this many make 1
 
@@ -111,7 +113,8 @@ class GradientBooster:
         """
         params, is_held_out = self.params, roles == Role.VALIDATE
         class_weights = self.segments.class_weights(self.positive)
-        held_out_weight = self.segments.class_weights(self.positive, is_held_out).sum()
+        held_out_weights = self.segments.class_weights(self.positive, is_held_out)
+        held_out_weight, is_in_time = held_out_weights.sum(), self.segments.validates_later_rows(roles)
         prior = math.log(class_weights[1]) - math.log(class_weights[0])
         shares = class_weights / class_weights.sum()
         stopping = EarlyStopping(params, max(-xlogy(shares, shares).sum(), 1e-300))
@@ -141,6 +144,9 @@ class GradientBooster:
             if held_out_weight:
                 total_loss = int(result.totals[..., NodeTotal.HELD_OUT_LOSS].sum())
                 loss = total_loss / (self.unit * held_out_weight)
+                if is_in_time:  # the level of later rows is set apart from the trees
+                    gradient = int(result.totals[..., NodeTotal.HELD_OUT_GRADIENT].sum())
+                    loss -= _loss_of_level(held_out_weights, gradient / self.unit)
                 scales.append(params.gradient_scale(loss / stopping.base_loss))
                 if stopping.observe(loss):
                     held_out = rows.derive(HeldOutRows, is_held_out)
@@ -149,3 +155,10 @@ class GradientBooster:
         else:
             rounds = rounds[: stopping.n_kept]
         return Boosted(prior, rounds, scales, stopping, held_out)
+
+
+def _loss_of_level(class_weights: Floats, excess: float) -> float:
+    """About the part of the mean loss that is due to so many more positives than were expected."""
+    observed = class_weights / class_weights.sum()
+    expected = (class_weights + [excess, -excess]) / class_weights.sum()
+    return float(rel_entr(observed, expected.clip(1e-12)).sum())

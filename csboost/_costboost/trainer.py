@@ -12,7 +12,7 @@ from csboost._costboost.calibration import LineSums, fit_line
 from csboost._costboost.features.base import FeatureSet
 from csboost._costboost.level import count_collapsed, lasting_share, n_latest, warn_of_collapse
 from csboost._costboost.options import FitOptions
-from csboost._costboost.validation import Role
+from csboost._splits import Role
 from csboost._utils.typing import Floats
 
 N_VALIDATED, N_REFITTED = 2, 3  # the most models of each kind, where there is a `time`

@@ -14,16 +14,10 @@ from numpy.typing import NDArray
 
 from csboost._core.gbdt.statistics import mix
 from csboost._data.groups_and_time import distinct_groups
+from csboost._splits import Role, later_segments
 from csboost._utils.typing import Floats
 
 N_FOLDS, N_PERIODS = 5, 20
-_VALIDATION_SHARE = 0.18  # of each class: a fifth, with some slack
-
-
-class Role(IntEnum):
-    UNUSED = 0
-    TRAIN = 1
-    VALIDATE = 2
 
 
 def read_groups(groups: Any, n_rows: int) -> NDArray[np.uint64]:
@@ -103,32 +97,12 @@ class Segments:
         return np.tile(roles, n_periods).astype(np.uint8)
 
     def later_rows(self, positive: int, n_models: int) -> NDArray[np.uint8] | None:
-        """[model, segment]: the latest fifth validates, or more if it is short of a class.
+        """[model, segment], as `later_segments` divides them; None if it cannot."""
+        return later_segments(self.weights, positive, n_models, self.has_groups)
 
-        With groups there is a model for each fold, which validates on the later rows of that fold
-        and learns from the earlier rows of the others.
-        None if no division leaves both classes on both sides.
-        """
-        n_periods, n_folds, _ = self.weights.shape
-        others = np.delete(self.weights, positive, axis=2).sum(axis=2)
-        weights = np.stack([others, self.weights[..., positive]], axis=2)
-        later = np.cumsum(weights.sum(axis=1)[::-1], axis=0)[::-1] / weights.sum(axis=(0, 1))
-        # The least share of a class on either side, if the validation starts at each period.
-        least = np.minimum(later, 1 - later).min(axis=1).clip(max=_VALIDATION_SHARE).round(12)
-        if least.max() <= 0:
-            return None
-        is_late = np.arange(n_periods)[:, np.newaxis] >= np.flatnonzero(least == least.max())[-1]
-        roles = np.where(is_late, Role.VALIDATE, np.full((n_models, 1, n_folds), Role.TRAIN))
-        if self.has_groups:
-            is_held = np.arange(n_folds) == np.arange(n_folds)[:, np.newaxis, np.newaxis]
-            apart = np.where(is_late == is_held, roles[0], Role.UNUSED)
-            # If no fold has both classes on both sides, time alone must serve.
-            has_both = [
-                (apart == role)[..., np.newaxis] * weights for role in (Role.TRAIN, Role.VALIDATE)
-            ]
-            is_usable = np.all([one.sum(axis=(1, 2)).all(axis=1) for one in has_both], axis=0)
-            roles = apart[is_usable] if is_usable.any() else roles
-        return roles.reshape(len(roles), -1).astype(np.uint8)
+    def validates_later_rows(self, roles: NDArray[np.uint8]) -> bool:
+        """Whether these roles hold out no row of the first period."""
+        return not (roles[:, : self.weights.shape[1]] == Role.VALIDATE).any()
 
     def all_rows(self, n_models: int) -> NDArray[np.uint8]:
         return np.full((n_models, self.weights[..., 0].size), Role.TRAIN, np.uint8)

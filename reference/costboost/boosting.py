@@ -60,6 +60,8 @@ def boost(
         negative + positive
     )
     is_validated = bool(divisions[0].validate)
+    # The level of later rows is set apart from the trees.
+    is_in_time = all(rows[i].period for division in divisions for i in division.validate)
 
     F = [[prior] * len(rows) for _ in divisions]
     rounds, losses = list[Round](), list[float]()
@@ -78,7 +80,8 @@ def boost(
             trees.append(tree)
         rounds.append(Round(trees, rate, scale, list(F)))
         if is_validated:
-            losses.append(mean_loss(held_out(rows, divisions, F)))
+            scored = held_out(rows, divisions, F)
+            losses.append(mean_loss(scored) - (loss_of_level(scored) if is_in_time else 0))
             if has_stalled(losses, base_loss):
                 break
 
@@ -120,6 +123,14 @@ def held_out(
 def mean_loss(scored: list[tuple[Row, float]]) -> float:
     total = fsum(row.weight * log_loss(row.label, f) for row, f in scored)
     return total / fsum(row.weight for row, _ in scored)
+
+
+def loss_of_level(scored: list[tuple[Row, float]]) -> float:
+    """About the part of the mean loss that is due to expecting too many or too few positives."""
+    total = fsum(row.weight for row, _ in scored)
+    observed = fsum(row.weight * row.label for row, _ in scored) / total
+    expected = fsum(row.weight * sigmoid(f) for row, f in scored) / total
+    return observed * log(observed / expected) + (1 - observed) * log((1 - observed) / (1 - expected))
 
 
 def held_out_gains(rows: list[Row], boosted: Boosted) -> list[float]:
