@@ -114,7 +114,10 @@ class GradientBooster:
         params, is_held_out = self.params, roles == Role.VALIDATE
         class_weights = self.segments.class_weights(self.positive)
         held_out_weights = self.segments.class_weights(self.positive, is_held_out)
-        held_out_weight, is_in_time = held_out_weights.sum(), self.segments.validates_later_rows(roles)
+        held_out_weight, is_in_time = (
+            held_out_weights.sum(),
+            self.segments.validates_later_rows(roles),
+        )
         prior = math.log(class_weights[1]) - math.log(class_weights[0])
         shares = class_weights / class_weights.sum()
         stopping = EarlyStopping(params, max(-xlogy(shares, shares).sum(), 1e-300))
@@ -160,5 +163,5 @@ class GradientBooster:
 def _loss_of_level(class_weights: Floats, excess: float) -> float:
     """About the part of the mean loss that is due to so many more positives than were expected."""
     observed = class_weights / class_weights.sum()
-    expected = (class_weights + [excess, -excess]) / class_weights.sum()
+    expected = (class_weights + np.array([excess, -excess])) / class_weights.sum()
     return float(rel_entr(observed, expected.clip(1e-12)).sum())

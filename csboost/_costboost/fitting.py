@@ -15,20 +15,23 @@ from csboost._costboost.features.frequency import Frequency
 from csboost._costboost.features.kinds import encode_for_class, find_numbers
 from csboost._costboost.features.pruning import prune
 from csboost._costboost.features.training import ClassTraining, TableTraining
+from csboost._costboost.features.vocabulary import Vocabulary
 from csboost._costboost.features.words import WordScore, WordTraining
 from csboost._costboost.folds import design_effect, plan_folds, plan_group_folds, weigh_buckets
 from csboost._costboost.hyperparameters import choose_hyperparameters
 from csboost._costboost.identifiers import find_identifiers
+from csboost._costboost.new_categories import new_category_trees
 from csboost._costboost.options import FitOptions
 from csboost._costboost.rows import ClassRows, FoldedRows
-from csboost._costboost.sample import Sample
+from csboost._costboost.sample import EncodedRows, Sample, word_columns
 from csboost._costboost.sources import RowSource, TableSource
 from csboost._costboost.timeline import review_numbers
 from csboost._costboost.trainer import Trainer
 from csboost._costboost.trees import assemble, held_out_gains, mean_of_models
 from csboost._costboost.validation import N_FOLDS, Segments
 from csboost._data.schema import Schema
-from csboost._model import Link, Submodel, TreeModel
+from csboost._model import Link, Submodel, TreeModel, append_columns
+from csboost._tree.binary import BinaryTrees
 from csboost._tree.tree import shares_of
 from csboost._utils.typing import Fields, Floats
 from csboost._utils.warnings import warn
@@ -79,7 +82,9 @@ def fit_model(
         WordTraining(folded.rows, folded.segments, schema, frequency, classes, row_weight), words
     )
     fits = {
-        k: _fit_class(k, folded, binner, frequency, words, training, row_weight, options, pool)
+        k: _fit_class(
+            k, folded, binner, frequency, words, vocabularies, training, row_weight, options, pool
+        )
         for k in classes
     }
     fitted = _combine(list(fits.values()), schema) | {"_class_weights": class_weights}
@@ -128,6 +133,7 @@ def _fit_class(
     binner: Binner,
     frequency: Frequency,
     words: FeatureSet,
+    vocabularies: list[Vocabulary],
     table: TableTraining,
     row_weight: float,
     options: FitOptions,
@@ -154,12 +160,20 @@ def _fit_class(
 
     best, final = Trainer(booster, features, group_weight, options).train(binner.trending)
 
+    trees = mean_of_models(final.boosted.rounds, features, final.slope, booster.unit)
+
+    def log_odds_of(new: EncodedRows) -> Floats:
+        X = append_columns(new.X, _word_scores(new, vocabularies, table.schema))
+        return assemble(trees, features, n_columns).scores(X, 1)[:, 0] + final.intercept
+
+    if (offsets := new_category_trees(training, group_weight, log_odds_of)) is not None:
+        trees = BinaryTrees.join([trees, offsets])
+
     # A model of two classes gives the log odds of the second.
     sign = -1 if positive == 0 and len(table.class_weights) == 2 else 1
-    trees = mean_of_models(final.boosted.rounds, features, sign * final.slope, booster.unit)
     gains = held_out_gains(best.boosted.rounds, len(features))
     return _ClassFit(
-        submodel=assemble(trees, features, n_columns),
+        submodel=assemble(trees.scaled(sign), features, n_columns),
         intercept=sign * final.intercept,
         stopping=best.boosted.stopping,
         gains=features.feature_map(features.all).to_columns(gains, n_columns),
@@ -167,6 +181,13 @@ def _fit_class(
             HeldOutRows.score_counts, best.slope, best.intercept
         ),
     )
+
+
+def _word_scores(rows: EncodedRows, vocabularies: list[Vocabulary], schema: Schema) -> list[Floats]:
+    if rows.texts is None:
+        return []
+    text_of = dict(zip(word_columns(schema), rows.texts.T, strict=True))
+    return [one.scores(text_of[one.column]) for one in vocabularies]
 
 
 def _combine(fits: list[_ClassFit], schema: Schema) -> Fields:

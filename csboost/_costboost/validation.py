@@ -5,7 +5,6 @@ one period. With `groups`, a fold holds whole groups.
 """
 
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Any
 from zlib import crc32
 

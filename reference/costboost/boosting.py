@@ -130,7 +130,9 @@ def loss_of_level(scored: list[tuple[Row, float]]) -> float:
     total = fsum(row.weight for row, _ in scored)
     observed = fsum(row.weight * row.label for row, _ in scored) / total
     expected = fsum(row.weight * sigmoid(f) for row, f in scored) / total
-    return observed * log(observed / expected) + (1 - observed) * log((1 - observed) / (1 - expected))
+    return observed * log(observed / expected) + (1 - observed) * log(
+        (1 - observed) / (1 - expected)
+    )
 
 
 def held_out_gains(rows: list[Row], boosted: Boosted) -> list[float]:

@@ -15,10 +15,11 @@ from .frequency import Frequency, frequency_of
 from .groups import design_effect, weigh_groups
 from .identifiers import find_identifiers
 from .model import ClassModel, CostBoost
+from .new_categories import new_category_offsets
 from .numeric import Numbers, numeric_features
 from .periods import assign_periods
 from .pilot import run_pilot
-from .sample import draw_sample
+from .sample import Sample, draw_sample
 from .settings import Options, Settings, choose_settings, in_steps
 from .slots import slots
 from .table import Column, Row, against_the_rest, class_weights, read_table
@@ -79,7 +80,7 @@ def fit_costboost(
             own_rows,
             row_weight,
             frequency.against_the_rest(k),
-            n_classes,
+            sample,
             own_options,
         )
     return CostBoost(table.columns, table.classes, positive, models)
@@ -91,7 +92,7 @@ def fit_class(
     rows: list[Row],
     row_weight: float,
     frequency: Frequency,
-    n_classes: int,
+    sample: Sample,
     options: Options,
 ) -> ClassModel:
     """`row_weight` is the weight of one distinct row."""
@@ -101,7 +102,12 @@ def fit_class(
     settings = choose_settings(class_weights(rows, 2), row_weight, observation_weight, options)
     features = make_features(columns, numbers, rows, frequency, settings, options)
     trainer = Trainer(rows, settings, observation_weight, options)
-    return trainer.train(features, numbers.clocks, n_classes)
+    model = trainer.train(features, numbers.clocks, len(sample.n_distinct))
+    free = [j for j, column in enumerate(columns) if column.codes and not options.monotonic[j]]
+    offsets = new_category_offsets(
+        rows, sample.rows, free, frequency, observation_weight, model.log_odds
+    )
+    return replace(model, offsets=offsets)
 
 
 def make_features(

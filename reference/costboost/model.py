@@ -1,13 +1,14 @@
 """A fitted CostBoost: from a new row to its probabilities, and to the cheapest decision."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import fsum
 from typing import Any
 
 from .boosting import Boosted
 from .features import by_column
 from .maths import root, shares_of, sigmoid
+from .new_categories import Offsets
 from .table import Cells, Column, encode
 
 
@@ -20,6 +21,7 @@ class ClassModel:
     slope: float
     intercept: float
     gains: list[float]  # of each feature, on the held-out rows
+    offsets: Offsets = field(default_factory=dict)
 
     def log_odds(self, x: Cells) -> float:
         bins = [feature.bin(x) for feature in self.final.features]
@@ -28,7 +30,8 @@ class ClassModel:
             for one in self.final.rounds
             for tree in one.trees
         ]
-        return self.slope * fsum(steps) / len(self.final.divisions) + self.intercept
+        offset = fsum(amount for (j, code), amount in self.offsets.items() if x[j] == code)
+        return self.slope * fsum(steps) / len(self.final.divisions) + self.intercept + offset
 
 
 @dataclass(frozen=True)

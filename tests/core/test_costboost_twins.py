@@ -79,6 +79,7 @@ QUICK = {
     "time": case(tables.timed, 4),
     "time and drift": case(tables.timed, 4, drift=3),
     "a tied first time": case(tables.timed, 4, tied=0.5),
+    "time and new categories": case(tables.timed, 3, n=700, new_shops=2),
     "time and groups": case(tables.timed, 3, n_groups=40),
     "three classes": case(tables.numbers, 4, n_classes=3),
     "four classes of flags": case(tables.flags, 3, n_classes=4),

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from scipy.special import expit
 from sklearn.metrics import log_loss
 
-from csboost import CostBoostClassifier, DataWarning
+from csboost import CostBoostClassifier, DataWarning, load, save
 
 START = pd.Timestamp("2023-01-01")
 
@@ -122,3 +122,18 @@ def test_prevalence_holds_where_the_rate_rose_late():
     model = CostBoostClassifier(prevalence=0.028).fit(X, y, time=np.arange(20_000))
     in_use = np.where(y, 0.028 / y.sum(), 0.972 / (~y).sum())
     assert in_use @ model.predict_proba(X)[:, 1] == pytest.approx(0.028, rel=0.08)
+
+
+@pytest.mark.parametrize(("n_merchants", "n_last"), [(10, 2000), (300, 2000), (300, 400)])
+def test_a_bad_merchant_that_came_lately_is_learnt(n_merchants, n_last, tmp_path):
+    rng = np.random.default_rng(0)
+    X, y = rows(rng, np.full(20_000, -3.5))
+    merchant = np.char.add("m", rng.integers(0, n_merchants, 20_000).astype(str)).astype(object)
+    own = rng.choice(np.arange(20_000 - n_last, 20_000), 100, replace=False)
+    merchant[own], y[own] = "bad", np.arange(100) < 60
+    model = CostBoostClassifier().fit(X.assign(merchant=merchant), y, time=np.arange(20_000))
+    new = X[:500].assign(merchant="bad")
+    assert 0.5 < model.predict_proba(new)[:, 1].mean() < 0.65
+    assert model.predict_proba(new.assign(merchant="m0"))[:, 1].mean() < 0.08
+    save(model, tmp_path / "model.json")
+    assert_array_equal(load(tmp_path / "model.json").predict_proba(new), model.predict_proba(new))

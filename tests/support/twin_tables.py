@@ -136,12 +136,16 @@ def diagnoses(rng, n=400, n_codes=40):
     return Case(pd.DataFrame({"code": names("d", code), "x": x}), y)
 
 
-def timed(rng, n=300, drift=0.0, tied=0.0, n_groups=0):
+def timed(rng, n=300, drift=0.0, tied=0.0, n_groups=0, new_shops=0):
     """`tied` is the share of the rows that have the first time."""
     n += N_NEW
     day = np.sort(rng.uniform(0, 400, n)) * (np.arange(n) >= tied * n)
     shop, x = rng.integers(0, 20, n), rng.normal(size=n)
     y = labels(rng, 2 * rng.normal(size=20)[shop] + x + drift * (day > 200) - 1.5 - drift / 2)
+    if new_shops:
+        is_new = (np.arange(n) > 0.9 * (n - N_NEW)) & (rng.random(n) < 0.4)
+        shop[is_new] = 20 + rng.integers(0, new_shops, is_new.sum())
+        y[is_new] = 1
     X = {"when": dates(day), "shop": names("s", shop), "x": x}
     fit = {"time": dates(day).to_numpy()}
     if n_groups:
