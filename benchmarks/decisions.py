@@ -73,14 +73,14 @@ def time_select(model: CostBoostClassifier, n_rows: int) -> None:
 def time_shapley(model: CostBoostClassifier, X: pd.DataFrame, y: Any) -> None:
     from lightgbm import LGBMClassifier
 
-    trees = model._model.ensemble.trees
-    n_leaves = round(np.mean([(tree.feature < 0).sum() for tree in trees]))
-    peer = LGBMClassifier(n_estimators=len(trees), num_leaves=n_leaves, n_jobs=1, verbose=-1)
-    peer.set_params(learning_rate=0.02, max_depth=max(tree.depth for tree in trees)).fit(X, y)
+    sizes = model._model.submodels[0].ensemble.sizes  # the nodes of each tree
+    n_leaves = round((sizes.mean() + 1) / 2)
+    peer = LGBMClassifier(n_estimators=len(sizes), num_leaves=n_leaves, n_jobs=1, verbose=-1)
+    peer.set_params(learning_rate=0.02, max_depth=round(np.log2(n_leaves)) + 1).fit(X, y)
     ours = seconds(explain, model, X[:500], method="shapley")
     theirs = seconds(peer.predict, X[:500], pred_contrib=True)
     print(
-        f"Shapley values of {len(trees)} trees of {n_leaves} leaves: {2 * ours:.2f} ms a row, "
+        f"Shapley values of {len(sizes)} trees of {n_leaves} leaves: {2 * ours:.2f} ms a row, "
         f"{ours / theirs:.2f} of LightGBM's time on as many"
     )
 

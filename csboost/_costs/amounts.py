@@ -7,7 +7,7 @@ import numpy as np
 
 from csboost._costs.expressions import ColumnSum, is_number
 from csboost._data.named import read_amounts
-from csboost._data.selection import position_of, table_of  # noqa: F401
+from csboost._data.selection import table_of
 from csboost._data.targets import check_row_numbers
 from csboost._utils.typing import Floats
 
@@ -36,22 +36,29 @@ def amounts(
     table = table_of(X)
     total = np.full(n_rows, given.constant)
     for name, factor in given.terms:
-        what = f"Column {name!r}, which {argument} reads,"
         values = read_amounts(table, name, argument, None if columns is None else columns.get(name))
         with np.errstate(over="ignore", invalid="ignore"):
-            total += factor * check_amounts(values, n_rows, what)
-    return check_amounts(total, n_rows, argument)
+            total += factor * _checked(values, f"Column {name!r}, which {argument} reads,")
+    return _checked(total, argument)
 
 
 def check_amounts(given: Any, n_rows: int, name: str) -> Floats:
     """One finite number of any sign for each row, from that or from a single number."""
+    if type(given) in (int, float) and abs(given) <= _MAX_AMOUNT:  # quick, for single records
+        return np.broadcast_to(np.float64(given), n_rows)
     if varies_by_row(given):
         values = check_row_numbers(given, n_rows, name)
     else:
         values = check_row_numbers([given], 1, name)
-    if (bad := ~(np.abs(values) <= _MAX_AMOUNT)).any():
+    return np.broadcast_to(_checked(values, name), n_rows)
+
+
+def _checked(values: Floats, name: str) -> Floats:
+    is_sound = np.abs(values) <= _MAX_AMOUNT
+    if not is_sound.all():
+        row = is_sound.argmin()
         raise ValueError(
-            f"{name} must be finite and at most {_MAX_AMOUNT:g} in size, but row {bad.argmax()} "
-            f"holds {values[bad.argmax()]}."
+            f"{name} must be finite and at most {_MAX_AMOUNT:g} in size, but row {row} holds "
+            f"{values[row]}."
         )
-    return np.broadcast_to(values, n_rows)
+    return values

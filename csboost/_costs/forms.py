@@ -7,7 +7,7 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from csboost._costs.amounts import amounts, check_amounts, varies_by_row  # noqa: F401
+from csboost._costs.amounts import amounts, varies_by_row
 from csboost._costs.expressions import is_number
 from csboost._costs.positive import recoding_advice
 from csboost._costs.table import CostTable

@@ -13,11 +13,12 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from csboost._base import is_estimator
+from csboost._base import TableClassifier, is_estimator
 from csboost._costboost.classifier import CostBoostClassifier
 from csboost._costs.estimators import why_not_probabilities
 from csboost._data.groups_and_time import is_column_name
 from csboost._data.named import check_learnt
+from csboost._data.records import is_records
 from csboost._data.selection import table_of
 from csboost._policy.capacities import column_names
 from csboost._policy.demand import Supply, check_reachable
@@ -80,8 +81,11 @@ class Policy(Storable, MetaEstimatorMixin, BaseEstimator, ABC, Generic[RuleT]):
 
     def predict_proba(self, X: Any) -> Floats:
         """The estimator's probability of each of `classes_`. No cost or limit changes it."""
-        features = self._features(X)
-        return self.estimator_.predict_proba(features)
+        self._check_fitted()
+        # Our own estimators pick their columns from a record by name, which is far quicker.
+        is_ours = isinstance(self.estimator_, TableClassifier)
+        is_direct = is_ours and is_records(X) and hasattr(self.estimator_, "feature_names_in_")
+        return self.estimator_.predict_proba(X if is_direct else self._features(X))
 
     @property
     def feature_importances_(self) -> Floats:
