@@ -13,9 +13,9 @@ from csboost._costs.expressions import is_number
 from csboost._costs.forms import read_action_costs
 from csboost._costs.table import CostTable
 from csboost._policy.allocation import UNALLOCATED, allocate, best_at_prices, share_among_ties
-from csboost._policy.capacities import Limit, check_amount, check_limit
+from csboost._policy.capacities import ActionLimit, check_amount, check_limit
 from csboost._policy.periods import Codes
-from csboost._policy.rule import Rule
+from csboost._policy.rule import PolicyRule
 from csboost._utils.typing import Fields, Floats
 
 ACTION_ARGUMENTS = ("actions", "capacity", "effort", "per", "unit")
@@ -27,7 +27,7 @@ class Allocation(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ActionRule(Rule):
+class ActionRule(PolicyRule):
     def check(self) -> None:
         actions, capacity, effort = (self.arguments[name] for name in ACTION_ARGUMENTS[:3])
         if not isinstance(actions, Mapping) or len(actions) < 2:
@@ -73,12 +73,13 @@ class ActionRule(Rule):
         return np.delete(np.arange(len(self.names)), self.limited)
 
     @cached_property
-    def limits(self) -> tuple[Limit, ...]:
+    def limits(self) -> tuple[ActionLimit, ...]:
         capacity, effort = self.arguments["capacity"], self.arguments["effort"]
         if not isinstance(effort, Mapping):
             effort = dict.fromkeys(self.names, effort)
         return tuple(
-            Limit(capacity[name], effort.get(name, 1), f"[{name!r}]") for name in self.limited_names
+            ActionLimit(capacity[name], effort.get(name, 1), f"[{name!r}]")
+            for name in self.limited_names
         )
 
     @property

@@ -14,7 +14,7 @@ from csboost._data.known_labels import read_known_labels
 from csboost._policy.action_rule import ACTION_ARGUMENTS, ActionRule
 from csboost._policy.base import Policy, check_probabilities
 from csboost._policy.demand import Supply
-from csboost._policy.fitting import Scorer, checked_proba
+from csboost._policy.fitting import FittedEstimator, checked_proba
 from csboost._policy.prices import Prices, TrainingScores, prices_on_new_rows
 from csboost._store.checks import Stored, array, require
 from csboost._utils.typing import Fields, Floats
@@ -144,15 +144,15 @@ class ActionPolicy(Policy[ActionRule]):
         check_probabilities(template)
         rows = self._read_rows(template, X, y, sample_weight, groups, time)
         rule = replace(rule, classes=rows.classes)
-        rule, supply, learner, fitted = self._prepare(rule, template, rows, groups, _HOLDOUT)
+        rule, supply, fitter, fitted = self._prepare(rule, template, rows, groups, _HOLDOUT)
         is_frozen = isinstance(template, FrozenEstimator)
-        scorer = learner.frozen() if is_frozen else learner.fit(supply.rows)
-        rule = replace(rule, classes=np.asarray(scorer.estimator.classes_))
+        model = fitter.frozen() if is_frozen else fitter.fit(supply.rows)
+        rule = replace(rule, classes=np.asarray(model.estimator.classes_))
         if is_frozen or not rule.limits:
-            find_prices = _on_new_rows(rule, supply, scorer)
+            find_prices = _on_new_rows(rule, supply, model)
         else:
-            find_prices = TrainingScores(rule, supply, learner, scorer).prices
-        set_fitted(self, fitted | self._price_attributes(rule, scorer, find_prices))
+            find_prices = TrainingScores(rule, supply, fitter, model).prices
+        set_fitted(self, fitted | self._price_attributes(rule, model, find_prices))
         return self
 
     def recalibrate(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -171,10 +171,8 @@ class ActionPolicy(Policy[ActionRule]):
         """
         self._check_fitted()
         rule = self._rule_for(self._arguments())
-        rule, supply, scorer = self._recalibrated(rule, X, y, sample_weight, None)
-        self.__dict__.update(
-            self._price_attributes(rule, scorer, _on_new_rows(rule, supply, scorer))
-        )
+        rule, supply, model = self._recalibrated(rule, X, y, sample_weight, None)
+        self.__dict__.update(self._price_attributes(rule, model, _on_new_rows(rule, supply, model)))
         return self
 
     def expected_cost(self, X: Any) -> Floats:
@@ -236,12 +234,12 @@ class ActionPolicy(Policy[ActionRule]):
         return ActionRule(arguments, self.classes_, self._named)
 
     def _price_attributes(
-        self, rule: ActionRule, scorer: Scorer, find_prices: Callable[..., Prices]
+        self, rule: ActionRule, model: FittedEstimator, find_prices: Callable[..., Prices]
     ) -> Fields:
         for_predict = worth = find_prices()
         if rule.capacity_rule.unit is not None:
             worth = find_prices(by_total=True)
-        return self._fitted_attributes(rule, scorer, for_predict.fault) | {
+        return self._fitted_attributes(rule, model, for_predict.fault) | {
             "actions_": np.array(rule.names),
             "prices_": dict(zip(rule.limited_names, worth.values.tolist(), strict=True)),
             "_predict_prices": for_predict.values,
@@ -264,7 +262,7 @@ class ActionPolicy(Policy[ActionRule]):
         require(((values >= 0) & (values < np.inf)).all(), "a price is negative or not finite")
 
 
-def _on_new_rows(rule: ActionRule, supply: Supply, scorer: Scorer) -> Callable[..., Prices]:
+def _on_new_rows(rule: ActionRule, supply: Supply, model: FittedEstimator) -> Callable[..., Prices]:
     if not rule.limits:
         return lambda **_: Prices(np.empty(0), 0.0, None)
-    return partial(prices_on_new_rows, rule, supply, scorer.proba(supply.rows.X))
+    return partial(prices_on_new_rows, rule, supply, model.proba(supply.rows.X))

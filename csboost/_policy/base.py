@@ -23,17 +23,17 @@ from csboost._data.selection import table_of
 from csboost._policy.capacities import column_names
 from csboost._policy.demand import Supply, check_reachable
 from csboost._policy.features import importances_by_column, not_features
-from csboost._policy.fitting import Learner, Scorer, with_found_groups
+from csboost._policy.fitting import Fitter, FittedEstimator, with_found_groups
 from csboost._policy.recalibration import Calibration, calibration_of, recalibrated
 from csboost._policy.rows import Rows, read_rows
-from csboost._policy.rule import Rule
+from csboost._policy.rule import PolicyRule
 from csboost._store import is_public
 from csboost._store.checks import Stored, array, check_keys, require
 from csboost._store.pickling import Storable
 from csboost._utils.params import draw_seeds
 from csboost._utils.typing import Fields, Floats
 
-RuleT = TypeVar("RuleT", bound=Rule)
+RuleT = TypeVar("RuleT", bound=PolicyRule)
 
 NO_PERIODS = (
     "predict decides each row alone, so it must know how many rows share a capacity, and per is "
@@ -142,15 +142,15 @@ class Policy(Storable, MetaEstimatorMixin, BaseEstimator, ABC, Generic[RuleT]):
                 f"This {type(self).__name__} instance is not fitted yet; call 'fit' first."
             )
 
-    def _scorer(self) -> Scorer:
+    def _fitted_estimator(self) -> FittedEstimator:
         self._check_fitted()
-        return Scorer(self.estimator_, self._dropped, _names_of(self))
+        return FittedEstimator(self.estimator_, self._dropped, _names_of(self))
 
     def _features(self, X: Any) -> Any:
-        scorer = self._scorer()
-        if scorer.dropped and scorer.names is None and not table_of(X).has_names:
+        model = self._fitted_estimator()
+        if model.dropped and model.names is None and not table_of(X).has_names:
             validate_data(self, X, reset=False, skip_check_array=True)
-        return scorer.features(X)
+        return model.features(X)
 
     def _template(self) -> Any:
         if self.estimator is None:
@@ -173,7 +173,7 @@ class Policy(Storable, MetaEstimatorMixin, BaseEstimator, ABC, Generic[RuleT]):
 
     def _prepare(
         self, rule: RuleT, template: Any, rows: Rows, groups: Any, holdout: float
-    ) -> tuple[RuleT, Supply, Learner, Fields]:
+    ) -> tuple[RuleT, Supply, Fitter, Fields]:
         """Refuse whatever can be refused before the fit, and drop the rows of no weight.
 
         The last result has the fitted attributes that describe X.
@@ -185,34 +185,36 @@ class Policy(Storable, MetaEstimatorMixin, BaseEstimator, ABC, Generic[RuleT]):
         ignored = column_names("ignore", self.ignore)
         dropped = not_features(rule, template, rows.X, ignored, groups_column)
         (seed,) = draw_seeds(self.random_state, 1)
-        learner = Learner(template, dropped, _names_of(inputs), holdout, seed)
+        fitter = Fitter(template, dropped, _names_of(inputs), holdout, seed)
         fitted = vars(inputs) | {"_groups_column": next(iter(groups_column), None)}
-        return rule, _supply_of(rule, rows, template, dropped), learner, fitted
+        return rule, _supply_of(rule, rows, template, dropped), fitter, fitted
 
     def _recalibrated(
         self, rule: RuleT, X: Any, y: Any, sample_weight: Any, groups: Any
-    ) -> tuple[RuleT, Supply, Scorer]:
+    ) -> tuple[RuleT, Supply, FittedEstimator]:
         self._changed(rule)
         if groups is None and self._groups_column is not None and rule.has_promise:
             groups = self._groups_column
         rows = read_rows(X, y, sample_weight, groups, None, self.classes_)
         rule = replace(rule, named=rule.learn_columns(X) | self._named)
-        scorer = self._scorer()
-        scorer = replace(scorer, estimator=recalibrated(scorer, rows))
-        return rule, _supply_of(rule, rows, scorer.estimator, scorer.dropped), scorer
+        model = self._fitted_estimator()
+        model = replace(model, estimator=recalibrated(model, rows))
+        return rule, _supply_of(rule, rows, model.estimator, model.dropped), model
 
     @staticmethod
-    def _fitted_attributes(rule: Rule, scorer: Scorer, predict_fault: str | None) -> Fields:
+    def _fitted_attributes(
+        rule: PolicyRule, model: FittedEstimator, predict_fault: str | None
+    ) -> Fields:
         if rule.limits and not rule.capacity_rule.per:
             predict_fault = NO_PERIODS
         return {
-            "estimator_": scorer.estimator,
-            "classes_": np.asarray(scorer.estimator.classes_),
+            "estimator_": model.estimator,
+            "classes_": np.asarray(model.estimator.classes_),
             "_fitted_arguments": deepcopy(rule.arguments),
-            "_dropped": scorer.dropped,
+            "_dropped": model.dropped,
             "_named": dict(rule.named),
             "_predict_fault": predict_fault,
-            "_calibration": calibration_of(scorer.estimator),
+            "_calibration": calibration_of(model.estimator),
         }
 
     @classmethod
@@ -225,7 +227,7 @@ class Policy(Storable, MetaEstimatorMixin, BaseEstimator, ABC, Generic[RuleT]):
         return {"_calibration": None if is_stale else calibration_of(attributes["estimator_"])}
 
     @classmethod
-    def _check_shared(cls, stored: Stored, own_names: list[str], rule: Rule) -> None:
+    def _check_shared(cls, stored: Stored, own_names: list[str], rule: PolicyRule) -> None:
         """The checks on a saved policy of either kind. `own_names` are its other attributes."""
         fitted, state = stored.fitted, stored.state
         names = ["classes_", "estimator_", "n_features_in_", *own_names]
@@ -262,7 +264,7 @@ def check_probabilities(estimator: Any) -> None:
         raise ValueError(f"Costs need an estimator that gives probabilities. {why}")
 
 
-def _supply_of(rule: Rule, rows: Rows, estimator: Any, dropped: tuple[Any, ...]) -> Supply:
+def _supply_of(rule: PolicyRule, rows: Rows, estimator: Any, dropped: tuple[Any, ...]) -> Supply:
     """The rows of non-zero weight, with their capacities."""
     rule.costs(rows.X, len(rows))  # a bad cost is better found before the fit than after
     rows = rows.take(rows.weights > 0)

@@ -17,11 +17,11 @@ from csboost._costs.amounts import amounts, check_amounts
 from csboost._costs.expressions import ColumnSum, is_number
 from csboost._data.named import read_keys
 from csboost._policy.allocation import Cases, room_left
-from csboost._policy.periods import Codes, Periods, check_used, is_by_period, read_periods
+from csboost._policy.periods import Codes, RowPeriods, check_used, is_by_period, read_periods
 from csboost._utils.typing import Fields, Floats
 
 
-class Limit(NamedTuple):
+class ActionLimit(NamedTuple):
     capacity: Any
     effort: Any
     key: str = ""  # what follows an argument's name in a message, such as "['review']"
@@ -68,7 +68,7 @@ class Units:
 class Workload:
     """The capacities and efforts of one table."""
 
-    periods: Periods
+    periods: RowPeriods
     units: Units
     capacities: Floats  # [period, limit]
     efforts: Floats  # [case, limit]
@@ -90,7 +90,7 @@ class Workload:
 class CapacityRule:
     """The arguments capacity, effort, per and unit."""
 
-    limits: tuple[Limit, ...]
+    limits: tuple[ActionLimit, ...]
     per: tuple[Any, ...]
     unit: Any
     named: Mapping[Any, Fields]  # what `learn_column` found in fit
@@ -145,7 +145,7 @@ class CapacityRule:
                 )
         return found
 
-    def _units(self, X: Any, periods: Periods) -> Units:
+    def _units(self, X: Any, periods: RowPeriods) -> Units:
         if self.unit is None:
             return Units()
         values, codes = read_keys(X, self.unit, "unit", self.named.get(self.unit))
@@ -158,7 +158,7 @@ class CapacityRule:
         return Units(np.argsort(order)[cases], first_rows[order])
 
 
-def check_limit(limit: Limit) -> Limit:
+def check_limit(limit: ActionLimit) -> ActionLimit:
     for name, value in (("capacity", limit.capacity), ("effort", limit.effort)):
         check_amount(f"{name}{limit.key}", value)
         if is_number(value) and value < 0:
@@ -200,7 +200,7 @@ def columns_read(amounts_by_argument: Mapping[str, Any]) -> dict[Any, str]:
     return found
 
 
-def _check_constant(capacities: Floats, periods: Periods, limit: Limit) -> None:
+def _check_constant(capacities: Floats, periods: RowPeriods, limit: ActionLimit) -> None:
     usual = capacities[periods.examples][periods.codes]
     if (capacities == usual).all():
         return

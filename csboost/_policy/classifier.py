@@ -14,7 +14,7 @@ from csboost._costs.estimators import own_cost_matrix
 from csboost._costs.positive import choose_positive
 from csboost._policy.base import Policy, check_probabilities
 from csboost._policy.demand import Supply
-from csboost._policy.fitting import Learner, Scorer, checked_proba
+from csboost._policy.fitting import Fitter, FittedEstimator, checked_proba
 from csboost._policy.flag_rule import FLAG_ARGUMENTS, FlagRule
 from csboost._policy.periods import is_by_period
 from csboost._policy.prices import Prices, TrainingScores, prices_on_new_rows
@@ -200,10 +200,10 @@ class PolicyClassifier(ClassifierMixin, Policy[FlagRule]):
         if not isinstance(template, FrozenEstimator):
             template = with_pos_label(template, label)
         rule = replace(rule, classes=rows.classes, positive=positive)
-        rule, supply, learner, fitted = self._prepare(rule, template, rows, groups, holdout)
-        rule, scorer, thresholds = _fit(rule, supply, learner)
+        rule, supply, fitter, fitted = self._prepare(rule, template, rows, groups, holdout)
+        rule, model, thresholds = _fit(rule, supply, fitter)
         fitted |= {"pos_label_": label, "_positive_doubt": doubt}
-        set_fitted(self, fitted | self._threshold_attributes(rule, scorer, thresholds))
+        set_fitted(self, fitted | self._threshold_attributes(rule, model, thresholds))
         return self
 
     def recalibrate(
@@ -231,11 +231,11 @@ class PolicyClassifier(ClassifierMixin, Policy[FlagRule]):
         """
         self._check_fitted()
         rule = self._rule_for(self._arguments())
-        rule, supply, scorer = self._recalibrated(rule, X, y, sample_weight, groups)
+        rule, supply, model = self._recalibrated(rule, X, y, sample_weight, groups)
         if rule.estimator_costs is not None:
-            rule = _with_estimator_costs(rule, scorer)
-        thresholds = _thresholds_on_new_rows(rule, supply, scorer)
-        self.__dict__.update(self._threshold_attributes(rule, scorer, thresholds))
+            rule = _with_estimator_costs(rule, model)
+        thresholds = _thresholds_on_new_rows(rule, supply, model)
+        self.__dict__.update(self._threshold_attributes(rule, model, thresholds))
         return self
 
     def expected_gain(self, X: Any) -> Floats:
@@ -322,9 +322,9 @@ class PolicyClassifier(ClassifierMixin, Policy[FlagRule]):
         return None
 
     def _threshold_attributes(
-        self, rule: FlagRule, scorer: Scorer, thresholds: Thresholds
+        self, rule: FlagRule, model: FittedEstimator, thresholds: Thresholds
     ) -> Fields:
-        return self._fitted_attributes(rule, scorer, thresholds.fault) | {
+        return self._fitted_attributes(rule, model, thresholds.fault) | {
             "threshold_": thresholds.predict,
             "expected_flag_rate_": thresholds.flag_rate,
             "_select_threshold": thresholds.select,
@@ -349,51 +349,53 @@ class PolicyClassifier(ClassifierMixin, Policy[FlagRule]):
         require(type(state["flags_must_fit"]) is bool, "flags_must_fit is not true or false")
 
 
-def _fit(rule: FlagRule, supply: Supply, learner: Learner) -> tuple[FlagRule, Scorer, Thresholds]:
-    if isinstance(learner.template, FrozenEstimator):
-        scorer = learner.frozen()
+def _fit(
+    rule: FlagRule, supply: Supply, fitter: Fitter
+) -> tuple[FlagRule, FittedEstimator, Thresholds]:
+    if isinstance(fitter.template, FrozenEstimator):
+        model = fitter.frozen()
     elif rule.has_promise:
         # A promise is about one model, so that is not fitted again on the rows that proved it.
-        is_held = _rows_for_promise(rule, supply.rows, learner)
-        scorer, supply = learner.fit(supply.rows.take(~is_held)), supply.take(is_held)
+        is_held = _rows_for_promise(rule, supply.rows, fitter)
+        model, supply = fitter.fit(supply.rows.take(~is_held)), supply.take(is_held)
     else:
-        scorer = learner.fit(supply.rows)
-    rule = _with_estimator_costs(rule, scorer)
-    is_seen = not (isinstance(learner.template, FrozenEstimator) or rule.has_promise)
+        model = fitter.fit(supply.rows)
+    rule = _with_estimator_costs(rule, model)
+    is_seen = not (isinstance(fitter.template, FrozenEstimator) or rule.has_promise)
     if is_seen and rule.limits and rule.capacity_rule.per:
-        return rule, scorer, _of_price(TrainingScores(rule, supply, learner, scorer).prices())
-    return rule, scorer, _thresholds_on_new_rows(rule, supply, scorer)
+        return rule, model, _of_price(TrainingScores(rule, supply, fitter, model).prices())
+    return rule, model, _thresholds_on_new_rows(rule, supply, model)
 
 
-def _rows_for_promise(rule: FlagRule, rows: Rows, learner: Learner) -> NDArray[np.bool_]:
-    is_held = next(learner.holdouts(rule, rows, rule.positive, by_time=True))
+def _rows_for_promise(rule: FlagRule, rows: Rows, fitter: Fitter) -> NDArray[np.bool_]:
+    is_held = next(fitter.holdouts(rule, rows, rule.positive, by_time=True))
     check_promises(rule, rows, is_held)
     if not is_held.any() or set(rows.y[~is_held]) != set(rows.y):
         raise ValueError(
-            f"holdout={learner.holdout:g} holds out no rows, or all the rows of a class. Change "
+            f"holdout={fitter.holdout:g} holds out no rows, or all the rows of a class. Change "
             "it, or use more rows or groups."
         )
     return is_held
 
 
-def _thresholds_on_new_rows(rule: FlagRule, supply: Supply, scorer: Scorer) -> Thresholds:
+def _thresholds_on_new_rows(rule: FlagRule, supply: Supply, model: FittedEstimator) -> Thresholds:
     X = supply.rows.X
     if rule.has_promise:
         check_promises(rule, supply.rows, np.ones(len(supply.rows), bool))
-        return promised_thresholds(rule, supply, scorer.proba(X))
+        return promised_thresholds(rule, supply, model.proba(X))
     if not rule.limits:
-        is_flagged = rule.scores(scorer.proba(X), X) > 0
+        is_flagged = rule.scores(model.proba(X), X) > 0
         return Thresholds(flag_rate=float(np.average(is_flagged, weights=supply.volumes)))
     if not rule.capacity_rule.per:
         return Thresholds(predict=np.nan)
-    return _of_price(prices_on_new_rows(rule, supply, scorer.proba(X)))
+    return _of_price(prices_on_new_rows(rule, supply, model.proba(X)))
 
 
 def _of_price(prices: Prices) -> Thresholds:
     return Thresholds(float(prices.values[0]), 0.0, prices.rate, prices.fault)
 
 
-def _with_estimator_costs(rule: FlagRule, scorer: Scorer) -> FlagRule:
+def _with_estimator_costs(rule: FlagRule, model: FittedEstimator) -> FlagRule:
     weights = np.ones(len(rule.classes))  # a fitted estimator has its own
-    costs = own_cost_matrix(scorer.estimator, rule.classes, weights, rule.positive)
+    costs = own_cost_matrix(model.estimator, rule.classes, weights, rule.positive)
     return replace(rule, estimator_costs=costs)

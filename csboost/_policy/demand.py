@@ -10,7 +10,7 @@ from csboost._policy.periods import Codes
 from csboost._policy.promises import just_above
 from csboost._policy.relaxation import solve_relaxation
 from csboost._policy.rows import Mask, Rows
-from csboost._policy.rule import Rule
+from csboost._policy.rule import PolicyRule
 from csboost._utils.typing import Floats
 
 _MARGIN = 1e-9  # relative, so that rounding decides no case
@@ -27,7 +27,7 @@ class Supply:
     capacities: Floats  # [row, limit]: those of its period
 
     @classmethod
-    def of(cls, rule: Rule, rows: Rows, class_volumes: Floats) -> Self:
+    def of(cls, rule: PolicyRule, rows: Rows, class_volumes: Floats) -> Self:
         workload = rule.capacity_rule.workload(rows.X, len(rows))
         periods, volumes = workload.periods.codes, rows.weights * class_volumes[rows.y]
         shares = volumes / np.bincount(periods, volumes)[periods]
@@ -55,7 +55,7 @@ class Demand:
     volumes: Floats  # [case]: how many real rows it stands for
 
     @classmethod
-    def of(cls, rule: Rule, supply: Supply, proba: Floats, *, by_total: bool = False) -> Self:
+    def of(cls, rule: PolicyRule, supply: Supply, proba: Floats, *, by_total: bool = False) -> Self:
         """A unit gains what `predict` judges it by or, if `by_total`, what `select` does."""
         rows = supply.rows
         workload, by_row = rule.capacity_rule.workload(rows.X, len(rows)), rule.gains(proba, rows.X)
@@ -108,7 +108,7 @@ class Demand:
         return int(((self.chosen(lowered) == limit) & (self.chosen(prices) != limit)).sum())
 
 
-def check_reachable(rule: Rule, supply: Supply) -> None:
+def check_reachable(rule: PolicyRule, supply: Supply) -> None:
     """Periods that never fill a capacity are not the ones that the user has in mind."""
     capacity_rule, rows = rule.capacity_rule, supply.rows
     if not (rule.limits and capacity_rule.per):

@@ -7,13 +7,13 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 
 from csboost._data.selection import drop_columns, position_of, select_columns, table_of
-from csboost._policy.rule import Rule
+from csboost._policy.rule import PolicyRule
 from csboost._utils.typing import Floats
 from csboost._utils.wrappers import unwrap
 
 
 def not_features(
-    rule: Rule, template: Any, X: Any, ignored: tuple[Any, ...], groups: tuple[Any, ...]
+    rule: PolicyRule, template: Any, X: Any, ignored: tuple[Any, ...], groups: tuple[Any, ...]
 ) -> tuple[Any, ...]:
     """The columns to drop. An estimator that is already fitted gets those that it was fitted on."""
     for name in ignored:

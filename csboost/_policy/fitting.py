@@ -15,7 +15,7 @@ from csboost._data.selection import drop_columns, table_of
 from csboost._policy.features import features_for
 from csboost._policy.periods import Codes
 from csboost._policy.rows import Mask, Rows
-from csboost._policy.rule import Rule
+from csboost._policy.rule import PolicyRule
 from csboost._splits import holdouts
 from csboost._utils.arguments import arguments_for, takes_weights
 from csboost._utils.typing import Floats
@@ -24,7 +24,7 @@ from csboost._utils.wrappers import nested
 
 
 @dataclass(frozen=True)
-class Scorer:
+class FittedEstimator:
     """A fitted estimator, and the columns of X that it does not get."""
 
     estimator: Any
@@ -39,7 +39,7 @@ class Scorer:
 
 
 @dataclass(frozen=True)
-class Learner:
+class Fitter:
     """An estimator to be fitted, perhaps several times."""
 
     template: Any
@@ -48,7 +48,7 @@ class Learner:
     holdout: float  # the share of the rows to hold out at a time
     seed: int
 
-    def fit(self, rows: Rows) -> Scorer:
+    def fit(self, rows: Rows) -> FittedEstimator:
         """A clone is fitted. It gets `groups` and `time` if it takes them."""
         if rows.is_weighted and not takes_weights(self.template):
             raise ValueError(f"The fit of {type(self.template).__name__} takes no sample_weight.")
@@ -58,13 +58,15 @@ class Learner:
         model, dropped = clone(self.template), self.dropped + self._distances_to_others(rows)
         arguments = arguments_for(model, "fit", given)
         model.fit(drop_columns(rows.X, dropped), rows.classes[rows.y], **arguments)
-        return Scorer(model, dropped, self.names)
+        return FittedEstimator(model, dropped, self.names)
 
-    def frozen(self) -> Scorer:
+    def frozen(self) -> FittedEstimator:
         """For a template that is a FrozenEstimator."""
-        return Scorer(self.template.estimator, self.dropped, self.names)
+        return FittedEstimator(self.template.estimator, self.dropped, self.names)
 
-    def holdouts(self, rule: Rule, rows: Rows, stratum: int, *, by_time: bool) -> Iterator[Mask]:
+    def holdouts(
+        self, rule: PolicyRule, rows: Rows, stratum: int, *, by_time: bool
+    ) -> Iterator[Mask]:
         """Disjoint sets of rows to hold out. Groups stay whole, or else the cases of a `unit`."""
         time = rows.time if by_time else None
         groups = clusters_of(rule, rows)
@@ -79,7 +81,7 @@ class Learner:
         return tuple(name for position, name in enumerate(columns) if position not in kept)
 
 
-def clusters_of(rule: Rule, rows: Rows) -> Codes | None:
+def clusters_of(rule: PolicyRule, rows: Rows) -> Codes | None:
     """Which rows are not independent of each other; None if all are."""
     for groups in (rows.groups, rows.found_groups):
         if groups is not None:

@@ -11,9 +11,9 @@ from csboost._costs.decision import break_even, expected_gains
 from csboost._costs.forms import OUTCOME_COSTS, OutcomeCosts, outcome_arguments
 from csboost._costs.table import CostTable
 from csboost._policy.allocation import LEAST_DIVISOR, fill, share_among_ties
-from csboost._policy.capacities import Limit, Units, check_amount, check_limit
+from csboost._policy.capacities import ActionLimit, Units, check_amount, check_limit
 from csboost._policy.periods import Codes
-from csboost._policy.rule import Rule
+from csboost._policy.rule import PolicyRule
 from csboost._utils.params import check_share
 from csboost._utils.typing import Fields, Floats
 
@@ -30,7 +30,7 @@ class Selection(NamedTuple):
 
 
 @dataclass(frozen=True)
-class FlagRule(Rule):
+class FlagRule(PolicyRule):
     positive: int = 0
     estimator_costs: Floats | None = None  # [class, class]: the estimator's own `cost`
 
@@ -40,16 +40,16 @@ class FlagRule(Rule):
             check_amount(name, value)
         outcome_arguments(**self.cost_amounts)
         capacity = arguments["capacity"]
-        check_limit(Limit(0 if capacity is None else capacity, arguments["effort"]))
+        check_limit(ActionLimit(0 if capacity is None else capacity, arguments["effort"]))
         for name, value in self.promises.items():
             check_share(name, value)
         check_share("confidence", arguments["confidence"])
         _ = self.capacity_rule
 
     @cached_property
-    def limits(self) -> tuple[Limit, ...]:
+    def limits(self) -> tuple[ActionLimit, ...]:
         capacity = self.arguments["capacity"]
-        return () if capacity is None else (Limit(capacity, self.arguments["effort"]),)
+        return () if capacity is None else (ActionLimit(capacity, self.arguments["effort"]),)
 
     @cached_property
     def cost_amounts(self) -> Fields:

@@ -63,7 +63,7 @@ class _PeriodColumn:
 
 
 @dataclass(frozen=True)
-class Periods:
+class RowPeriods:
     """Each row's period. Only those that have rows are numbered."""
 
     codes: Codes  # [row]
@@ -103,7 +103,9 @@ class Periods:
         return tuple(column.label_of_key(part) for column, part in pairs)
 
 
-def read_periods(X: Any, per: tuple[Any, ...], n_rows: int, named: Mapping[Any, Fields]) -> Periods:
+def read_periods(
+    X: Any, per: tuple[Any, ...], n_rows: int, named: Mapping[Any, Fields]
+) -> RowPeriods:
     """`named` has what `learn_column` found in fit. With no `per`, the table is one period."""
     codes, columns = np.zeros(n_rows, np.intp), []
     for name in per:
@@ -113,7 +115,7 @@ def read_periods(X: Any, per: tuple[Any, ...], n_rows: int, named: Mapping[Any, 
         columns.append(column)
     examples = np.zeros(codes.max() + 1, np.intp)
     examples[codes] = np.arange(n_rows)
-    return Periods(codes, examples, tuple(columns))
+    return RowPeriods(codes, examples, tuple(columns))
 
 
 def learn_period_column(X: Any, name: Any) -> Fields:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from csboost._policy.demand import Demand, Supply
-from csboost._policy.fitting import Learner, Scorer
+from csboost._policy.fitting import Fitter, FittedEstimator
 from csboost._policy.rows import Mask, Rows
-from csboost._policy.rule import Rule
+from csboost._policy.rule import PolicyRule
 from csboost._splits import later_starts
 from csboost._utils.typing import Floats
 from csboost._utils.warnings import collected
@@ -38,7 +38,7 @@ class _Fold(NamedTuple):
 
 
 def prices_on_new_rows(
-    rule: Rule, supply: Supply, proba: Floats, *, by_total: bool = False
+    rule: PolicyRule, supply: Supply, proba: Floats, *, by_total: bool = False
 ) -> Prices:
     """From rows that the estimator has not seen."""
     demand = Demand.of(rule, supply, proba, by_total=by_total)
@@ -50,11 +50,13 @@ def prices_on_new_rows(
 class TrainingScores:
     """The estimator's probabilities of its own rows, and those of models that held some out."""
 
-    def __init__(self, rule: Rule, supply: Supply, learner: Learner, scorer: Scorer) -> None:
-        self._rule, self._all, self._learner = rule, supply, learner
-        self._is_recent = _recent(supply.rows, learner.holdout)
+    def __init__(
+        self, rule: PolicyRule, supply: Supply, fitter: Fitter, model: FittedEstimator
+    ) -> None:
+        self._rule, self._all, self._learner = rule, supply, fitter
+        self._is_recent = _recent(supply.rows, fitter.holdout)
         self._supply = supply.take(self._is_recent)
-        self._proba = scorer.proba(self._supply.rows.X)
+        self._proba = model.proba(self._supply.rows.X)
         self._folds: list[tuple[Mask, Floats]] = []
         self._fit_folds()
 
@@ -106,7 +108,7 @@ class TrainingScores:
 
 
 def tie_fault(
-    rule: Rule, demand: Demand, prices: Floats, targets: Floats, budgets: Floats
+    rule: PolicyRule, demand: Demand, prices: Floats, targets: Floats, budgets: Floats
 ) -> str | None:
     """A message, if so many cases tie that no price comes near the load that is aimed at."""
     misses = np.abs(targets - demand.loads(prices))

@@ -20,7 +20,7 @@ from csboost._policy.base import Policy
 from csboost._policy.classifier import PolicyClassifier
 from csboost._policy.fitting import checked_proba
 from csboost._policy.flag_rule import PROMISES
-from csboost._policy.rule import Rule
+from csboost._policy.rule import PolicyRule
 from csboost._utils.typing import Fields, Floats
 from csboost._utils.wrappers import unwrap
 
@@ -187,7 +187,7 @@ def break_even_of(model: Any, X: Any, n_rows: int) -> Floats | None:
     return log_odds if rule.positive else -log_odds
 
 
-def row_rule_of(policy: Policy[Any], reader: str) -> Rule:
+def row_rule_of(policy: Policy[Any], reader: str) -> PolicyRule:
     """The rule of `predict`, for a `reader` that may be given any subset of a table's rows."""
     rule = policy._rule(for_predict=True)
     if policy.unit is not None:

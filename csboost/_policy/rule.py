@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from csboost._costs.table import CostTable
 from csboost._data.named import learn_column
-from csboost._policy.capacities import CapacityRule, Limit, column_names, columns_read
+from csboost._policy.capacities import CapacityRule, ActionLimit, column_names, columns_read
 from csboost._policy.periods import learn_period_column
 from csboost._utils.typing import Fields, Floats
 
 
 @dataclass(frozen=True)
-class Rule(ABC):
+class PolicyRule(ABC):
     """A policy's arguments, with what `fit` found out, which decide from probabilities."""
 
     arguments: Fields  # those of the constructor that say how to decide
@@ -29,7 +29,7 @@ class Rule(ABC):
 
     @property
     @abstractmethod
-    def limits(self) -> tuple[Limit, ...]: ...
+    def limits(self) -> tuple[ActionLimit, ...]: ...
 
     @property
     @abstractmethod

@@ -10,7 +10,7 @@ from csboost._costs.expressions import ColumnSum
 from csboost._policy.action_rule import ActionRule
 from csboost._policy.allocation import LEAST_DIVISOR, ROUNDING
 from csboost._policy.base import Policy
-from csboost._policy.capacities import Limit
+from csboost._policy.capacities import ActionLimit
 from csboost._policy.flag_rule import FlagRule
 from csboost._policy.queries import checks_fit, dropped_columns_of, prices_of, row_rule_of
 from csboost.export._decisions import expected_costs
@@ -135,7 +135,7 @@ class _RuleWriter:
         self._require_finite(total)
         return total
 
-    def _effort(self, limit: Limit) -> tuple[Any, Tensor]:
+    def _effort(self, limit: ActionLimit) -> tuple[Any, Tensor]:
         """The effort, and whether it fits in the capacity."""
         effort, capacity = self._amount(limit.effort), self._amount(limit.capacity)
         for amount in (effort, capacity):
