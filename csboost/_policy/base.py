@@ -23,7 +23,7 @@ from csboost._data.selection import table_of
 from csboost._policy.capacities import column_names
 from csboost._policy.demand import Supply, check_reachable
 from csboost._policy.features import importances_by_column, not_features
-from csboost._policy.fitting import Fitter, FittedEstimator, with_found_groups
+from csboost._policy.fitting import FittedEstimator, Fitter, with_found_groups
 from csboost._policy.recalibration import Calibration, calibration_of, recalibrated
 from csboost._policy.rows import Rows, read_rows
 from csboost._policy.rule import PolicyRule

@@ -14,7 +14,7 @@ from csboost._costs.estimators import own_cost_matrix
 from csboost._costs.positive import choose_positive
 from csboost._policy.base import Policy, check_probabilities
 from csboost._policy.demand import Supply
-from csboost._policy.fitting import Fitter, FittedEstimator, checked_proba
+from csboost._policy.fitting import FittedEstimator, Fitter, checked_proba
 from csboost._policy.flag_rule import FLAG_ARGUMENTS, FlagRule
 from csboost._policy.periods import is_by_period
 from csboost._policy.prices import Prices, TrainingScores, prices_on_new_rows

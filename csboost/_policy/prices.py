@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from csboost._policy.demand import Demand, Supply
-from csboost._policy.fitting import Fitter, FittedEstimator
+from csboost._policy.fitting import FittedEstimator, Fitter
 from csboost._policy.rows import Mask, Rows
 from csboost._policy.rule import PolicyRule
 from csboost._splits import later_starts

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from csboost._costs.table import CostTable
 from csboost._data.named import learn_column
-from csboost._policy.capacities import CapacityRule, ActionLimit, column_names, columns_read
+from csboost._policy.capacities import ActionLimit, CapacityRule, column_names, columns_read
 from csboost._policy.periods import learn_period_column
 from csboost._utils.typing import Fields, Floats
 
