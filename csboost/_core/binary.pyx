@@ -153,7 +153,7 @@ cdef class BinaryForest:
     ) except -1:
         """Make each feature's lookup from its run of thresholds, and give each threshold its bin.
 
-        False if a feature has more than a byte can tell apart.
+        False if a feature has more than a byte can tell apart. Infinity needs no bin above it.
         """
         cdef double[N_BINS] found
         cdef uint8_t[N_BINS] rank
@@ -162,7 +162,7 @@ cdef class BinaryForest:
         cdef double* edges
         for j in range(self.n_features):
             n = number_distinct(&thresholds[start], ends[j] - start, found, &bins[start])
-            if n < 0:
+            if n < 0 or count_below(found, n, INFINITY) == MISSING_BIN:
                 return False
             size = 2
             while size <= n:
@@ -223,7 +223,7 @@ cdef Py_ssize_t number_distinct(
         while table[slot] != MISSING_BIN and found[table[slot]] != value:
             slot = (slot + 1) % SLOTS
         if table[slot] == MISSING_BIN:
-            if n_found == MISSING_BIN - 1:
+            if n_found == MISSING_BIN:
                 return -1
             table[slot], found[n_found] = <uint8_t>n_found, value
             n_found += 1

@@ -74,6 +74,7 @@ class EarlyStopping:
 @dataclass(frozen=True)
 class Boosted:
     prior: float  # the log odds that the models start from
+    roles: NDArray[np.uint8]  # [model, segment]
     rounds: list[RoundTrees]  # those to keep
     gradient_scales: list[float]  # of each round
     stopping: EarlyStopping
@@ -157,7 +158,7 @@ class GradientBooster:
             held_out = rows.derive(HeldOutRows, is_held_out if scored is None else scored)
         else:
             rounds = rounds[: stopping.n_kept]
-        return Boosted(prior, rounds, scales, stopping, held_out)
+        return Boosted(prior, roles, rounds, scales, stopping, held_out)
 
 
 def _loss_of_level(class_weights: Floats, excess: float) -> float:

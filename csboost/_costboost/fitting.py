@@ -7,7 +7,6 @@ import numpy as np
 
 from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.binning import BinnedRows, Binner
-from csboost._costboost.boosted_rows import HeldOutRows
 from csboost._costboost.boosting import EarlyStopping, GradientBooster
 from csboost._costboost.entities import find_entities
 from csboost._costboost.features.base import FeatureSet
@@ -20,6 +19,7 @@ from csboost._costboost.features.words import WordScore, WordTraining
 from csboost._costboost.folds import design_effect, plan_folds, plan_group_folds, weigh_buckets
 from csboost._costboost.hyperparameters import choose_hyperparameters
 from csboost._costboost.identifiers import find_identifiers
+from csboost._costboost.linear.blend import final_trees
 from csboost._costboost.new_categories import new_category_trees
 from csboost._costboost.options import FitOptions
 from csboost._costboost.rows import ClassRows, FoldedRows
@@ -27,7 +27,7 @@ from csboost._costboost.sample import EncodedRows, Sample, word_columns
 from csboost._costboost.sources import RowSource, TableSource
 from csboost._costboost.timeline import review_numbers
 from csboost._costboost.trainer import Trainer
-from csboost._costboost.trees import assemble, held_out_gains, mean_of_models
+from csboost._costboost.trees import assemble, held_out_gains
 from csboost._costboost.validation import N_FOLDS, Segments
 from csboost._data.schema import Schema
 from csboost._model import Link, Submodel, TreeModel, append_columns
@@ -158,13 +158,13 @@ def _fit_class(
     training = ClassTraining(table, binner, frequency, booster, monotonic, options.seed, words)
     features = encode_for_class(training)
 
-    best, final = Trainer(booster, features, group_weight, options).train(binner.trending)
-
-    trees = mean_of_models(final.boosted.rounds, features, final.slope, booster.unit)
+    trainer = Trainer(booster, features, group_weight, options)
+    best, final = trainer.train(binner.trending)
+    trees, intercept, score_counts = final_trees(trainer, best, final)
 
     def log_odds_of(new: EncodedRows) -> Floats:
         X = append_columns(new.X, _word_scores(new, vocabularies, table.schema))
-        return assemble(trees, features, n_columns).scores(X, 1)[:, 0] + final.intercept
+        return assemble(trees, features, n_columns).scores(X, 1)[:, 0] + intercept
 
     if (offsets := new_category_trees(training, group_weight, log_odds_of)) is not None:
         trees = BinaryTrees.join([trees, offsets])
@@ -174,12 +174,10 @@ def _fit_class(
     gains = held_out_gains(best.boosted.rounds, len(features))
     return _ClassFit(
         submodel=assemble(trees.scaled(sign), features, n_columns),
-        intercept=sign * final.intercept,
+        intercept=sign * intercept,
         stopping=best.boosted.stopping,
         gains=features.feature_map(features.all).to_columns(gains, n_columns),
-        score_counts=best.boosted.held_out.total(
-            HeldOutRows.score_counts, best.slope, best.intercept
-        ),
+        score_counts=score_counts,
     )
 
 

@@ -55,6 +55,12 @@ def assemble(trees: BinaryTrees, features: FeatureSet, n_columns: int) -> Submod
     return Submodel(replace(trees, feature=feature), None if is_plain else feature_map)
 
 
+def count_splits(rounds: list[RoundTrees], n_features: int) -> NDArray[np.intp]:
+    """On each feature."""
+    features = _without_padding(rounds).nodes["feature"]
+    return np.bincount(features[features >= 0], minlength=n_features)
+
+
 def held_out_gains(rounds: list[RoundTrees], n_features: int) -> Floats:
     """How much the splits on each feature lowered the held-out loss, to second order.
 

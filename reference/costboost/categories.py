@@ -56,4 +56,8 @@ def rank_feature(
         rank_of = {k: rank for k, rank in rank_of.items() if (j, k) not in frequency.rare}
         rank_of[None] = -1
     feature = feature_of(lambda code, _: rank_of.get(code), rows, (j,), itemgetter(j), slot_of)
-    return replace(feature, first_bin_is_missing=None in weight_of and not is_constrained)
+    return replace(
+        feature,
+        first_bin_is_missing=None in weight_of and not is_constrained,
+        is_code=len(codes) <= FEW_CATEGORIES and not is_constrained,
+    )

@@ -15,6 +15,7 @@ class Feature:
     # For a training row, if that differs: a statistic must not draw on the row's own label.
     training_value: Callable[[Row], Value] | None = None
     first_bin_is_missing: bool = False  # whether that bin stands for the missing category
+    is_code: bool = False  # whether its values only number a few categories
 
     @property
     def n_bins(self) -> int:

@@ -14,6 +14,7 @@ from .folds import assign_folds
 from .frequency import Frequency, frequency_of
 from .groups import design_effect, weigh_groups
 from .identifiers import find_identifiers
+from .linear import with_linear_term
 from .model import ClassModel, CostBoost
 from .new_categories import new_category_offsets
 from .numeric import Numbers, numeric_features
@@ -103,6 +104,7 @@ def fit_class(
     features = make_features(columns, numbers, rows, frequency, settings, options)
     trainer = Trainer(rows, settings, observation_weight, options)
     model = trainer.train(features, numbers.clocks, len(sample.n_distinct))
+    model = with_linear_term(model, rows, options.monotonic, observation_weight)
     free = [j for j, column in enumerate(columns) if column.codes and not options.monotonic[j]]
     offsets = new_category_offsets(
         rows, sample.rows, free, frequency, observation_weight, model.log_odds

@@ -1,6 +1,6 @@
 """A fitted CostBoost: from a new row to its probabilities, and to the cheapest decision."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from math import fsum
 from typing import Any
@@ -21,6 +21,7 @@ class ClassModel:
     slope: float
     intercept: float
     gains: list[float]  # of each feature, on the held-out rows
+    linear: Callable[[Cells], float] | None = None  # see linear.py
     offsets: Offsets = field(default_factory=dict)
 
     def log_odds(self, x: Cells) -> float:
@@ -31,7 +32,8 @@ class ClassModel:
             for tree in one.trees
         ]
         offset = fsum(amount for (j, code), amount in self.offsets.items() if x[j] == code)
-        return self.slope * fsum(steps) / len(self.final.divisions) + self.intercept + offset
+        of_trees = self.slope * fsum(steps) / len(self.final.divisions)
+        return of_trees + (self.linear(x) if self.linear else 0) + self.intercept + offset
 
 
 @dataclass(frozen=True)

@@ -94,6 +94,7 @@ def test_two_way_trees_in_batches_of_any_size(lean):
     [
         ([np.arange(254.0)], [127] * 30, True),
         ([np.arange(255.0)], [127] * 30, False),
+        ([np.append(np.arange(254.0), np.inf)], [127] * 30, True),
         ([np.arange(9.0)] * 3, [128, *[20] * 9], False),
         ([[-0.0, 0.0], [-np.inf, 1]], [20], False),
         ([[-0.0, 0.0]], [20], True),

@@ -161,6 +161,7 @@ class BinnedFeature(NamedTuple):
     edges: Floats  # a value's bin is the count of the edges below it
     monotonic: int = 0
     is_first_missing: bool = False  # whether its first bin stands for a missing category
+    is_code: bool = False  # whether its values only number a few categories
 
 
 @dataclass

@@ -45,4 +45,7 @@ def _codes(
     missing = np.nan if direction else -1
     codes = np.concatenate([[missing], ranks, [np.nan]]).astype(np.float32)
     codes[:-1][~is_kept] = np.nan
-    return KeyFeature(codes[:-1, np.newaxis], codes, direction, has_missing and not direction)
+    is_code = len(is_kept) - 1 <= FEW_CATEGORIES and not direction
+    return KeyFeature(
+        codes[:-1, np.newaxis], codes, direction, has_missing and not direction, is_code
+    )

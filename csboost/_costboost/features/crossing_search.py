@@ -15,6 +15,7 @@ from csboost._costboost.features.categories import FEW_CATEGORIES
 from csboost._costboost.features.factors import BinnedFactor, count_keys
 from csboost._costboost.features.numbers import Number
 from csboost._costboost.features.training import ClassTraining
+from csboost._costboost.trees import count_splits
 from csboost._utils.typing import Floats
 
 MOST_PAIRS, MOST_TRIPLES = 12, 3
@@ -161,8 +162,7 @@ def run_pilot(booster: GradientBooster, features: FeatureSet, seed: int) -> Boos
 
 
 def splits_by_column(pilot: Boosted, features: FeatureSet, n_columns: int) -> Floats:
-    split_on = np.concatenate([one.nodes["feature"][0] for one in pilot.rounds])
-    uses = np.bincount(split_on[split_on >= 0], minlength=len(features)).astype(np.float64)
+    uses = count_splits(pilot.rounds, len(features)).astype(np.float64)
     return features.feature_map(features.all).to_columns(uses, n_columns)
 
 

@@ -16,6 +16,7 @@ from csboost._costboost.features.training import TableTraining
 from csboost._costboost.hyperparameters import choose_hyperparameters
 from csboost._costboost.rows import ClassRows, FoldedRows
 from csboost._costboost.sources import LocalRows
+from csboost._costboost.trees import count_splits
 from csboost._costboost.validation import N_FOLDS, Segments
 from csboost._tree.binning import MAX_BINS
 from csboost._utils.typing import Floats, Matrix
@@ -93,6 +94,5 @@ def fit_pilot(rows: PilotRows, training: TableTraining) -> Pilot:
     roles = segments.all_rows(1)
     boosted = booster.boost(features, usable, roles, range(ROUNDS), scored=np.ones((1, 1), bool))
     ((_, scores),) = boosted.held_out.total(HeldOutRows.scores)
-    split_on = np.concatenate([one.nodes["feature"][0] for one in boosted.rounds])
-    n_splits = np.bincount(split_on[split_on >= 0], minlength=n_columns)
+    n_splits = count_splits(boosted.rounds, n_columns)
     return Pilot(boosted.prior + scores, n_splits, np.isfinite(edges).sum(axis=1))

@@ -71,6 +71,7 @@ class KeyFeature(NamedTuple):
     final: NDArray[np.float32]  # [key], and a last value for any other key
     monotonic: int = 0
     is_first_missing: bool = False
+    is_code: bool = False
 
 
 class KeyTable:
@@ -132,7 +133,9 @@ class KeyTable:
             table = np.zeros(sums.shape[:2], np.uint8)
             table.ravel()[filled] = bins
             tables.append(table)
-            binned.append(BinnedFeature(edges, feature.monotonic, feature.is_first_missing))
+            binned.append(
+                BinnedFeature(edges, feature.monotonic, feature.is_first_missing, feature.is_code)
+            )
             finals.append(feature.final)
         self._rows.update(KeyedRows.add_features, keys, tables)
         values = np.array(finals, np.float32).reshape(-1, len(keys) + 1).T

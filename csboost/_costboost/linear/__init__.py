@@ -1,0 +1,1 @@
+"""A linear term beside the trees, for smooth signals that they follow only roughly."""
