@@ -10,7 +10,7 @@ from .features import Feature
 from .ridge import Vector, dot
 
 MOST_CELLS = 64
-HALF = 0.5 - 1e-9  # so that rounding never decides where exactly half the rows lie below
+REACH = 1.0  # how far edges may lie beyond the inner four fifths, in spans of those
 SKEWED = 0.8  # a number whose correlation with its rank is less
 
 
@@ -28,18 +28,12 @@ class Curve:
             return len(self.edges) + 1
         return bin_of([*self.feature.edges, inf][bin_], self.edges) or 0
 
-    def new_cell(self, bin_: Bin) -> int:
-        """A missing value that no training row had goes to the median."""
-        if bin_ is None and not self.shares[-1]:
-            return next(k for k, below in enumerate(accumulate(self.shares)) if below > HALF)
-        return self.cell(bin_)
-
 
 def curve_of(feature: Feature, bins: Sequence[Bin], weights: Vector) -> Curve:
     """The codes of categories get a function each. A number gets its value, and its rank too if
     it is skewed. A missing value is at the mean, and has a function of its own."""
     stride = len(feature.edges) // MOST_CELLS + 1
-    edges = sorted(set(feature.edges[stride // 2 :: stride]))
+    edges = sorted(set(feature.edges if stride == 1 else feature.edges[1:-1:stride]))
     curve, total = Curve(feature, edges, [0.0] * (len(edges) + 2), []), fsum(weights)
     for bin_, weight in zip(bins, weights, strict=True):
         curve.shares[curve.cell(bin_)] += weight / total
@@ -51,6 +45,8 @@ def curve_of(feature: Feature, bins: Sequence[Bin], weights: Vector) -> Curve:
         functions = [[float(cell == own) for cell in cells] for own in cells]
     else:
         functions = value_and_rank(edges, known)
+    if feature.first_bin_is_missing:
+        known[0] = 0  # an unseen category is at the mean of the others
     for function in functions:
         add_standardised(curve, [*centred(function, known), 0], is_flag)
     add_standardised(curve, [0.0] * len(known) + [1.0], True)
@@ -58,9 +54,12 @@ def curve_of(feature: Feature, bins: Sequence[Bin], weights: Vector) -> Curve:
 
 
 def value_and_rank(edges: list[float], shares: Vector) -> list[list[float]]:
+    n_outer = (len(edges) + 6) // 10
+    low, high = edges[n_outer], edges[-1 - n_outer]
+    edges = [min(max((edge - low) / (high - low), -REACH), 1 + REACH) for edge in edges]
     # The outer cells are taken to be as wide as the next.
     bounds = [2 * edges[0] - edges[1], *edges, 2 * edges[-1] - edges[-2]]
-    value = [((a + b) / 2 - edges[0]) / (edges[-1] - edges[0]) for a, b in pairwise(bounds)]
+    value = [(a + b) / 2 for a, b in pairwise(bounds)]
     rank = [below - own / 2 for below, own in zip(accumulate(shares), shares, strict=True)]
 
     def covariance(a: Vector, b: Vector) -> float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from math import fsum
 
+from .boosting import log_loss
 from .curves import Curve, curve_of
 from .maths import root, sigmoid
 from .model import ClassModel
@@ -12,8 +13,8 @@ from .ridge import INTERCEPT_PENALTY, Observation, dot, fit_logistic, fit_penali
 from .table import Cells, Row, class_weights
 
 ROWS_PER_CLASS, MOST_FUNCTIONS = 4000, 96
-PRIOR_WEIGHTS, PRIOR_PRECISION = (0.6, 0.4), 10.0  # of the trees and of the linear term
-MOST_TOTAL, LEAST_WEIGHT = 1.1, 0.15
+PRIOR_WEIGHTS, PRIOR_PRECISION = (0.5, 0.5), 5.0  # of the trees and of the linear term
+MOST_TOTAL, LEAST_WEIGHT, LEAST_GAIN = 1.1, 0.15, 0.001
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class LinearTerm:
 
     def score(self, x: Cells) -> float:
         pairs = zip(self.curves, self.values(), strict=True)
-        return fsum(values[curve.new_cell(curve.feature.bin(x))] for curve, values in pairs)
+        return fsum(values[curve.cell(curve.feature.bin(x))] for curve, values in pairs)
 
 
 def with_linear_term(
@@ -49,8 +50,10 @@ def with_linear_term(
         for i, row in enumerate(rows)
         if row.key <= shares[row.label] * 2**32
     }
+    # With `time`, the final models may have found a use for more.
+    used = {s.feature for one in model.final.rounds for tree in one.trees for s in tree.splits()}
     curves: list[Curve] = []
-    for f in sorted(set(split_on), key=lambda f: (-split_on.count(f), f)):
+    for f in sorted(used.union(split_on), key=lambda f: (-split_on.count(f), f)):
         bins = [validated.bins[i][f] for i in stands_for]
         curve = curve_of(validated.features[f], bins, list(stands_for.values()))
         if sum(len(one.functions) for one in [*curves, curve]) > MOST_FUNCTIONS:
@@ -96,27 +99,32 @@ def with_linear_term(
     a, b = weights_for(out_of_fold)
     if min(b, weights_for(in_sample)[1]) < LEAST_WEIGHT:
         return model
+    if len({rows[i].label for i in of_trees}) < 2:
+        return model
 
-    linear = out_of_fold
+    def least_loss(scores: dict[int, float]) -> float:
+        """On the held-out rows, with the best intercept."""
+        observed = fsum(stands_for[i] * rows[i].label for i in scores)
+        c = root(lambda c: expected(scores, c) - observed, -30, 30)
+        return fsum(stands_for[i] * log_loss(rows[i].label, f + c) for i, f in scores.items())
+
+    def expected(scores: dict[int, float], intercept: float) -> float:
+        return fsum(stands_for[i] * sigmoid(f + intercept) for i, f in scores.items())
+
+    blended = {i: a * f + b * out_of_fold[i] for i, f in of_trees.items()}
+    if least_loss(blended) > (1 - LEAST_GAIN) * least_loss(of_trees):
+        return model
     if model.final is not validated:
-        F_final, linear = model.final.rounds[-1].F, in_sample
+        F_final = model.final.rounds[-1].F
         means = {i: fsum(F[i] for F in F_final) / len(F_final) for i in of_trees}
         of_trees = {i: model.slope * (f - model.final.prior) for i, f in means.items()}
-
-    def expected(tree_weight: float, linear_weight: float, shift: float) -> float:
-        return fsum(
-            stands_for[i]
-            * sigmoid(tree_weight * (f + model.intercept) + linear_weight * linear[i] + shift)
-            for i, f in of_trees.items()
-        )
+        blended = {i: a * f + b * in_sample[i] for i, f in of_trees.items()}
 
     # The blend keeps the mean probability that the trees had.
-    before = expected(1, 0, 0)
-    shift = root(lambda c: expected(a, b, c) - before, -30, 30)
+    before = expected(of_trees, model.intercept)
+    intercept = root(lambda c: expected(blended, c) - before, -30, 30)
     scaled = LinearTerm(curves, [b * coefficient for coefficient in beta])
-    return replace(
-        model, slope=a * model.slope, intercept=a * model.intercept + shift, linear=scaled.score
-    )
+    return replace(model, slope=a * model.slope, intercept=intercept, linear=scaled.score)
 
 
 def keeps_order(values: list[float], sign: int) -> bool:

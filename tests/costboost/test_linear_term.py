@@ -20,9 +20,9 @@ def linear(n, seed, draw="normal"):
 @pytest.mark.parametrize("draw", ["normal", "uniform", "exponential"])
 @pytest.mark.parametrize("n", [600, 4000])
 def test_a_linear_signal_is_learnt_about_as_well_as_by_logistic_regression(n, draw):
-    (X, y), (new, truth) = linear(n, 0, draw), linear(20_000, 1, draw)
+    tables, (new, truth) = [linear(n, seed, draw) for seed in range(4)], linear(10_000, 9, draw)
     ours, theirs = (
-        log_loss(truth, model.fit(X, y).predict_proba(new))
+        sum(log_loss(truth, model.fit(X, y).predict_proba(new)) for X, y in tables)
         for model in (CostBoostClassifier(), LogisticRegression(C=10))
     )
     assert ours < 1.02 * theirs

@@ -1,6 +1,6 @@
 """Lets the held-out rows weight a linear term against the trees."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +20,10 @@ from csboost._utils.typing import Floats
 
 # With more of the rarer class than this, the trees alone follow even a linear signal closely.
 ROWS_PER_CLASS = 4000
-PRIOR_WEIGHTS, PRIOR_PRECISION = (0.6, 0.4), 10.0  # of the trees and of the linear term
+PRIOR_WEIGHTS, PRIOR_PRECISION = (0.5, 0.5), 5.0  # of the trees and of the linear term
 MOST_TOTAL = 1.1  # of the two weights, since each score is about calibrated alone
-LEAST_WEIGHT = 0.15  # a linear term with less is not worth its time at prediction
+# A term with less weight, or that saves a smaller share of the held-out loss, is left out.
+LEAST_WEIGHT, LEAST_GAIN = 0.15, 0.001
 
 
 class ClassTrees(NamedTuple):
@@ -49,7 +50,9 @@ def _blend(trainer: Trainer, validated: Calibrated, final: Calibrated) -> ClassT
     n_splits = count_splits(validated.boosted.rounds, len(trainer.features))
     if n_rows.min() > ROWS_PER_CLASS or not n_splits.any():
         return None
-    most_used = np.argsort(-n_splits, kind="stable")[: np.count_nonzero(n_splits)]
+    # With `time`, the final models may have found a use for more.
+    used = np.flatnonzero(n_splits + count_splits(final.boosted.rounds, len(n_splits)))
+    most_used = used[np.argsort(-n_splits[used], kind="stable")]
     candidates, shares = most_used[:MOST_FUNCTIONS].tolist(), np.minimum(ROWS_PER_CLASS / n_rows, 1)
 
     def draw(models: Calibrated) -> tuple[DrawnRows, Floats]:
@@ -58,10 +61,10 @@ def _blend(trainer: Trainer, validated: Calibrated, final: Calibrated) -> ClassT
         return rows, models.slope * rows.scores + models.intercept
 
     rows, of_trees = draw(validated)
-    if not rows.y.any() or rows.y.all():
-        return None
     is_held_out = (roles == Role.VALIDATE).any(axis=0)
     held = is_held_out[rows.segments]
+    if not rows.y[held].any() or rows.y[held].all():
+        return None
     term = LinearTerm.fit(rows, trainer.features, candidates)
 
     def weigh(linear: Floats) -> tuple[float, float]:
@@ -76,14 +79,19 @@ def _blend(trainer: Trainer, validated: Calibrated, final: Calibrated) -> ClassT
     if linear_weight < LEAST_WEIGHT:
         return None
 
-    blended = (tree_weight * of_trees + linear_weight * linear)[held]
-    shift = _shift(blended, of_trees[held], rows.table_weights[held])
-    counts = count_scores(blended + shift, rows.y[held], rows.table_weights[held])
+    of_trees, y, weights = of_trees[held], rows.y[held], rows.table_weights[held]
+    blended = tree_weight * of_trees + linear_weight * linear[held]
+    if _least_loss(blended, y, weights) > (1 - LEAST_GAIN) * _least_loss(of_trees, y, weights):
+        return None
+
+    # The blend keeps the mean probability that the trees had.
+    shift = _shift(blended, expit(of_trees), weights)
+    counts = count_scores(blended + shift, y, weights)
     if final is not validated:
         rows, of_trees = draw(final)
         held = is_held_out[rows.segments]
         blended = (tree_weight * of_trees + linear_weight * term.scores(rows))[held]
-        shift = _shift(blended, of_trees[held], rows.table_weights[held])
+        shift = _shift(blended, expit(of_trees[held]), rows.table_weights[held])
     trees = [_mean_trees(trainer, final, tree_weight), term.as_trees(linear_weight)]
     return ClassTrees(BinaryTrees.join(trees), tree_weight * final.intercept + shift, counts)
 
@@ -103,12 +111,17 @@ def _weigh(
     return tree_weight / excess, linear_weight / excess
 
 
-def _shift(blended: Floats, before: Floats, weights: Floats) -> float:
-    """What to add to the blend, so that its mean probability is the one that the trees had."""
-    expected = weights @ expit(before)
-    reach = np.abs(before - blended).max(initial=0) + 1
-    shift = brentq(lambda c: weights @ expit(blended + c) - expected, -reach, reach)
+def _shift(log_odds: Floats, targets: NDArray[Any], weights: Floats) -> float:
+    """What to add to the log odds, so that their mean probability is that of the `targets`."""
+    wanted, reach = weights @ targets, np.abs(log_odds).max() + 750
+    shift = brentq(lambda c: weights @ expit(log_odds + c) - wanted, -reach, reach)
     return float(on_grid(shift))
+
+
+def _least_loss(log_odds: Floats, y: NDArray[np.uint8], weights: Floats) -> float:
+    """With the best intercept."""
+    shifted = log_odds + _shift(log_odds, y, weights)
+    return float(weights @ np.logaddexp(0, np.where(y, -shifted, shifted)))
 
 
 def _mean_trees(trainer: Trainer, final: Calibrated, weight: float) -> BinaryTrees:

@@ -12,7 +12,7 @@ from csboost._tree.binary import BinaryTrees
 from csboost._utils.typing import Floats
 
 MOST_CELLS = 64
-_HALF = 0.5 - 1e-9  # so that rounding never decides where exactly half the rows lie below
+REACH = 1.0  # how far edges may lie beyond the inner four fifths, in spans of those
 SKEWED = 0.8  # a number whose correlation with its rank is less
 
 
@@ -37,7 +37,8 @@ class Curve:
         """
         bin_edges, is_code = binned.edges, binned.is_code
         stride = len(bin_edges) // MOST_CELLS + 1
-        edges = np.unique(bin_edges[stride // 2 :: stride])
+        # The outermost edges of a fine feature depend on its single most extreme values.
+        edges = np.unique(bin_edges if stride == 1 else bin_edges[1:-1:stride])
         cell_of_bin = np.full(MISSING_BIN + 1, len(edges) + 1)
         cell_of_bin[: len(bin_edges) + 1] = np.searchsorted(edges, np.append(bin_edges, np.inf))
         class_weights = np.column_stack(
@@ -51,7 +52,9 @@ class Curve:
             functions = np.eye(len(known))
         else:
             functions = _value_and_rank(edges, known)
-        # A missing value is at the mean, and has a function of its own.
+        # A missing value or an unseen category is at the mean, and has a function of its own.
+        if binned.is_first_missing:
+            known = np.append(0, known[1:])
         basis = np.zeros((len(shares), functions.shape[1] + 1))
         basis[:-1, :-1] = functions - known @ functions / max(known.sum(), 1e-300)
         basis[-1, -1] = 1
@@ -68,13 +71,9 @@ class Curve:
         return self.basis.shape[1]
 
     def as_tree(self, values: Floats) -> BinaryTrees:
-        """A binary search for the cell. A missing value that no row had goes to the median."""
-        n_known, weights = len(self.edges) + 1, self.class_weights.sum(axis=1)
-        missing_cell = n_known
-        if not weights[-1]:
-            missing_cell = int(np.searchsorted(np.cumsum(weights), weights.sum() * _HALF))
-        thresholds = np.append(self.edges, np.inf)
-        spans = [(0, n_known + 1 if weights[-1] else n_known)]
+        """A binary search for the cell, after a split that sets the missing values apart."""
+        n_known, thresholds = len(self.edges) + 1, np.append(self.edges, np.inf)
+        spans = [(0, n_known + 1)]
         cuts, leaves = [], []
         for start, stop in spans:  # breadth first, since the list grows as it is read
             if stop - start == 1:
@@ -83,13 +82,12 @@ class Curve:
             cut = n_known if stop > n_known else (start + stop) // 2
             cuts.append(cut)
             spans += [(start, cut), (cut, stop)]
-        first_right = np.array(cuts, np.intp)
         is_split = [stop - start > 1 for start, stop in spans]
         return BinaryTrees(
             sizes=np.array([len(spans)], np.intp),
             feature=np.where(is_split, self.feature, -1).astype(np.int32),
-            threshold=thresholds[first_right - 1],
-            missing_left=missing_cell < first_right,
+            threshold=thresholds[np.array(cuts) - 1],
+            missing_left=np.zeros(len(cuts), bool),
             value=values[leaves].astype(np.float32).astype(np.float64),
             class_weights=self.class_weights[leaves].clip(1e-30, 1e38).astype(np.float32),
         )
@@ -103,7 +101,14 @@ def _value_and_rank(edges: Floats, shares: Floats) -> Floats:
 
 
 def _centres(edges: Floats) -> Floats:
-    """Of the cells, from about 0 to 1. The outer ones are taken to be as wide as the next."""
-    scaled = (edges / 2 - edges[0] / 2) / max(edges[-1] / 2 - edges[0] / 2, 5e-324)
-    bounds = np.concatenate([[-scaled[1]], scaled, [2 * scaled[-1] - scaled[-2]]])
+    """Of the cells, on a scale of about 1. The outer ones are taken to be as wide as the next.
+
+    Far edges are drawn in, so that outliers and codes such as -999 do not set the slope.
+    """
+    halves, n_outer = edges / 2, (len(edges) + 6) // 10
+    low, high = halves[n_outer], halves[-1 - n_outer]
+    span = max(high - low, 5e-324)
+    with np.errstate(over="ignore"):
+        scaled = ((halves - low) / span).clip(-REACH, 1 + REACH)
+    bounds = np.concatenate([[2 * scaled[0] - scaled[1]], scaled, [2 * scaled[-1] - scaled[-2]]])
     return (bounds[:-1] + bounds[1:]) / 2
