@@ -13,7 +13,7 @@ from csboost._costboost.linear.term import MOST_FUNCTIONS, DrawnRows, LinearTerm
 from csboost._costboost.scores import count_scores
 from csboost._costboost.trainer import Calibrated, Trainer
 from csboost._costboost.trees import count_splits, mean_of_models
-from csboost._costboost.validation import Role
+from csboost._splits import Role
 from csboost._tree.binary import BinaryTrees
 from csboost._utils.blas import one_blas_thread
 from csboost._utils.typing import Floats

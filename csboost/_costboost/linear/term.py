@@ -11,7 +11,7 @@ from csboost._costboost.boosted_rows import HeldOutRows
 from csboost._costboost.features.base import FeatureSet
 from csboost._costboost.linear.curves import Curve
 from csboost._costboost.linear.ridge import fit_logistic, fit_ridge, precisions_for
-from csboost._costboost.validation import Role
+from csboost._splits import Role
 from csboost._tree.binary import BinaryTrees
 from csboost._utils.typing import Floats
 
