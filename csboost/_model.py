@@ -7,7 +7,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 from scipy.sparse import csc_array, hstack, issparse
-from scipy.special import expit, softmax
+from scipy.special import expit, log_expit, softmax
 
 from csboost._core.gbdt.one_vs_rest import reconcile
 from csboost._core.thread_pool import ThreadPool
@@ -28,7 +28,7 @@ class Link(Enum):
     IDENTITY = "probability"
     VOTE = "vote"
     LOGIT = "log-odds"  # the logistic function of one output, or the softmax of several
-    # Each output is a class's log odds against the rest, and `reconcile` makes them agree.
+    # Each output is a class's log odds against the rest, which `one_vs_rest_proba` reconciles.
     ONE_VS_REST = "log-odds against the rest"
 
 
@@ -99,6 +99,7 @@ class TreeModel:
     intercept: Floats | float = 0.0  # one for each output
     max_score: float = 0.0  # the most that votes can add up to
     vocabularies: tuple[TextScorer, ...] = ()
+    anchor: int | None = None  # under `Link.ONE_VS_REST`, as in `one_vs_rest_proba`
 
     @classmethod
     def of(cls, schema: Schema, ensemble: Ensemble, link: Link, **others: Any) -> Self:
@@ -142,7 +143,9 @@ class TreeModel:
             return scores
         if self.link is Link.VOTE:
             return vote_shares(scores, self.max_score)
-        return probabilities_of(scores) if self.link is Link.LOGIT else expit(reconcile(scores))
+        if self.link is Link.LOGIT:
+            return probabilities_of(scores)
+        return one_vs_rest_proba(scores, self.anchor)
 
 
 def append_columns(X: Any, blocks: list[Floats]) -> Matrix:
@@ -168,6 +171,27 @@ def probabilities_of(log_odds: Floats) -> Floats:
     if log_odds.shape[1] == 1:
         return expit(np.concatenate([-log_odds, log_odds], axis=1))
     return softmax(log_odds, axis=1)
+
+
+def one_vs_rest_proba(log_odds: Floats, anchor: int | None) -> Floats:
+    """The `anchor` class keeps the probability that its own model gives. The others share the rest.
+
+    They share it as `reconcile` has them. With no anchor that decides for all classes.
+    """
+    if anchor is None:
+        return expit(reconcile(log_odds))
+    return np.exp(one_vs_rest_log_proba(log_odds, anchor))
+
+
+def one_vs_rest_log_proba(log_odds: Floats, anchor: int | None) -> Floats:
+    if anchor is None:
+        return log_expit(reconcile(log_odds))
+    is_other = np.arange(log_odds.shape[1]) != anchor
+    log_proba = np.empty_like(log_odds)
+    log_proba[:, anchor] = log_expit(log_odds[:, anchor])
+    shares = log_expit(reconcile(log_odds.compress(is_other, axis=1)))
+    log_proba[:, is_other] = shares + log_expit(-log_odds[:, anchor, np.newaxis])
+    return log_proba
 
 
 def vote_shares(scores: Floats, max_score: float) -> Floats:

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, log_expit, log_softmax
+from scipy.special import log_expit, log_softmax
 
-from csboost._core.gbdt.one_vs_rest import reconcile
 from csboost._costboost.calibration import fit_line, line_sums
-from csboost._model import Link, TreeModel
+from csboost._model import Link, TreeModel, one_vs_rest_log_proba, one_vs_rest_proba
 from csboost._utils.typing import Floats
 
 _LEAST_WEIGHT = 1e-6  # of a class that is absent, and all but impossible on these rows
@@ -39,7 +38,7 @@ def log_weights_of(model: TreeModel) -> Floats | float:
 def log_proba(model: TreeModel, scores: Floats) -> Floats:
     """[row, class], finite even where the probability rounds to 0."""
     if model.link is Link.ONE_VS_REST:
-        scores = log_expit(reconcile(scores)) + log_weights_of(model)
+        scores = one_vs_rest_log_proba(scores, model.anchor) + log_weights_of(model)
     return _log_probabilities(scores)
 
 
@@ -66,11 +65,13 @@ def recalibrated(model: TreeModel, scores: Floats, y: NDArray[Any], weights: Flo
         shifts += shift.tolist()
     intercept = np.multiply(slopes, old_intercept) + shifts
     if model.link is Link.ONE_VS_REST:
-        intercept += _levelling_shifts(scores * slopes + shifts, y, weights)
+        intercept += _levelling_shifts(scores * slopes + shifts, model.anchor, y, weights)
     return replace(model, submodels=tuple(submodels), intercept=intercept)
 
 
-def _levelling_shifts(scores: Floats, y: NDArray[Any], weights: Floats) -> Floats:
+def _levelling_shifts(
+    scores: Floats, anchor: int | None, y: NDArray[Any], weights: Floats
+) -> Floats:
     """What to add to each class's log odds for it to be expected as often as it is observed.
 
     Each line gives that against the rest, but making the probabilities add up to 1 undoes it.
@@ -78,7 +79,7 @@ def _levelling_shifts(scores: Floats, y: NDArray[Any], weights: Floats) -> Float
     observed = np.bincount(y, weights, scores.shape[1]).clip(_LEAST_WEIGHT)
     shifts = np.zeros(scores.shape[1])
     for _ in range(_MOST_LEVELLING_STEPS):
-        expected = weights @ expit(reconcile(scores + shifts))
+        expected = weights @ one_vs_rest_proba(scores + shifts, anchor)
         steps = np.log(observed / expected.clip(_LEAST_WEIGHT))
         shifts += steps
         if np.abs(steps).max() < _LEVEL_TOLERANCE:

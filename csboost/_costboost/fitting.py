@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.binning import BinnedRows, Binner
@@ -87,7 +88,9 @@ def fit_model(
         )
         for k in classes
     }
-    fitted = _combine(list(fits.values()), schema) | {"_class_weights": class_weights}
+    fitted = _combine(list(fits.values()), schema, _anchor(class_weights, options)) | {
+        "_class_weights": class_weights
+    }
     fitted["_model"], sample = prune(fitted["_model"], vocabularies, sample, frequency)
     return fitted, sample, {k: fit.score_counts for k, fit in fits.items()}
 
@@ -154,7 +157,7 @@ def _fit_class(
     rows = folded.rows.derive(ClassRows, positive)
     weight_scale = _weight_scale(table.class_weights.sum())
     booster = GradientBooster(rows, segments, positive, params, weight_scale, pool)
-    monotonic = options.monotonic if positive == options.positive else -options.monotonic
+    monotonic = _constraints(positive, len(table.class_weights), options)
     training = ClassTraining(table, binner, frequency, booster, monotonic, options.seed, words)
     features = encode_for_class(training)
 
@@ -188,7 +191,23 @@ def _word_scores(rows: EncodedRows, vocabularies: list[Vocabulary], schema: Sche
     return [one.scores(text_of[one.column]) for one in vocabularies]
 
 
-def _combine(fits: list[_ClassFit], schema: Schema) -> Fields:
+def _constraints(learnt: int, n_classes: int, options: FitOptions) -> NDArray[np.int8]:
+    """Toward the class that is learnt. Of more than two, only the positive class has any."""
+    if learnt == options.positive:
+        return options.monotonic
+    return -options.monotonic if n_classes == 2 else np.zeros_like(options.monotonic)
+
+
+def _anchor(class_weights: Floats, options: FitOptions) -> int | None:
+    """The class whose probability the others must not move: a constrained one, or the rarest."""
+    if len(class_weights) == 2:
+        return None
+    if options.monotonic.any():
+        return options.positive
+    return int(np.argsort(-class_weights, kind="stable")[-1])
+
+
+def _combine(fits: list[_ClassFit], schema: Schema, anchor: int | None) -> Fields:
     submodels = tuple(fit.submodel for fit in fits)
     link = Link.LOGIT if len(fits) == 1 else Link.ONE_VS_REST
     intercepts = np.array([fit.intercept for fit in fits])
@@ -201,7 +220,7 @@ def _combine(fits: list[_ClassFit], schema: Schema) -> Fields:
         "stop_reason_": "no_gain" if all(one.has_stalled for one in stoppings) else "n_estimators",
         "validation_loss_": np.sum(curves, axis=0),
         "_importances": shares_of(schema.by_source(gains).clip(0)),
-        "_model": TreeModel(schema, submodels, link, intercepts),
+        "_model": TreeModel(schema, submodels, link, intercepts, anchor=anchor),
     }
 
 

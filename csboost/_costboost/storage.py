@@ -25,6 +25,7 @@ def pack(model: TreeModel) -> Fields:
     return {
         "columns": model.schema.packed,
         "intercept": model.intercept,
+        "anchor": model.anchor,
         "submodels": [_pack_submodel(submodel) for submodel in model.submodels],
         "vocabularies": [one.pack() for one in model.vocabularies if isinstance(one, Vocabulary)],
     }
@@ -35,14 +36,16 @@ def unpack(state: Fields) -> TreeModel:
     link = Link.LOGIT if len(submodels) == 1 else Link.ONE_VS_REST
     schema, intercept = Schema.unpack(state["columns"]), state["intercept"]
     vocabularies = tuple(Vocabulary.unpack(packed) for packed in state["vocabularies"])
-    return TreeModel(schema, submodels, link, intercept, vocabularies=vocabularies)
+    return TreeModel(
+        schema, submodels, link, intercept, vocabularies=vocabularies, anchor=state["anchor"]
+    )
 
 
 def check(stored: Stored) -> None:
     fitted, state = stored.fitted, stored.state
     n_classes, n_features = stored.has(
         "n_rounds_ pos_label_ stop_reason_ validation_loss_",
-        "columns intercept class_weights submodels vocabularies importances "
+        "columns intercept anchor class_weights submodels vocabularies importances "
         + optional_keys(stored),
     )
     n_outputs, n_categories = 1 if n_classes == 2 else n_classes, stored.columns()
@@ -54,6 +57,9 @@ def check(stored: Stored) -> None:
     require(type(submodels) is list and len(submodels) in (1, n_outputs), "submodels is wrong")
     for submodel in submodels:
         _check_submodel(submodel, n_categories, n_outputs // len(submodels))
+    anchor = state["anchor"]
+    is_class = type(anchor) is int and 0 <= anchor < len(submodels) and len(submodels) > 2
+    require(anchor is None or is_class, "anchor is wrong")
     check_description(stored, n_classes)
     finite(state, "importances", n_features, low=0)
     finite(state, "intercept", n_outputs)

@@ -38,8 +38,8 @@ def of_costboost(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tens
     log_odds = op("Add", scores, trees.intercept)
     if len(matrix) > 2:
         if trees.link is Link.ONE_VS_REST:
-            log_odds = _reconciled(graph, log_odds, len(matrix))
-            log_odds = op("Add", _log_expit(graph, log_odds), log_weights_of(trees))
+            log_proba = _one_vs_rest_log_proba(graph, log_odds, len(matrix), trees.anchor)
+            log_odds = op("Add", log_proba, log_weights_of(trees))
         proba = op("Softmax", log_odds)
         return op("ArgMin", expected_costs(graph, proba, matrix), axis=1, keepdims=0), proba
     low, high = _expit(graph, op("Neg", log_odds)), _expit(graph, log_odds)
@@ -49,6 +49,20 @@ def of_costboost(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tens
         first, second = regrets(matrix)
         wins = op("Greater", op("Mul", high, second), op("Mul", low, first))
     return _numbered(graph, wins), op("Concat", low, high, axis=1)
+
+
+def _one_vs_rest_log_proba(
+    graph: Graph, log_odds: Tensor, n_classes: int, anchor: int | None
+) -> Tensor:
+    op = graph.op
+    if anchor is None:
+        return _log_expit(graph, _reconciled(graph, log_odds, n_classes))
+    others = np.delete(np.arange(n_classes, dtype=np.int64), anchor)
+    own = op("Gather", log_odds, integers(anchor), axis=1)
+    shares = _reconciled(graph, op("Gather", log_odds, others, axis=1), n_classes - 1)
+    rest = op("Add", _log_expit(graph, shares), _log_expit(graph, op("Neg", own)))
+    joined = op("Concat", rest, _log_expit(graph, own), axis=1)
+    return op("Gather", joined, np.argsort(np.append(others, anchor)).astype(np.int64), axis=1)
 
 
 def _reconciled(graph: Graph, log_odds: Tensor, n_classes: int) -> Tensor:

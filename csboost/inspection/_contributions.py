@@ -4,10 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, exprel, log_expit, softmax
 
 from csboost._core.contributions import add_contributions
-from csboost._core.gbdt.one_vs_rest import reconcile
 from csboost._core.shapley import add_shapley_values
 from csboost._core.thread_pool import ThreadPool
 from csboost._model import Submodel, TreeModel, dense_blocks
@@ -76,38 +74,3 @@ def contributions_of(
             contributions[start : start + len(block), :, outputs] = parts[:, :n_columns]
             start += len(block)
     return model.schema.by_source(contributions, axis=1), baseline + model.intercept
-
-
-def for_softmax(
-    contributions: Floats, baseline: Floats, log_odds: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """From each class's log odds against the rest, to scores whose softmax is the probabilities.
-
-    The log sigmoid of s is s less softplus(s). That correction is shared among the columns in
-    proportion to their contributions. What is common to all classes is left out, as no softmax
-    sees it, so the contributions stay near those of the class's own model.
-    """
-    reconciled, baseline, log_odds = _reconciled(contributions, baseline, log_odds)
-    step = log_odds - baseline
-    corrections = log_expit(-baseline) - log_expit(-log_odds)
-    slopes = expit(baseline + step / 2)
-    np.divide(corrections, step, out=slopes, where=np.abs(step) > 1e-5)
-    shared = reconciled * slopes[:, np.newaxis]
-    common = shared.mean(axis=2, keepdims=True) + (contributions - reconciled)[..., :1]
-    scores = log_expit(log_odds) + common.sum(axis=1)
-    return reconciled - shared + common, log_expit(baseline), scores
-
-
-def _reconciled(
-    contributions: Floats, baseline: Floats, log_odds: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """The same three after `reconcile`.
-
-    The changes in the probabilities sum to 0. So the change in the offset is minus the mean of the
-    changes in the log odds, each weighted by its sigmoid's slope between the baseline and the row.
-    """
-    baseline, log_odds = reconcile(baseline[np.newaxis])[0], reconcile(log_odds)
-    low, high = np.minimum(baseline, log_odds), np.maximum(baseline, log_odds)
-    weights = softmax(log_expit(high) + log_expit(-low) + np.log(exprel(low - high)), axis=1)
-    offsets = (contributions * weights[:, np.newaxis]).sum(axis=2, keepdims=True)
-    return contributions - offsets, baseline, log_odds

@@ -19,8 +19,8 @@ from csboost._costs.positive import positive_index
 from csboost._model import Link, TreeModel
 from csboost._policy import queries
 from csboost._utils.params import check_option, count_threads
-from csboost.inspection._contributions import METHODS, contributions_of, for_softmax
-from csboost.inspection._explanation import LOG_ODDS, PROBABILITY, ROUNDING, VOTE, Explanation
+from csboost.inspection._contributions import METHODS, contributions_of
+from csboost.inspection._explanation import LOG_ODDS, PROBABILITY, VOTE, Explanation
 from csboost.inspection._names import column_names
 
 
@@ -84,11 +84,10 @@ def explain(
     with ThreadPool(count_threads(model.n_jobs)) as pool:
         contributions, baseline = contributions_of(trees, encoded, pool, METHODS[method])
     scores = trees.scores(encoded, pool.size)
-    raises = None
     if trees.link is Link.ONE_VS_REST:
-        raises = contributions > ROUNDING
-        contributions, baseline, scores = for_softmax(contributions, baseline, scores)
-        baseline, scores = (one + log_weights_of(trees) for one in (baseline, scores))
+        # A prevalence gives one weight to all classes but the positive one.
+        shifts = log_weights_of(trees) - np.median(log_weights_of(trees))
+        baseline, scores = baseline + shifts, scores + shifts
     found = Explanation(
         contributions,
         baseline,
@@ -101,7 +100,6 @@ def explain(
         table.native,
         _pos_label(policy if hasattr(policy, "pos_label_") else model),
         _uncoded(trees, encoded),
-        raises,
         trees.vocabularies,
     )
     if len(classes) == 2:

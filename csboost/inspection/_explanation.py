@@ -57,8 +57,6 @@ class Explanation:
     _pos_label: Any = field(repr=False)  # or the class that was asked for
     # By column, the rows whose cell the model has no code for: it is missing, or unseen.
     _uncoded: dict[int, NDArray[np.bool_]] | None = field(default=None, repr=False)
-    # Of a one-vs-rest model, where a column raises a class's own log odds: [row, column, class].
-    _raises: NDArray[np.bool_] | None = field(default=None, repr=False)
     _vocabularies: tuple[TextScorer, ...] = field(default=(), repr=False)
 
     def toward(self, label: Any) -> "Explanation":
@@ -132,8 +130,6 @@ class Explanation:
             `contribution_1`, `reason_2` and so on. They are null where there is no such reason.
         """
         parts = self.toward(self._pos_label).contributions
-        if self._raises is not None:
-            parts = parts * self._raises[:, :, self.classes.tolist().index(self._pos_label)]
         group_names: dict[int, str] = {}
         if feature_groups is not None:
             parts, group_names = self._grouped(parts, feature_groups)

@@ -72,7 +72,9 @@ def fit_costboost(
 
     models = {}
     for k in [rarest] if n_classes == 2 else range(n_classes):
-        signs = [sign if k == positive else -sign for sign in options.monotonic]
+        # Of more than two classes, only the positive one is constrained.
+        toward = 1 if k == positive else -1 if n_classes == 2 else 0
+        signs = [toward * sign for sign in options.monotonic]
         own_options = replace(options, monotonic=signs)
         own_rows = against_the_rest(rows, k)
         models[k] = fit_class(
@@ -84,7 +86,8 @@ def fit_costboost(
             sample,
             own_options,
         )
-    return CostBoost(table.columns, table.classes, positive, models)
+    anchor = positive if any(options.monotonic) else rarest
+    return CostBoost(table.columns, table.classes, positive, models, anchor)
 
 
 def fit_class(

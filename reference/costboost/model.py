@@ -42,6 +42,7 @@ class CostBoost:
     classes: list[Any]
     positive: int  # the place of the positive class
     models: dict[int, ClassModel]  # by the place of the class; of two classes, only the rarer
+    anchor: int  # of more than two, the class whose probability the others must not move
 
     def probabilities(self, x: Sequence[Any]) -> list[float]:
         """Of each class, in sorted order."""
@@ -50,7 +51,9 @@ class CostBoost:
         if len(self.classes) == 2:
             ((rarer, f),) = log_odds.items()
             return [sigmoid(f if k == rarer else -f) for k in (0, 1)]
-        return [sigmoid(f) for f in reconcile(list(log_odds.values()))]
+        own = log_odds.pop(self.anchor)
+        others = [sigmoid(-own) * sigmoid(f) for f in reconcile(list(log_odds.values()))]
+        return [*others[: self.anchor], sigmoid(own), *others[self.anchor :]]
 
     def probability(self, x: Sequence[Any]) -> float:
         """Of the positive class."""

@@ -126,10 +126,7 @@ def test_an_adjusted_model_saves_explains_and_exports(model, tmp_path):
     why = explain(model, X, label="a")
     assert_allclose(why.baseline + why.contributions.sum(axis=1), why.scores, atol=1e-12)
     assert_allclose(why.scores - plain.scores, logit(0.1) - logit(np.mean(y == "a")))
-    if len(model.classes_) == 2:
-        assert_allclose(expit(why.scores), model.predict_proba(X)[:, 0])
-    else:
-        assert_allclose(softmax(explain(model, X).scores, axis=1), model.predict_proba(X))
+    assert_allclose(expit(why.scores), model.predict_proba(X)[:, 0])
     pytest.importorskip("onnxruntime")
     from serving import assert_serves_alike
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
 
 from csboost import CostBoostClassifier
 
@@ -89,3 +90,33 @@ def test_a_large_table_gives_the_same_model_in_any_order():
     )
     expected = model.fit(X, y).predict_proba(X[:5000])
     assert_array_equal(model.fit(X[order], y[order]).predict_proba(X[:5000]), expected)
+
+
+@pytest.mark.parametrize("n_rare", [5, 20, 60])
+def test_the_rarest_of_three_classes_keeps_its_share(n_rare):
+    def draw(n_rows, n_rare, seed):
+        X = noise(n_rows, seed=seed)
+        y = (5 * X[:, 0] + noise(n_rows, seed=seed + 9)[:, 0] > 0) * 1
+        X[:n_rare, 1], y[:n_rare] = X[:n_rare, 1] + 3, 2
+        return X, y
+
+    # The two fits have different folds, so with a few rows one table would show mostly noise.
+    ratios, (new, _) = [], draw(20_000, 5 * n_rare, 99)
+    for X, y in (draw(4000, n_rare, seed) for seed in range(4)):
+        among_three = CostBoostClassifier().fit(X, y).predict_proba(new)
+        alone = CostBoostClassifier().fit(X, y == 2).predict_proba(new)
+        assert_allclose(among_three.sum(axis=1), 1)
+        ratios.append(among_three[:, 2].sum() / alone[:, 1].sum())
+    assert np.mean(ratios) == pytest.approx(1, abs=0.08)
+
+
+def test_a_constraint_leaves_the_other_classes_free():
+    X, rng = noise(20_000, 2), np.random.default_rng(1)
+    scores = np.outer(X[:, 0], [0, 1, 1.5]) + np.array([0, -1, -2])
+    y = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    model = CostBoostClassifier(monotonic_cst=[1, 0], pos_label=2).fit(X, y)
+    proba = model.predict_proba(np.c_[np.linspace(-3, 1.5, 200), np.zeros(200)])
+    assert (np.diff(proba[:, 2]) >= 0).all()
+    for is_end in (X[:, 0] < -1, X[:, 0] > 1):
+        expected = softmax(scores[is_end], axis=1).mean(axis=0)
+        assert_allclose(model.predict_proba(X[is_end]).mean(axis=0), expected, atol=0.03)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import expit, softmax
+from scipy.special import expit
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
@@ -212,7 +212,8 @@ def test_costboost_is_explained_in_log_odds(n_classes):
         other = found.toward(0)
         assert_array_equal(other.scores > other.threshold, model.predict(X) == 0)
     else:
-        assert_allclose(softmax(total, axis=1), model.predict_proba(X))
+        rarest = np.bincount(y).argmin()
+        assert_allclose(expit(total[:, rarest]), model.predict_proba(X)[:, rarest])
     # A gap that tells is credited, and the baseline is near the training rows' mean.
     parts = found.toward(1).to_frame()
     assert (parts["tell"][:299][X["tell"].isna()] > 0).all()

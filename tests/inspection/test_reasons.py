@@ -11,7 +11,6 @@ import pandas as pd
 import pytest
 from csboost.reference import shapley_values
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import softmax
 from sklearn.base import clone
 from stored import new_rows
 from trees import as_ensemble, as_flat, random_ensemble
@@ -32,7 +31,7 @@ from csboost._costboost.features.factors import Factor
 from csboost._costboost.features.numbers import Number
 from csboost._model import Link, Submodel, TreeModel
 from csboost.inspection import explain, export_text
-from csboost.inspection._contributions import METHODS, contributions_of, for_softmax
+from csboost.inspection._contributions import METHODS, contributions_of
 
 
 def loans(n_rows=500, seed=0):
@@ -144,10 +143,6 @@ def assert_as_enumerated(model, rows):
     assert_allclose(found.baseline + found.contributions.sum(axis=1), found.scores, atol=1e-12)
     encoded = model._model.encode(model._read(rows))
     expected = np.array([enumerated(model._model, encoded[[i]]) for i in range(len(rows))])
-    if model._model.link is Link.ONE_VS_REST:
-        log_odds = model._model.scores(encoded)
-        assert_allclose(softmax(found.scores, axis=1), model.predict_proba(rows))
-        expected, _, _ = for_softmax(expected, log_odds[0] - expected[0].sum(axis=0), log_odds)
     if found.contributions.ndim == 2:
         expected = expected[:, :, -1]
     assert_allclose(found.contributions, expected, atol=1e-12)

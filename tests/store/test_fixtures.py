@@ -34,6 +34,8 @@ def test_a_stored_model_gives_its_answers(path):
     assert expected["answers"]
     if "CostBoost-3" in path.name:  # with a cost and several classes, it is no longer offered
         expected["answers"].pop("decision_function", None)
+    if label(path).startswith("v2-CostBoost-3"):  # its classes' own log odds are explained now
+        del expected["answers"]["explain"]
     for name, (dtype, values) in expected["answers"].items():
         assert found[name].shape == np.shape(values)
         if dtype == "f8":

@@ -10,7 +10,7 @@ _DATE_PARTS = {1: "month", 2: "day_of_month", 3: "weekday", 4: "time_of_day"}
 
 def to_version_3(attributes: Fields, state: Fields) -> None:
     if "trees" in state or "submodels" in state:
-        state["vocabularies"] = []
+        state["vocabularies"], state["anchor"] = [], None
     if "trees" in state:
         # Format 1 had one sequence of trees with many-way splits, and kept no importances.
         trees, node_scores = state.pop("trees"), state.pop("node_scores")
