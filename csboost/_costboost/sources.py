@@ -9,7 +9,7 @@ be a module's function or a class's method, so that a cluster can send it by nam
 """
 
 from collections.abc import Callable
-from typing import Concatenate, Generic, ParamSpec, Protocol, TypeVar
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.binning import BinnedRows, Binner
@@ -69,7 +69,7 @@ class TableSource(Protocol):
         """A fit calls this once."""
 
 
-class LocalRows(Generic[Stage]):
+class LocalRows(RowSource[Stage]):
     """A `RowSource` with one part, in this process."""
 
     def __init__(self, rows: Stage) -> None:
@@ -83,7 +83,13 @@ class LocalRows(Generic[Stage]):
     ) -> Result:
         return function(self.rows, *arguments, **keywords)
 
-    update = total
+    def update(
+        self,
+        function: Callable[Concatenate[Stage, Arguments], None],
+        *arguments: Arguments.args,
+        **keywords: Arguments.kwargs,
+    ) -> None:
+        function(self.rows, *arguments, **keywords)
 
     def advance(
         self, function: Callable[[Stage, Request], Result], request: Request, replay: Request
@@ -95,7 +101,7 @@ class LocalRows(Generic[Stage]):
         function: Callable[Concatenate[Stage, Arguments], Next],
         *arguments: Arguments.args,
         **keywords: Arguments.kwargs,
-    ) -> "LocalRows[Next]":
+    ) -> RowSource[Next]:
         return LocalRows(function(self.rows, *arguments, **keywords))
 
 

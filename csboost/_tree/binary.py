@@ -57,33 +57,25 @@ class BinaryTrees:
         """Each tree, as the kernels that explain a row take it."""
         is_split, roots = self.is_split, first_nodes(self.sizes)
         place = np.arange(len(is_split)) - np.repeat(roots, self.sizes)
-        splits_before = np.cumsum(is_split) - is_split
-        left = 1 + 2 * (splits_before - np.repeat(splits_before[roots], self.sizes))
+        splits_before: NDArray[np.intp] = np.cumsum(is_split) - is_split
+        earlier_splits = splits_before - np.repeat(splits_before[roots], self.sizes)
+        left = np.asarray(1 + 2 * earlier_splits, np.int32)
         missing_left = self._by_node(self.missing_left, is_split, False)
         missing_to = np.where(is_split, left + ~missing_left, -1).astype(np.int32)
         # The kernels follow a missing value by each node's share of it.
         share = np.ones(len(is_split))
-        share[child_nodes(self.sizes)] = np.column_stack(
-            [self.missing_left, ~self.missing_left]
-        ).ravel()
-        columns = (
-            self.feature,
-            self._by_node(self.threshold, is_split, np.nan),
-            left.astype(np.int32),
-            is_split.astype(np.int32) * 2,
-            ((place > 0) & (place % 2 == 0)).astype(np.int32),
-            share,
-        )
+        goes_left = self.missing_left
+        share[child_nodes(self.sizes)] = np.column_stack([goes_left, ~goes_left]).ravel()
+        threshold = self._by_node(self.threshold, is_split, np.nan)
+        n_children = np.where(is_split, 2, 0).astype(np.int32)
+        branch = ((place > 0) & (place % 2 == 0)).astype(np.int32)
         at_leaves = self._by_node(self.class_weights.astype(np.float64), ~is_split, 0)
         class_weights = sum_upwards(self.sizes, is_split, at_leaves)
         values = self._by_node(self.value, ~is_split, 0)[:, np.newaxis]
-        for start, stop in zip(roots, roots + self.sizes, strict=True):
-            feature, threshold, first, n_children, branch, shares = (c[start:stop] for c in columns)
-            takers = missing_to[start:stop]
-            router = Router(
-                feature, threshold, first, n_children, branch, shares, missing_to=takers
-            )
-            yield RoutedTree(router, class_weights[start:stop], values[start:stop])
+        for own in map(slice, roots, roots + self.sizes):
+            splits = self.feature[own], threshold[own], left[own], n_children[own], branch[own]
+            router = Router(*splits, share[own], missing_to=missing_to[own])
+            yield RoutedTree(router, class_weights[own], values[own])
 
     @cached_property
     def _compiled(self) -> BinaryForest | None:

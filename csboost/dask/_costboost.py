@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial, reduce
 from itertools import count
 from operator import add
-from typing import Any, Concatenate, Generic
+from typing import Any, Concatenate
 
 import numpy as np
 from dask import delayed
@@ -41,7 +41,7 @@ class ClusterTable:
         return ClusterRows[BinnedRows](self._actors, count())
 
 
-class ClusterRows(Generic[Stage]):
+class ClusterRows(RowSource[Stage]):
     """CostBoost's `RowSource` on the workers, where each `_Shard` holds the stage by its number."""
 
     def __init__(self, actors: ActorPool, numbers: Iterator[int]) -> None:

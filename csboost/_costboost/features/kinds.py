@@ -18,9 +18,9 @@ from csboost._costboost.features.words import WordScore
 _NUMERIC: tuple[type[NumericEncoder], ...] = (Number, DatePart, Relation)
 _OUT_OF_FOLD: tuple[type[FoldEncoder], ...] = (CategoryLookup, Crossing, Deviation)
 
-KINDS: dict[str, type[FeatureEncoder]] = {
-    one.kind: one for one in (*_NUMERIC, WordScore, *_OUT_OF_FOLD)
-}
+_ALL: tuple[type[FeatureEncoder], ...] = (*_NUMERIC, WordScore, *_OUT_OF_FOLD)
+
+KINDS = {one.kind: one for one in _ALL}
 
 
 def find_numbers(training: TableTraining) -> list[NumericEncoder]:

@@ -61,7 +61,7 @@ def draw_pilot_rows(training: TableTraining, positive: int) -> PilotRows:
         slots = np.searchsorted(np.sort(rows.time), rows.time) * N_FOLDS // len(y)
         sees = np.tril(sees)
     else:
-        slots = (keys if rows.groups is None else rows.groups) % N_FOLDS
+        slots = ((keys if rows.groups is None else rows.groups) % N_FOLDS).astype(np.intp)
     return PilotRows(rows.X, y, weights, keys * _ODD_NUMBER, slots.astype(np.uint8), sees)
 
 

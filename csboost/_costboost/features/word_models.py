@@ -45,7 +45,7 @@ class TermMatrix:
         starts, terms, _ = index.add(documents.texts)
         shape = len(documents.y), len(index)
         has_term = csr_array((np.ones(len(terms), np.float32), terms, starts), shape=shape)
-        counts = np.bincount(terms, documents.counts.repeat(np.diff(starts)), len(index))
+        counts: Floats = has_term.T @ documents.counts
         kept = np.flatnonzero(frequency.is_enough(counts))
         most = min(MOST_TERMS, MOST_WEIGHTS // n_outputs)
         if len(kept) > most:
@@ -92,13 +92,13 @@ def fit_word_models(
         matrix.inverse_lengths,
         y,
     )
-    held_out = np.flatnonzero(sees.any(axis=1)[documents.slots])
+    held_out = np.flatnonzero(sees.sum(axis=1)[documents.slots])
     for cost in COSTS:
         for own_learns, term_weights, duals in blocks:
             for _ in range(PASSES):
                 one_pass(cost * weights, own_learns, offset, term_weights, duals)
-        found = np.hstack([term_weights for _, term_weights, _ in blocks])[:, :n_models]
-        found = np.rint(found * UNIT).clip(-(2**15) + 1, 2**15 - 1).astype(np.int16)
+        exact = np.hstack([term_weights for _, term_weights, _ in blocks])[:, :n_models]
+        found = np.rint(exact * UNIT).clip(-(2**15) + 1, 2**15 - 1).astype(np.int16)
         scores = out_of_fold_scores(matrix, documents, found)
         gain = _gain(scores[held_out], y[held_out], weights[held_out])
         if gain <= best.gain:

@@ -43,7 +43,7 @@ class Curve:
         cell_of_bin[: len(bin_edges) + 1] = np.searchsorted(edges, np.append(bin_edges, np.inf))
         class_weights = np.column_stack(
             [np.bincount(cell_of_bin, own, len(edges) + 2) for own in by_bin.T]
-        )
+        ).astype(np.float64)
         shares = class_weights.sum(axis=1) / class_weights.sum()
         known = shares[:-1]
         if len(edges) < 2:

@@ -65,7 +65,7 @@ class LinearTerm:
         for place, feature in enumerate(candidates):
             cells = rows.bins[place].astype(np.intp) * 2 + rows.y
             by_bin = np.bincount(cells, rows.table_weights, 2 * (MISSING_BIN + 1)).reshape(-1, 2)
-            curve = Curve.of(feature, features.binned[feature], by_bin)
+            curve = Curve.of(feature, features.binned[feature], by_bin.astype(np.float64))
             width += curve.width
             if width > MOST_FUNCTIONS:
                 break
