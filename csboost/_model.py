@@ -176,7 +176,7 @@ def probabilities_of(log_odds: Floats) -> Floats:
 def one_vs_rest_proba(log_odds: Floats, anchor: int | None) -> Floats:
     """The `anchor` class keeps the probability that its own model gives. The others share the rest.
 
-    They share it as `reconcile` has them. With no anchor that decides for all classes.
+    Their shares are in the proportions that `reconcile` gives, which with no anchor is all.
     """
     if anchor is None:
         return expit(reconcile(log_odds))
@@ -184,13 +184,12 @@ def one_vs_rest_proba(log_odds: Floats, anchor: int | None) -> Floats:
 
 
 def one_vs_rest_log_proba(log_odds: Floats, anchor: int | None) -> Floats:
-    if anchor is None:
-        return log_expit(reconcile(log_odds))
-    is_other = np.arange(log_odds.shape[1]) != anchor
-    log_proba = np.empty_like(log_odds)
-    log_proba[:, anchor] = log_expit(log_odds[:, anchor])
-    shares = log_expit(reconcile(log_odds.compress(is_other, axis=1)))
-    log_proba[:, is_other] = shares + log_expit(-log_odds[:, anchor, np.newaxis])
+    reconciled = reconcile(log_odds)
+    log_proba = log_expit(reconciled)
+    if anchor is not None:
+        own = log_odds[:, anchor]
+        log_proba += (log_expit(-own) - log_expit(-reconciled[:, anchor]))[:, np.newaxis]
+        log_proba[:, anchor] = log_expit(own)
     return log_proba
 
 

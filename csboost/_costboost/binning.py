@@ -15,12 +15,14 @@ from csboost._costboost.features.base import FeatureMap, NumericEncoder
 from csboost._costboost.sample import EncodedRows, Sample, dense
 from csboost._costboost.validation import period_edges
 from csboost._data.schema import Schema
-from csboost._tree.binning import MAX_BINS, class_totals_by_value, edges_between, last_of_each_bin
+from csboost._tree.binning import MAX_BINS, class_totals_by_value, edges_between, share_out_bins
 from csboost._utils.typing import Floats, Matrix
 
 MISSING_BIN = 255
 _TILE_ROWS, _TILE_FEATURES = 1 << 14, 32  # that are held as floats at one time
 _COARSE_BINS = 32
+_GRID_CELLS = 33  # a tree tries every edge of a feature that has no more bins
+_PROMINENT_SHARE = 0.07
 _LAST_BIN_START = 0.9
 
 
@@ -101,7 +103,7 @@ class Binner:
             if is_trending:
                 trending.append(len(numbers))
             numbers.append(number)
-            edges.append(find_edges(values, totals))
+            edges.append(find_edges(values, totals, may_be_marker=True))
         n_levels = {j: n + 1 for j, n in enumerate(schema.n_categories.tolist()) if n}
         # The number of a digit code tells apart no rows that its category does not.
         is_coarse = all(
@@ -160,9 +162,16 @@ class Binner:
         return bins
 
 
-def find_edges(values: Floats, totals: Floats) -> Floats:
-    """A tree tries about every eighth edge, so those round a prominent value are repeated."""
-    return edges_between(values, last_of_each_bin(totals, MAX_BINS, widest=16))
+def find_edges(values: Floats, totals: Floats, may_be_marker: bool = False) -> Floats:
+    """A tree tries about every eighth edge, so those round a prominent value are repeated.
+
+    If such a value `may_be_marker`, as -1 is for "never", that is so even where values are few.
+    """
+    weights = totals[0]
+    is_crowded = len(values) > _GRID_CELLS and weights.max() > _PROMINENT_SHARE * weights.sum()
+    if len(values) <= MAX_BINS and not (may_be_marker and is_crowded):
+        return edges_between(values, np.arange(len(values)))
+    return edges_between(values, share_out_bins(totals, MAX_BINS, widest=16))
 
 
 def quantile(values: Floats, share: float) -> float:

@@ -100,7 +100,7 @@ def find_entities(sample: Sample, schema: Schema, class_weights: Floats) -> Enti
     space = space.select(kept, weights)
     contrast = _sharpest_contrast(space, space.points(X), sample.hashes[rows])
     # Where the columns show the entities less clearly, the labels must make up for it.
-    share = 0.5 if space.weights[1] >= _CLEAR_WEIGHT else 0.85
+    share = 0.5 if space.weights[1] >= _CLEAR_WEIGHT else 0.9
     if contrast.within - contrast.beyond < max(share * (1 - contrast.beyond), 0.15):
         return None
     leaders = _leaders(space.points(sample.rows.X)[by_hash], contrast.radius * 6 // 5)
@@ -119,7 +119,8 @@ def _filled(X: Matrix) -> Floats:
 
 def _whole_space(X: Matrix, schema: Schema) -> _Space:
     """Of evenly spaced columns, less those in which nine rows in ten agree."""
-    screened = np.arange(0, X.shape[1], X.shape[1] // (8 * _MOST_COMPARED) + 1)
+    width = len(schema.columns)  # what follows only repeats the codes that are made of digits
+    screened = np.arange(0, width, width // (8 * _MOST_COMPARED) + 1)
     ordered = np.sort(_filled(X[:, screened]).T, axis=1)
     median = ordered[:, X.shape[0] // 2, np.newaxis]
     varied = np.flatnonzero((ordered == median).mean(axis=1) < 0.9)

@@ -30,6 +30,7 @@ from csboost._costboost.timeline import review_numbers
 from csboost._costboost.trainer import Trainer
 from csboost._costboost.trees import assemble, held_out_gains
 from csboost._costboost.validation import N_FOLDS, Segments
+from csboost._costboost.weight_unit import divide_weights, find_weight_unit, sample_in_units
 from csboost._data.schema import Schema
 from csboost._model import Link, Submodel, TreeModel, append_columns
 from csboost._tree.binary import BinaryTrees
@@ -61,8 +62,10 @@ def fit_model(
     pool: ThreadPool,
 ) -> tuple[Fields, Sample, dict[int, Floats]]:
     """The fitted attributes that depend on the rows, their sample, and the held-out scores."""
-    n_classes, total = len(class_weights), class_weights.sum()
+    n_classes = len(class_weights)
     sample = table.sample(n_classes)
+    unit = find_weight_unit(sample, schema)
+    sample, class_weights = sample_in_units(sample, unit), class_weights / unit
     entities, identifiers = None, []
     if sample.rows.groups is None and sample.rows.time is None:
         entities = find_entities(sample, schema, class_weights)
@@ -74,10 +77,11 @@ def fit_model(
     numbers = review_numbers(training, find_numbers(training))
     binner = Binner.fit(sample, schema, class_weights, numbers, entities)
     binned = table.bin(binner, n_classes)
+    binned.update(divide_weights, unit)
     frequency = Frequency.of(binned, schema, options.monotonic, options.min_frequency)
     folded = _assign_folds(binned, binner, sample, options.positive)
     del binned
-    row_weight = _rounded(total / sample.count_distinct())
+    row_weight = _rounded(class_weights.sum() / sample.count_distinct())
     classes, words = _learnt_classes(class_weights), FeatureSet()
     vocabularies = WordScore.fit(
         WordTraining(folded.rows, folded.segments, schema, frequency, classes, row_weight), words
@@ -89,7 +93,7 @@ def fit_model(
         for k in classes
     }
     fitted = _combine(list(fits.values()), schema, _anchor(class_weights, options)) | {
-        "_class_weights": class_weights
+        "_class_weights": class_weights * unit
     }
     fitted["_model"], sample = prune(fitted["_model"], vocabularies, sample, frequency)
     return fitted, sample, {k: fit.score_counts for k, fit in fits.items()}

@@ -59,6 +59,9 @@ def review_numbers(
         dropped |= {j for j in places - dropped if not _carries_over(training, j, columns[j])}
         rising = {Number(j) for j in places}
 
+    # The number of a code that is made of digits would give away what an identifier hides.
+    hidden = {k for k, j in enumerate(training.schema.sources) if j in training.identifiers}
+
     found = []
     for number in numbers:
         if isinstance(number, DatePart):
@@ -68,7 +71,7 @@ def review_numbers(
             is_dropped = number.column in dropped
         else:  # the time between two dates is no place in time
             is_dropped = any(j in dropped and not columns[j].is_date for j in number.columns)
-        if not is_dropped:
+        if not is_dropped and hidden.isdisjoint(number.columns):
             found.append(PlannedNumber(number, number in rising, number in trends))
     return found
 

@@ -34,6 +34,12 @@ class Trainer:
     group_weight: float  # that of one independent observation
     options: FitOptions
 
+    @property
+    def trust(self) -> float:
+        """The share of its slope that a model keeps. A few held-out rows may agree by chance."""
+        n_rows = self.booster.segments.class_weights(self.booster.positive).min()
+        return float(np.clip((n_rows * self.booster.params.row_scale - 1) / 5, 0.1, 1))
+
     def train(self, trending: list[int]) -> tuple[Calibrated, Calibrated]:
         """The models that were validated, and the final ones. Without `time` they are the same."""
         segments = self.booster.segments
@@ -56,7 +62,10 @@ class Trainer:
         boosted = self.booster.boost(self.features, usable, roles, seeds)
         if not len(usable):  # the base rate is all that there is to know
             return Calibrated(boosted, usable, 0.0, boosted.prior)
-        return Calibrated(boosted, usable, *_calibrate(boosted, self.group_weight))
+        slope, intercept = _calibrate(boosted, self.group_weight)
+        if self.trust < 1:
+            slope, intercept = _calibrate(boosted, self.group_weight, self.trust * slope)
+        return Calibrated(boosted, usable, slope, intercept)
 
     def _is_clearly_better(
         self, new: Calibrated, old: Calibrated, roles: NDArray[np.uint8]

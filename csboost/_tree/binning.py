@@ -131,7 +131,14 @@ def _order_of_known(column: NDArray[Any]) -> NDArray[np.intp]:
     return known[np.argsort(column[known])]
 
 
-def last_of_each_bin(totals: Floats, max_bins: int, widest: int = 2) -> NDArray[np.intp]:
+def last_of_each_bin(totals: Floats, max_bins: int) -> NDArray[np.intp]:
+    """Which of the distinct values end a bin: all of them, if there are bins enough."""
+    if totals.shape[1] <= max_bins:
+        return np.arange(totals.shape[1])
+    return share_out_bins(totals, max_bins, widest=2)
+
+
+def share_out_bins(totals: Floats, max_bins: int, widest: int) -> NDArray[np.intp]:
     """Which of the distinct values end a bin. Reversing the values reverses the bins.
 
     `totals` has their weights, and their weights once all classes weigh the same. A value's claim
@@ -139,8 +146,6 @@ def last_of_each_bin(totals: Floats, max_bins: int, widest: int = 2) -> NDArray[
     bin to itself; more, up to `widest`, leaves empty bins beside it, which repeat an end.
     """
     weights, balanced = totals
-    if len(weights) <= max_bins:
-        return np.arange(len(weights))
     below = np.cumsum(weights) - weights / 2
     above = np.cumsum(weights[::-1])[::-1] - weights / 2
     tails = weights / np.minimum(below, above)

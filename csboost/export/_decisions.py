@@ -54,15 +54,14 @@ def of_costboost(graph: Graph, scores: Tensor, model: Any) -> tuple[Tensor, Tens
 def _one_vs_rest_log_proba(
     graph: Graph, log_odds: Tensor, n_classes: int, anchor: int | None
 ) -> Tensor:
-    op = graph.op
+    op, reconciled = graph.op, _reconciled(graph, log_odds, n_classes)
+    log_proba = _log_expit(graph, reconciled)
     if anchor is None:
-        return _log_expit(graph, _reconciled(graph, log_odds, n_classes))
-    others = np.delete(np.arange(n_classes, dtype=np.int64), anchor)
-    own = op("Gather", log_odds, integers(anchor), axis=1)
-    shares = _reconciled(graph, op("Gather", log_odds, others, axis=1), n_classes - 1)
-    rest = op("Add", _log_expit(graph, shares), _log_expit(graph, op("Neg", own)))
-    joined = op("Concat", rest, _log_expit(graph, own), axis=1)
-    return op("Gather", joined, np.argsort(np.append(others, anchor)).astype(np.int64), axis=1)
+        return log_proba
+    own, moved = (op("Gather", one, integers(anchor), axis=1) for one in (log_odds, reconciled))
+    scale = op("Sub", _log_expit(graph, op("Neg", own)), _log_expit(graph, op("Neg", moved)))
+    is_anchor = np.arange(n_classes) == anchor
+    return op("Where", is_anchor, _log_expit(graph, own), op("Add", log_proba, scale))
 
 
 def _reconciled(graph: Graph, log_odds: Tensor, n_classes: int) -> Tensor:

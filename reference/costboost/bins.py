@@ -10,6 +10,8 @@ from .maths import shares_of, sum_by
 from .table import Value
 
 MAX_BINS = 255
+GRID_CELLS = 33  # a tree tries every edge of a feature that has no more bins
+PROMINENT_SHARE = 0.07
 WIDEST = 16  # the most bins that one value may claim
 
 Bin = int | None  # None for a missing value
@@ -25,12 +27,17 @@ def bin_of(x: Value, edges: Sequence[float]) -> Bin:
     return None if x is None else bisect_left(edges, x)
 
 
-def find_edges(weighted: Sequence[Weighted]) -> list[float]:
-    """Halfway between values. An edge is repeated for each empty bin that lies there."""
+def find_edges(weighted: Sequence[Weighted], may_be_marker: bool = False) -> list[float]:
+    """Halfway between values. An edge is repeated for each empty bin that lies there.
+
+    If a prominent value `may_be_marker`, as -1 is for "never", it has some even among few values.
+    """
     weight_of = sum_by((x, weight) for x, weight, _ in weighted if x is not None)
     share_of = sum_by((x, share) for x, _, share in weighted if x is not None)
     values = sorted(weight_of)
-    if len(values) <= MAX_BINS:
+    weights = weight_of.values()
+    is_crowded = len(values) > GRID_CELLS and max(weights) > PROMINENT_SHARE * fsum(weights)
+    if len(values) <= MAX_BINS and not (may_be_marker and is_crowded):
         bins = list(range(len(values)))
     else:
         bins = share_out_bins([weight_of[x] for x in values], [share_of[x] for x in values])

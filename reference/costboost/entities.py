@@ -60,7 +60,7 @@ def find_entities(
 
     contrast = sharpest_contrast(rows, point, extent * sum(weights[j] for j in kept))
     # Where the columns show the entities less clearly, the labels must make up for it.
-    share = 0.5 if weights[kept[1]] >= CLEAR_WEIGHT else 0.85
+    share = 0.5 if weights[kept[1]] >= CLEAR_WEIGHT else 0.9
     if contrast.within - contrast.beyond < max(share * (1 - contrast.beyond), 0.15):
         return None
 

@@ -25,6 +25,7 @@ from .settings import Options, Settings, choose_settings, in_steps
 from .slots import slots
 from .table import Column, Row, against_the_rest, class_weights, read_table
 from .trainer import Trainer
+from .weight_unit import find_weight_unit
 
 
 def fit_costboost(
@@ -50,6 +51,8 @@ def fit_costboost(
     for each column, toward `pos_label`, which by default is the rarest class.
     """
     table = read_table(X, y, weights or [1] * len(y), groups, time, orders or {})
+    unit = find_weight_unit(table)
+    table.rows[:] = [row._replace(weight=row.weight / unit) for row in table.rows]
     options = Options(seed, max_rounds, max_depth, learning_rate, monotonic or [0] * len(X[0]))
     n_classes = len(table.classes)
     totals = class_weights(table.rows, n_classes)
@@ -107,7 +110,8 @@ def fit_class(
     features = make_features(columns, numbers, rows, frequency, settings, options)
     trainer = Trainer(rows, settings, observation_weight, options)
     model = trainer.train(features, numbers.clocks, len(sample.n_distinct))
-    model = with_linear_term(model, rows, options.monotonic, observation_weight)
+    if trainer.trust == 1:
+        model = with_linear_term(model, rows, options.monotonic, observation_weight)
     free = [j for j, column in enumerate(columns) if column.codes and not options.monotonic[j]]
     offsets = new_category_offsets(
         rows, sample.rows, free, frequency, observation_weight, model.log_odds

@@ -51,9 +51,11 @@ class CostBoost:
         if len(self.classes) == 2:
             ((rarer, f),) = log_odds.items()
             return [sigmoid(f if k == rarer else -f) for k in (0, 1)]
-        own = log_odds.pop(self.anchor)
-        others = [sigmoid(-own) * sigmoid(f) for f in reconcile(list(log_odds.values()))]
-        return [*others[: self.anchor], sigmoid(own), *others[self.anchor :]]
+        own, shifted = log_odds[self.anchor], reconcile(list(log_odds.values()))
+        scale = sigmoid(-own) / sigmoid(-shifted[self.anchor])
+        return [
+            sigmoid(own) if k == self.anchor else scale * sigmoid(f) for k, f in enumerate(shifted)
+        ]
 
     def probability(self, x: Sequence[Any]) -> float:
         """Of the positive class."""

@@ -111,4 +111,4 @@ def binned(
         Weighted(own, row.weight, row.weight / of_class[row.label])
         for own, row in zip(values, sample, strict=True)
     ]
-    return Feature(made_from, value, find_edges(weighted))
+    return Feature(made_from, value, find_edges(weighted, may_be_marker=True))

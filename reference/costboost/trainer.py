@@ -11,7 +11,7 @@ from .level import count_collapsed, lasting_share, n_latest
 from .maths import sigmoid, sum_by
 from .model import ClassModel
 from .settings import Options, Settings
-from .table import Row
+from .table import Row, class_weights
 from .validation import Division, all_rows, cross_validation, later_rows
 
 MOST_REFITTED = 3  # models
@@ -30,6 +30,12 @@ class Trainer:
     settings: Settings
     observation_weight: float
     options: Options
+
+    @property
+    def trust(self) -> float:
+        """The share of its slope that a model keeps. A few held-out rows may agree by chance."""
+        n_rows = min(class_weights(self.rows, 2)) * self.settings.row_scale
+        return min(max((n_rows - 1) / 5, 0.1), 1)
 
     def train(self, features: list[Feature], clocks: list[Feature], n_classes: int) -> ClassModel:
         later = later_rows(self.rows)
@@ -73,7 +79,7 @@ class Trainer:
             return Line(0.0, validated.prior)
         scored = held_out(self.rows, validated.divisions, validated.rounds[-1].F)
         platt = Platt(scored, validated.prior, self.observation_weight)
-        slope = platt.slope()
+        slope = self.trust * platt.slope()
         return Line(slope, platt.intercept(slope))
 
     def is_clearly_better(self, new: Boosted, old: Boosted) -> bool:

@@ -36,6 +36,9 @@ def constrained(*signs, pos_label=1):
 QUICK = {
     "missing values": case(tables.numbers, 8, missing=0.15),
     "weights": case(tables.numbers, 8, weighted=True, decimals=1),
+    "heavy weights": case(tables.numbers, 4, heavy=True),
+    "few positives": case(tables.numbers, 8, n=16),
+    "a marker": case(tables.months_since, 4),
     "clean labels": case(tables.numbers, 22, n=150, noise=0),
     "more values than bins": case(tables.numbers, 3, n=400, spike=True),
     "frequent patterns": case(tables.numbers, 5, n=300, decimals=0),

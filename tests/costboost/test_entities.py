@@ -10,7 +10,14 @@ from sklearn.metrics import homogeneity_completeness_v_measure, log_loss
 from csboost import CostBoostClassifier
 from csboost._costboost.found_groups import find_groups
 
-KINDS = ["integers", "floats", "noisy floats", "identifier", "identifier and floats"]
+KINDS = [
+    "integers",
+    "floats",
+    "noisy floats",
+    "identifier",
+    "identifier and floats",
+    "identifier of digits",
+]
 
 
 def customers(kind, n, n_each, seed):
@@ -19,14 +26,16 @@ def customers(kind, n, n_each, seed):
     customer = np.arange(n).repeat(n_each)
     traits = rng.normal(size=(n, 4))
     y = (rng.random(n) < expit(1.2 * traits[:, 0] - 1.7))[customer]
-    jitter = {"noisy floats": 0.08, "identifier": 2}.get(kind, 0.01)
+    jitter = {"noisy floats": 0.08, "identifier": 2, "identifier of digits": 2}.get(kind, 0.01)
     if kind == "integers":
         X = pd.DataFrame((12 * traits[customer, :3]).round()).add_prefix("x")
         X["postcode"] = np.char.add("p", rng.integers(0, 300, n).astype(str))[customer]
     else:
         X = pd.DataFrame(rng.normal(traits[customer], jitter)).add_prefix("x")
     if "identifier" in kind:
-        X["id"] = np.char.add(f"c{seed}-", customer.astype(str))
+        X["id"] = np.char.add(
+            f"{seed + 1}0" if "digits" in kind else f"c{seed}-", customer.astype(str)
+        )
     return X.assign(amount=rng.normal(size=len(y))), y, customer
 
 

@@ -35,7 +35,17 @@ def dates(days):
     return pd.Timestamp("2020-01-01") + pd.to_timedelta(np.round(days * 24), "h")
 
 
-def numbers(rng, n=120, noise=1.0, decimals=9, missing=0.0, width=3, weighted=False, spike=False):
+def numbers(
+    rng,
+    n=120,
+    noise=1.0,
+    decimals=9,
+    missing=0.0,
+    width=3,
+    weighted=False,
+    spike=False,
+    heavy=False,
+):
     n += N_NEW
     X = rng.normal(size=(n, width)).round(decimals)
     y = X[:, 0] + noise * (X[:, 1] * (X[:, 2] > 0) + rng.logistic(size=n)) > 0.4 + noise
@@ -44,7 +54,17 @@ def numbers(rng, n=120, noise=1.0, decimals=9, missing=0.0, width=3, weighted=Fa
     if spike:
         X[np.flatnonzero(y)[::2]] = 0
     fit = {"sample_weight": rng.integers(0, 4, n)} if weighted else {}
+    if heavy:
+        fit["sample_weight"] = rng.uniform(500, 900, n)
     return Case(pd.DataFrame(X).add_prefix("x"), y.astype(int), fit)
+
+
+def months_since(rng, n=300):
+    """-7 marks "never"."""
+    n += N_NEW
+    months = np.where(rng.random(n) < 0.4, -7, rng.integers(0, 60, n))
+    y = labels(rng, np.where(months < 0, -3, 1 - months / 15))
+    return Case(pd.DataFrame({"months": months, "x": rng.normal(size=n)}), y)
 
 
 def few_categories(rng, n=200):

@@ -48,7 +48,7 @@ def _blend(trainer: Trainer, validated: Calibrated, final: Calibrated) -> ClassT
     booster, roles = trainer.booster, validated.boosted.roles
     n_rows = booster.segments.class_weights(booster.positive) / trainer.group_weight
     n_splits = count_splits(validated.boosted.rounds, len(trainer.features))
-    if n_rows.min() > ROWS_PER_CLASS or not n_splits.any():
+    if n_rows.min() > ROWS_PER_CLASS or not n_splits.any() or trainer.trust < 1:
         return None
     # With `time`, the final models may have found a use for more.
     used = np.flatnonzero(n_splits + count_splits(final.boosted.rounds, len(n_splits)))
