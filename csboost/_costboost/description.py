@@ -1,7 +1,10 @@
 """What a fitted CostBoost keeps about its training rows, beside the model itself."""
 
+from typing import Any
+
 import numpy as np
 
+from csboost._costboost.profile import check_profile, draw_profile
 from csboost._costboost.sample import Sample
 from csboost._data.training import ClassSummary
 from csboost._model import TreeModel
@@ -13,6 +16,7 @@ from csboost._utils.typing import Fields, Floats
 OPTIONAL_STATE = {
     "class_counts": "_class_counts",
     "superseded_prevalence": "_superseded_prevalence",
+    "profile": "_profile",
 }
 _LATEST_SHARE = 0.1  # of the rows, which stand for those to come
 _LEAST_LATEST = 500  # rows, unless that is over half of them
@@ -43,6 +47,15 @@ def describe_training(
         "_class_weights": class_weights,
         "_class_counts": None if is_positive_named else counts,
         "_superseded_prevalence": None,
+        "_profile": draw_profile(
+            fitted["_model"],
+            fitted["_importances"],
+            sample,
+            summary.class_weights,
+            held_out,
+            positive,
+            min_frequency,
+        ),
     }
 
 
@@ -57,6 +70,19 @@ def check_description(stored: Stored, n_classes: int) -> None:
         finite(state, "class_counts", 2, n_classes, low=0)
     superseded = state.get("superseded_prevalence")
     require(superseded is None or type(superseded) is float, "superseded_prevalence is wrong")
+    if state.get("profile") is not None:
+        check_profile(state["profile"], stored.columns(), 1 if n_classes == 2 else n_classes)
+
+
+def profile_of(estimator: Any) -> Fields | None:
+    """That of a CostBoost, unless it is from before there were profiles.
+
+    Its `n_positives` are no more than the rows that it was last calibrated on held.
+    """
+    if (profile := getattr(estimator, "__dict__", {}).get("_profile")) is None:
+        return None
+    calibrated_on = float(estimator._class_weights[estimator._positive])
+    return profile | {"n_positives": min(profile["n_positives"], calibrated_on)}
 
 
 def _latest_level(model: TreeModel, sample: Sample, weights: Floats) -> Floats:

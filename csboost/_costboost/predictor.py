@@ -8,6 +8,7 @@ from sklearn.utils.metaestimators import available_if
 
 from csboost._base import TreeClassifier
 from csboost._costboost.adjusting import log_proba, recalibrated, reweighted, with_absent_classes
+from csboost._costboost.batch_warning import LEAST_ROWS, warn_if_unlike_training
 from csboost._costboost.description import OPTIONAL_STATE
 from csboost._costs.decision import cheapest, decide, decision_scores
 from csboost._costs.estimators import prevalence_factors
@@ -18,7 +19,7 @@ from csboost._data.alignment import check_aligned
 from csboost._data.known_labels import read_known_labels
 from csboost._model import TreeModel
 from csboost._utils.params import count_threads
-from csboost._utils.typing import Floats, Matrix
+from csboost._utils.typing import Fields, Floats, Matrix
 from csboost._utils.warnings import Advice, warn
 
 
@@ -45,6 +46,8 @@ class CostBoostPredictor(TreeClassifier):
     # The training rows' count and weight by class, unless the positive class was beyond doubt.
     _class_counts: Floats | None = None
     _superseded_prevalence: float | None = None  # the one in force when last recalibrated
+    _profile: Fields | None = None
+    _importances: Floats
     cost: Any
     n_jobs: int | None
     pos_label: Any
@@ -207,7 +210,11 @@ class CostBoostPredictor(TreeClassifier):
 
     def _encode(self, X: Any) -> Matrix:
         table = self._read(X)
-        return self._model.encode(table)
+        encoded = self._model.encode(table)
+        if table.shape[0] >= LEAST_ROWS and self._profile is not None:
+            schema = self._model.schema
+            warn_if_unlike_training(encoded, self._profile, schema, self._importances, table.names)
+        return encoded
 
     def _scored(self, X: Matrix) -> tuple[TreeModel, Floats]:
         model = self._model_in_use()

@@ -153,21 +153,19 @@ def learn_schema(
     See `Abilities` for the other arguments.
     """
     declared = Declared.of_columns(table.names, categorical_features, text_features)
-    learner = _Learner(
-        table, rows, weights, Abilities(max_categories, keep_levels, with_quantities)
-    )
+    fit = _SchemaFit(table, rows, weights, Abilities(max_categories, keep_levels, with_quantities))
     if table.is_numeric_array:
         nominal = {j: one for j, one in enumerate(declared) if one.is_nominal}
         if table.is_sparse or not nominal:
-            return learner.learn_array(nominal)
+            return fit.learn_array(nominal)
     table.prepare_columns(len(declared))
-    learnt = [learner.learn_column(j, one) for j, one in enumerate(declared)]
+    learnt = [fit.learn_column(j, one) for j, one in enumerate(declared)]
     schema = Schema(tuple(column_type for column_type, _ in learnt))
     columns = [own[0] for _, own in learnt] + [extra for _, own in learnt for extra in own[1:]]
     return schema, stack(dict(enumerate(columns)), (len(weights), len(columns)))
 
 
-class _Learner:
+class _SchemaFit:
     """Reads each column once, both to decide its type and to encode it."""
 
     def __init__(self, table: Table, rows: Rows, weights: Floats, abilities: Abilities) -> None:

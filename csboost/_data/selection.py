@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import narwhals as nw
+import numpy as np
+
 from csboost._data.records import is_records, read_records
 from csboost._data.table import Table, read_table
 
@@ -57,6 +60,28 @@ def drop_columns(X: Any, names: Iterable[Any]) -> Any:
     if not kept:
         raise ValueError(f"X has no column but {sorted(dropped, key=str)}, so it has no features.")
     return X if len(kept) == table.shape[1] else table.take_columns(kept)
+
+
+def with_column_of(table: Table, name: Any, other: Table) -> Any:
+    """A table in its own type, with one column taken from another of as many rows."""
+    j, values = table.names.index(name), other.native_column(other.names.index(name))
+    if nw.dependencies.is_pandas_dataframe(table.native):
+        frame = table.native.copy(deep=False)
+        frame.isetitem(
+            j, values.array if nw.dependencies.is_pandas_series(values) else list(values)
+        )
+        return frame
+    if table.frame is None:
+        array = table.native.tolil() if table.is_sparse else table.native.copy()
+        if table.has_names:
+            array[name] = values
+        else:
+            array[:, [j]] = np.asarray(values)[:, np.newaxis]
+        return array.tocsr() if table.is_sparse else array
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    if getattr(series, "implementation", None) is not table.frame.implementation:
+        series = nw.new_series(name, list(series), backend=table.frame.implementation)
+    return table.frame.with_columns(series.alias(name)).to_native()
 
 
 def _as_list(records: Any) -> Any:
