@@ -68,14 +68,19 @@ class ColumnProfile:
         return _bins(cells, self.values, self.edges)
 
     def is_outside(self, cells: Floats, margin: float = 0.0) -> NDArray[np.bool_]:
-        """Whether each number lies beyond the usual range by this share of its width.
-
-        About one training row in a hundred lay beyond it at all.
-        """
+        """Whether each number lies beyond the usual range by this share of its width."""
         low, high = self.values[[0, -1]].tolist()
         # A number may have been rounded to a float32 on its way.
         slack = margin * high - margin * low + 1e-6 * max(abs(low), abs(high))
         return (cells < low - slack) | (cells > high + slack)
+
+    @property
+    def usual_outside(self) -> float:
+        """The most of the training rows that lay beyond the medians of the outer ranges.
+
+        That is 1% in a large table. A range of over a tenth of the rows is one frequent value.
+        """
+        return float(self.shares[0, [0, len(self.values) - 1]].clip(max=0.1).sum() / 2)
 
     def distance(self, shares: Floats) -> Floats:
         """How far the known values of each [..., bin] are from those of all training rows.

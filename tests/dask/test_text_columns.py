@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 import csboost as cb
 import csboost.dask
+from csboost._costboost.description import profile_of
 from csboost._data import summary
 
 N, CUTS = 600, [0, 100, 350, 600]
@@ -59,3 +60,9 @@ def test_values_that_one_partition_took_for_numbers_are_read_again(client):
     y, cuts = (X["x"] == "a").to_numpy(), [0, n, 3 * n]
     found = cb.dask.fit(MODELS[1], spread(X, cuts), spread(y, cuts))
     assert_same_model(found, clone(MODELS[1]).fit(X, y), X)
+
+
+def test_the_training_profile_is_the_local_one(client):
+    X, y = payments()
+    found = profile_of(cb.dask.fit(MODELS[1], spread(X, CUTS), spread(y, CUTS), time="day"))
+    np.testing.assert_equal(found, profile_of(clone(MODELS[1]).fit(X, y, time="day")))

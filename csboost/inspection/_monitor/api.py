@@ -106,7 +106,7 @@ def monitor(
         for group, label in enumerate(labels)
     )
     alerts = _input_alerts(inputs.broken, labels, baseline.title)
-    alerts += _outcome_alerts(outcomes.deviations, labels, n_labelled < sizes)
+    alerts += _outcome_alerts(outcomes.deviations, [overall, *by_period])
     return Monitoring(
         alerts=alerts,
         overall=overall,
@@ -179,13 +179,13 @@ def _input_alerts(broken: list[BrokenInput], labels: list[Any], title: str) -> l
     return [sentences.input_alert(one, labels[one.group], title) for one in broken]
 
 
-def _outcome_alerts(
-    deviations: list[Deviation], labels: list[Any], is_partly_labelled: NDArray[np.bool_]
-) -> list[Alert]:
-    return [
-        sentences.outcome_alert(one, labels[one.group], bool(is_partly_labelled[one.group]))
-        for one in _without_repeats(deviations, "measure")
-    ]
+def _outcome_alerts(deviations: list[Deviation], groups: list[PeriodFigures]) -> list[Alert]:
+    alerts = []
+    for one in _without_repeats(deviations, "measure"):
+        own = groups[one.group]
+        is_partial = own.n_labelled < own.n_rows
+        alerts.append(sentences.outcome_alert(one, own.period, is_partial, own.is_doubtful))
+    return alerts
 
 
 def _score_shares(

@@ -15,6 +15,7 @@ class Alert(NamedTuple):
     column: Any  # None if the alert is of the outcomes
     message: str
     action: Action
+    subject: Literal["input", "level", "ranking"]
 
 
 class ColumnChange(NamedTuple):

@@ -28,7 +28,6 @@ _GROSS_CHANGE = 0.25
 # The least share of the flags that it must move; less if it is gross, and so likely to be a fault.
 _LEAST_IMPACT = 0.1
 _LEAST_GROSS_IMPACT = {"missing": 0.05, "unseen": 0.05, "outside": 0.03}
-_USUAL_OUTSIDE = 0.01
 _ROWS_SCORED = (300, 4000)  # the least and the most for one impact
 _ROWS_SCORED_IN_ALL = 200_000
 _LEAST_FLAGS = 20
@@ -68,10 +67,11 @@ class _Comparison:
         return max(abs(self.shares[name][0] - usual) for name, usual in self.usual.items())
 
     def cause(self, group: int) -> Change | None:
-        """A shift follows from any of the others, so those come first."""
-        found = [name for name in self.excess if self.excess[name][group]]
-        others = [name for name in found if name != "shifted"]
-        return max(others or found, key=lambda name: self.excess[name][group], default=None)
+        """The largest change. A shift may only follow from another, so it must be far larger."""
+        sizes = {name: excess[group] for name, excess in self.excess.items() if excess[group]}
+        if "shifted" in sizes:
+            sizes["shifted"] /= 3
+        return max(sizes, key=sizes.__getitem__, default=None)
 
 
 class InputCheck:
@@ -147,9 +147,7 @@ class InputCheck:
         if (margin := profile.range_margin(column)) is not None:
             is_outside = profile.is_outside(cells, margin)[self._rows]
             found["outside"] = np.bincount(self._group_of_row, is_outside) / self._sizes
-            # The range ends at the medians of the outer bins, which are wider in a small table.
-            high = min(max(_USUAL_OUTSIDE, 4 / self._baseline.n_rows), 1.0)
-            usual["outside"] = _USUAL_OUTSIDE
+            high = usual["outside"] = profile.usual_outside
             least = _LEAST_CHANGE["outside"] + (0 if margin else profile.usual_distance)
             excess["outside"] = self._beyond(found["outside"], high, least)
         is_steady = column.kind is not ColumnKind.DATETIME and profile.usual_distance < 0.5
@@ -181,7 +179,7 @@ class InputCheck:
         return np.where(distances > least, distances, 0)
 
     def _impact(self, comparison: _Comparison, group: int, n_scored: int) -> float:
-        """The share of the flags that a repair of the column changes, at the present cut-off."""
+        """The share of the flags that a repair of the column changes."""
         profile, decided = comparison.profile, self._decided
         rows = draw_rows(self._groups[group], n_scored)
         cells = self._baseline.cells(profile.column, rows)
@@ -202,7 +200,8 @@ class InputCheck:
         n_flags = round((1 - decided.shares[in_table, decided.actions.default]).sum())
         n_flags = max(n_flags, min(_LEAST_FLAGS, len(rows) // 4), 1)
         was_flagged = _first(before, n_flags, before)
-        is_flagged = _first(after, n_flags, before)
+        # A capacity would fill again. Without one, the cut-off stays where it is.
+        is_flagged = _first(after, n_flags, before if decided.capacities is None else after)
         return float((was_flagged != is_flagged).sum() / (was_flagged.sum() + is_flagged.sum()))
 
     def _if_broken(self, comparison: _Comparison, group: int, impact: float) -> BrokenInput | None:

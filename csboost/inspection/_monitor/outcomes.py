@@ -17,12 +17,14 @@ from csboost.inspection._monitor.baselines import Baseline
 from csboost.inspection._monitor.decisions import UNLABELLED, DecidedRows
 from csboost.inspection._monitor.figures import Measures, RowGroups, Z, exactly, ratios
 
-FALSE_ALARM_RATE = 0.02  # of runs, shared among all the tests of outcomes
+FALSE_ALARM_RATE = 0.01  # of runs, shared among all the tests of outcomes
 
 _LEAST_RATIO = 1.2  # of observed to expected positives, or the reverse
 _LEAST_LOSS = 0.15  # of the AUC's excess over a half
 _LEAST_OF_EACH_CLASS = 10  # for an AUC
 _N_BINS = 256
+# A model with dates, or with anything that changes by period, errs more in one period than in all.
+_PERIOD_VARIANCE = 4
 
 
 class Deviation(NamedTuple):
@@ -62,8 +64,10 @@ def check_outcomes(decided: DecidedRows, groups: RowGroups, baseline: Baseline) 
     expected_auc = _expected_auc(n_rows - foretold, foretold, baseline)
     measures = {"calibration": _calibration(observed, expected), **measures}
     measures["expected_auc"] = exactly(np.where(np.isnan(auc), np.nan, expected_auc))
-    deviations = []
-    for group in np.flatnonzero(_has_decayed(auc, expected_auc, n_rows, positives, baseline, tail)):
+    n_learnt = np.full(len(groups), baseline.n_positives / _PERIOD_VARIANCE)
+    n_learnt[0] = baseline.n_positives
+    n_learnt, deviations = n_learnt.clip(1), []
+    for group in np.flatnonzero(_has_decayed(auc, expected_auc, n_rows, positives, n_learnt, tail)):
         # Without held-out scores, probabilities that were always too sure look the same.
         is_decay = (
             baseline.held_out is not None or auc[group] - 0.5 < (expected_auc[group] - 0.5) / 2
@@ -71,7 +75,7 @@ def check_outcomes(decided: DecidedRows, groups: RowGroups, baseline: Baseline) 
         deviations.append(
             Deviation(int(group), "ranking", auc[group], expected_auc[group], is_decay)
         )
-    for group in np.flatnonzero(_is_off_level(observed, expected, baseline.n_positives, tail)):
+    for group in np.flatnonzero(_is_off_level(observed, expected, n_learnt, tail)):
         deviations.append(Deviation(int(group), "level", observed[group], expected[group], False))
     return OutcomeFindings(measures, deviations)
 
@@ -108,7 +112,7 @@ def _has_decayed(
     expected: Floats,
     n_rows: Floats,
     positives: Floats,
-    baseline: Baseline,
+    n_learnt: Floats,
     tail: float,
 ) -> NDArray[Any]:
     # The variance that the expected AUC would have (Hanley and McNeil 1982), since that of a few
@@ -116,18 +120,17 @@ def _has_decayed(
     n_positives = positives.sum(axis=1).clip(1)
     n_negatives = (n_rows - positives).sum(axis=1).clip(1)
     of_a_row = np.maximum(2 * expected**2 / (1 + expected), expected / (2 - expected)) - expected**2
-    variance = of_a_row.clip(1e-3) * (
-        1 / n_positives + 1 / n_negatives + 1 / max(baseline.n_positives, 1)
-    )
+    variance = of_a_row.clip(1e-3) * (1 / n_positives + 1 / n_negatives + 1 / n_learnt)
     loss = expected - auc
     return (loss > -ndtri(tail) * np.sqrt(variance)) & (
         loss > np.maximum(_LEAST_LOSS * (expected - 0.5), 0.02)
     )
 
 
-def _is_off_level(observed: Floats, expected: Floats, n_learnt: float, tail: float) -> NDArray[Any]:
+def _is_off_level(
+    observed: Floats, expected: Floats, n_learnt: Floats, tail: float
+) -> NDArray[Any]:
     """The count is taken as Poisson's, about a level that is itself known from a count."""
-    n_learnt = max(n_learnt, 1)
     distribution = nbinom(n_learnt, n_learnt / (n_learnt + expected.clip(1e-9)))
     is_high = (observed > _LEAST_RATIO * expected) & (distribution.sf(observed - 1) < tail)
     is_low = (observed < expected / _LEAST_RATIO) & (distribution.cdf(observed) < tail)

@@ -56,8 +56,8 @@ _MEANINGS = {
 }
 _HEADLINE = ("flagged", "expected_savings", "savings", "expected_precision", "expected_recall")
 _OF_DECISIONS = (
-    *("flagged", "capacity_used", "flagged_by_predict"),
     *("expected_savings", "expected_precision", "expected_recall"),
+    *("flagged", "capacity_used", "flagged_by_predict"),
 )
 _OF_OUTCOMES = (
     *("savings", "expected_savings_labelled", "precision", "recall"),
@@ -69,9 +69,10 @@ _MOST_COLUMNS, _MOST_PERIODS, _MOST_TRACES = 12, 60, 4
 
 def build_page(found: MonitorFindings, title: str, currency: str | None) -> Page:
     overall = found.overall
-    headline = [
-        (_HEADINGS[name], _figure(overall, name, currency)) for name in _HEADLINE if name in overall
-    ]
+    # Real savings stand beside the expected only if both are of the same rows.
+    left_out = () if overall.n_labelled == overall.n_rows else ("savings",)
+    names = [name for name in _HEADLINE if name in overall and name not in left_out]
+    headline = [(_HEADINGS[name], _figure(overall, name, currency)) for name in names]
     blocks: list[Block] = [
         Text(sentences.advice(found), "alert" if found.alerts else "good"),
         *([Bullets(_alert_items(found))] if found.alerts else []),
@@ -100,7 +101,7 @@ def build_page(found: MonitorFindings, title: str, currency: str | None) -> Page
 def as_text(found: MonitorFindings) -> str:
     parts = [one_line(sentences.advice(found))]
     if found.alerts:
-        items = (" ".join(item) for item in _alert_items(found))
+        items = (": ".join(item) for item in _alert_items(found))
         parts.append("\n".join(f"- {one_line(item)}" for item in items))
     parts.append(one_line(sentences.scope(found)))
     rows = []
@@ -133,12 +134,12 @@ def _alert_items(found: MonitorFindings) -> list[tuple[str, str]]:
     """One for each column or kind of outcome, in the words of its latest period."""
     by_subject: dict[Any, list[Alert]] = {}
     for alert in found.alerts:
-        by_subject.setdefault((alert.column, alert.action), []).append(alert)
+        by_subject.setdefault((alert.column, alert.subject), []).append(alert)
     items = []
     for *earlier, latest in by_subject.values():
-        when = "All the rows:" if latest.period is None else f"{latest.period}:"
+        when = "All the rows" if latest.period is None else str(latest.period)
         also = sentences.listed([str(alert.period) for alert in earlier]) if earlier else ""
-        items.append((when, latest.message + (f" Also in {also}." if also else "")))
+        items.append((when, latest.message + (f" Earlier alerts: {also}." if also else "")))
     return items
 
 
@@ -191,7 +192,7 @@ def _by_period(
             label = "All" if one is found.overall else str(one.period)
             figures = [_figure(one, name, currency) for name in names]
             rows.append([Figure(label), count_text(n_rows), *figures])
-    return Table(["Period", "Cases", *(_HEADINGS[name] for name in names)], rows, n_text_columns=0)
+    return Table(["Period", "Cases", *(_HEADINGS[name] for name in names)], rows)
 
 
 def _charts(found: MonitorFindings) -> list[Chart]:

@@ -51,7 +51,7 @@ def draw_expected(ax: Any, found: MonitorFindings, measure: str) -> None:
 def draw_calibration(ax: Any, found: MonitorFindings) -> None:
     x = _period_axis(ax, found)
     value, low, high = np.array([one["calibration"] for one in found.periods]).T
-    alerted = {alert.period for alert in found.alerts if alert.action == "recalibrate"}
+    alerted = {alert.period for alert in found.alerts if alert.subject == "level"}
     colours = [_ALERT if one.period in alerted else "C0" for one in found.periods]
     ax.vlines(x, low, high, color=colours, alpha=0.5)
     ax.scatter(x, value, color=colours, s=16)

@@ -27,9 +27,10 @@ class Monitoring(MonitorFindings):
     action : "carry on", "check", "recalibrate" or "refit"
     advice : str
         The same in plain words, with the columns to check.
-    alerts : list of named tuples (period, column, message, action)
+    alerts : list of named tuples (period, column, message, action, subject)
         Those of columns come first, led by the column that moves the decisions most. `period` is
-        a period's start, or None for all the rows. `column` is None for an alert of the outcomes.
+        a period's start, or None for all the rows. `column` is None for an alert of the outcomes,
+        whose `subject` is "level" or "ranking", and not "input".
     overall : figures
         `overall[measure]` is a named tuple `(value, low, high)`. It also has `n_rows`,
         `n_labelled`, and `is_doubtful`, which is true if an input has broken.

@@ -3,7 +3,7 @@
 from typing import Any
 
 from csboost._pages import count_text, share_figure
-from csboost.inspection._monitor.findings import Alert, MonitorFindings
+from csboost.inspection._monitor.findings import Action, Alert, MonitorFindings
 from csboost.inspection._monitor.inputs import BrokenInput
 from csboost.inspection._monitor.outcomes import Deviation
 
@@ -24,24 +24,31 @@ def input_alert(found: BrokenInput, period: Any, compared_with: str) -> Alert:
     effect = f"That changes about {found.impact:.0%} of the flags"
     if found.feeds_costs:
         effect += ", and the costs read it too"
-    return Alert(period, found.column, f"Column {found.column!r} {what}. {effect}.", "check")
+    return Alert(
+        period, found.column, f"Column {found.column!r} {what}. {effect}.", "check", "input"
+    )
 
 
-def outcome_alert(found: Deviation, period: Any, is_partly_labelled: bool) -> Alert:
+def outcome_alert(
+    found: Deviation, period: Any, is_partly_labelled: bool, is_doubtful: bool
+) -> Alert:
+    action: Action = "refit" if found.needs_refit else "recalibrate"
     if found.measure == "ranking":
         message = (
             f"The model ranks the cases worse than it should: its AUC is {found.observed:.2f}, "
             f"where {found.expected:.2f} was expected."
         )
-        return Alert(period, None, message, "refit" if found.needs_refit else "recalibrate")
-    direction = "low" if found.observed > found.expected else "high"
-    message = (
-        f"The probabilities are too {direction}: {count_text(found.observed)} cases were positive, "
-        f"where {count_text(found.expected)} were expected."
-    )
-    if is_partly_labelled:
+    else:
+        direction = "low" if found.observed > found.expected else "high"
+        message = (
+            f"The probabilities are too {direction}: {count_text(found.observed)} cases were "
+            f"positive, where {count_text(found.expected)} were expected."
+        )
+    if is_doubtful:
+        message, action = f"{message} The changed input may be the cause.", "check"
+    elif is_partly_labelled and found.measure == "level":
         message += " Some labels are still unknown, and one class may become known sooner."
-    return Alert(period, None, message, "recalibrate")
+    return Alert(period, None, message, action, found.measure)
 
 
 def advice(found: MonitorFindings) -> str:
@@ -53,7 +60,7 @@ def advice(found: MonitorFindings) -> str:
             return f"{text}. The model gives scores, so the outcomes were not tested against it."
         return f"{text}. No outcome is known yet."
     if found.action == "check":
-        columns = list(dict.fromkeys(a.column for a in found.alerts if a.action == "check"))
+        columns = list(dict.fromkeys(a.column for a in found.alerts if a.subject == "input"))
         names = listed([repr(name) for name in columns])
         return (
             f"Check the column{'s' * (len(columns) > 1)} {names}. If the feed has broken, mend it "
