@@ -14,12 +14,10 @@ from csboost._data.known_labels import read_known_labels
 from csboost._policy.action_rule import ACTION_ARGUMENTS, ActionRule
 from csboost._policy.base import Policy, check_probabilities
 from csboost._policy.demand import Supply
-from csboost._policy.fitting import FittedEstimator, checked_proba
+from csboost._policy.fitting import HOLDOUT_SHARES, FittedEstimator, checked_proba
 from csboost._policy.prices import Prices, TrainingScores, prices_on_new_rows
 from csboost._store.checks import Stored, array, require
 from csboost._utils.typing import Fields, Floats
-
-_HOLDOUT = 0.25
 
 
 class ActionPolicy(Policy[ActionRule]):
@@ -144,7 +142,9 @@ class ActionPolicy(Policy[ActionRule]):
         check_probabilities(template)
         rows = self._read_rows(template, X, y, sample_weight, groups, time)
         rule = replace(rule, classes=rows.classes)
-        rule, supply, fitter, fitted = self._prepare(rule, template, rows, groups, _HOLDOUT)
+        rule, supply, fitter, fitted = self._prepare(
+            rule, template, rows, groups, HOLDOUT_SHARES[0]
+        )
         is_frozen = isinstance(template, FrozenEstimator)
         model = fitter.frozen() if is_frozen else fitter.fit(supply.rows)
         rule = replace(rule, classes=np.asarray(model.estimator.classes_))

@@ -22,6 +22,8 @@ UNALLOCATED = -1
 LEAST_DIVISOR = 1e-100  # in place of 0, so that a case that takes no effort still has a rank
 # Three efforts of 0.1 fit a capacity of 0.3, although as doubles they add up to more.
 ROUNDING = 1 + 4 * float(np.finfo(np.float64).eps)
+_WHOLE = 1 - 1e-7  # a share that is 1 but for the solver's tolerance
+_SWEEPS = 8
 
 
 @dataclass(frozen=True)
@@ -115,19 +117,72 @@ def _allocate_sorted(cases: Cases, room: Floats) -> Codes:
 
 
 def _allocate_unequal(cases: Cases, room: Floats, starts: Codes) -> Codes:
-    """Keep the whole cases of each period's linear program, and fill the room that they leave."""
-    planned = np.empty(len(cases.periods), np.intp)
+    """Round each period's linear program, whose solution is given by a price for each action.
+
+    The solver takes milliseconds for even a small period. So prices are first found by sorting, and
+    it gets only the periods where those do not prove their own allocation good enough.
+    """
     gains = np.where(cases.efforts <= room[cases.periods], cases.gains, 0.0)
+    cases = Cases(gains, cases.efforts, cases.periods)
+    prices = _prices_by_sorting(cases, room)
+    planned = best_at_prices(gains, cases.efforts, prices[cases.periods])
+    actions = _within_room(cases, room, planned)
+    is_proven = _is_near_best(cases, room, prices, actions)
     for start, stop in pairwise(starts):
-        own = slice(start, stop)
-        shares, _ = solve_relaxation(gains[own], cases.efforts[own], room[cases.periods[start]])
-        is_whole = shares.max(axis=1) > 1 - 1e-7
-        planned[own] = np.where(is_whole, shares.argmax(axis=1), UNALLOCATED)
+        own, period = np.arange(start, stop), cases.periods[start]
+        if not is_proven[period]:
+            shares, _ = solve_relaxation(gains[own], cases.efforts[own], room[period])
+            planned[own] = np.where(shares.max(axis=1) > _WHOLE, shares.argmax(axis=1), UNALLOCATED)
+    solved = np.flatnonzero(~is_proven[cases.periods])
+    actions[solved] = _within_room(cases.take(solved), room, planned[solved])
+    return actions
+
+
+def _prices_by_sorting(cases: Cases, room: Floats) -> Floats:
+    """[period, action]: each price in turn is set to just clear its capacity, given the others."""
+    prices = np.zeros(room.shape)
+    for _ in range(_SWEEPS):
+        for action in range(room.shape[1]):
+            net_gains = cases.gains - prices[cases.periods] * cases.efforts
+            alternatives = np.delete(net_gains, action, axis=1).max(axis=1).clip(0)
+            divisors = np.maximum(cases.efforts[:, action], LEAST_DIVISOR)
+            bids = (cases.gains[:, action] - alternatives) / divisors
+            # Prices only rise, so a lower bid cannot set one.
+            bidders = np.flatnonzero(bids > prices[cases.periods, action])
+            order = bidders[np.argsort(-bids[bidders])]
+            outbid = order[~_fill(cases, action, room, order)[order]]
+            np.maximum.at(prices[:, action], cases.periods[outbid], bids[outbid])
+        # A case that no action suits at these prices will suit none at higher ones.
+        is_left = (cases.gains > prices[cases.periods] * cases.efforts).any(axis=1)
+        cases = cases.take(np.flatnonzero(is_left))
+    return prices
+
+
+def _is_near_best(cases: Cases, room: Floats, prices: Floats, actions: Codes) -> NDArray[np.bool_]:
+    """[period]: whether the best allocation gains at most one mean case's charge more per action.
+
+    By duality, none gains more than the price of all the room plus each case's best net gain.
+    """
+    charges = prices[cases.periods] * cases.efforts
+    net_gains = (cases.gains - charges).max(axis=1).clip(0)
+    is_given = actions[:, np.newaxis] == np.arange(room.shape[1])
+    shortfalls = net_gains - (cases.gains * is_given).sum(axis=1)
+    gaps = (prices * room).sum(axis=1) + np.bincount(cases.periods, shortfalls, len(room))
+    allowed = np.zeros(len(room))
+    for action, is_own in enumerate(is_given.T):
+        periods = cases.periods[is_own]
+        paid = np.minimum(charges[is_own, action], cases.gains[is_own, action])
+        n_cases = np.bincount(periods, minlength=len(room))
+        allowed += np.bincount(periods, paid, len(room)) / n_cases.clip(1)
+    return gaps <= allowed + 1e-9 * np.bincount(cases.periods, net_gains, len(room))
+
+
+def _within_room(cases: Cases, room: Floats, planned: Codes) -> Codes:
+    """Keep the planned cases that fit, the best first, and fill the room that they leave."""
     actions = np.full(len(planned), UNALLOCATED, np.intp)
     for action in range(room.shape[1]):
         ranked = _ranked(cases, action, cases.gains[:, action] > 0)
         is_spare = (planned == UNALLOCATED) & (actions == UNALLOCATED)
-        # The planned cases are counted too, as the solver may pass a capacity by its tolerance.
         order = np.concatenate([ranked[planned[ranked] == action], ranked[is_spare[ranked]]])
         actions[_fill(cases, action, room, order)] = action
     return actions

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import ClassifierTags, Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from csboost._base import TableClassifier, is_estimator
@@ -77,6 +77,8 @@ class Policy(Storable, MetaEstimatorMixin, BaseEstimator, ABC, Generic[RuleT]):
         tags = super().__sklearn_tags__()
         inner = get_tags(CostBoostClassifier() if self.estimator is None else self.estimator)
         tags.input_tags, tags.target_tags.required = inner.input_tags, True
+        multi_class = getattr(inner.classifier_tags, "multi_class", True)
+        tags.classifier_tags = ClassifierTags(multi_class=multi_class)
         return tags
 
     def predict_proba(self, X: Any) -> Floats:

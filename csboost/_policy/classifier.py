@@ -1,5 +1,6 @@
 """The PolicyClassifier estimator."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -7,19 +8,24 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import Tags
 
 from csboost._base import set_fitted
 from csboost._costs.estimators import own_cost_matrix
 from csboost._costs.positive import choose_positive
 from csboost._policy.base import Policy, check_probabilities
 from csboost._policy.demand import Supply
-from csboost._policy.fitting import FittedEstimator, Fitter, checked_proba
+from csboost._policy.fitting import HOLDOUT_SHARES, FittedEstimator, Fitter, checked_proba
 from csboost._policy.flag_rule import FLAG_ARGUMENTS, FlagRule
 from csboost._policy.periods import is_by_period
 from csboost._policy.prices import Prices, TrainingScores, prices_on_new_rows
 from csboost._policy.rows import Rows
-from csboost._policy.thresholds import Thresholds, check_promises, promised_thresholds
+from csboost._policy.thresholds import (
+    Thresholds,
+    check_promises,
+    has_enough_rows,
+    promised_thresholds,
+)
 from csboost._store.checks import Stored, array, require
 from csboost._utils.nested_params import with_pos_label
 from csboost._utils.params import check_share
@@ -60,9 +66,9 @@ class PolicyClassifier(ClassifierMixin, Policy[FlagRule]):
         from the same population as the training rows.
     confidence : float, default=0.95
         The probability, over the held-out rows, with which each promise holds.
-    holdout : float, default=0.25
+    holdout : float or "auto", default="auto"
         The share of the rows on which the threshold is set. Only under a promise does the
-        estimator not learn from them too.
+        estimator not learn from them too. "auto" is 0.25, or up to 0.4 if a promise needs that.
     ignore : str, int or list of those, default=None
         Columns that are not features, such as an identifier or a protected attribute. Costs and
         the other arguments may still read them.
@@ -130,7 +136,7 @@ class PolicyClassifier(ClassifierMixin, Policy[FlagRule]):
         max_false_alarm_rate: float | None = None,
         min_precision: float | None = None,
         confidence: float = 0.95,
-        holdout: float = 0.25,
+        holdout: float | str = "auto",
         ignore: Any = None,
         pos_label: Any = None,
         random_state: int | np.random.RandomState | None = 0,
@@ -155,9 +161,8 @@ class PolicyClassifier(ClassifierMixin, Policy[FlagRule]):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        if self.estimator is not None:
-            inner = get_tags(self.estimator).classifier_tags
-            tags.classifier_tags.multi_class = getattr(inner, "multi_class", True)
+        # The mixin replaces those that the estimator gave.
+        tags.classifier_tags = Policy.__sklearn_tags__(self).classifier_tags
         return tags
 
     def fit(
@@ -191,7 +196,9 @@ class PolicyClassifier(ClassifierMixin, Policy[FlagRule]):
         """
         rule = FlagRule(self._arguments(), np.empty(0), {})
         rule.check()
-        holdout, template = check_share("holdout", self.holdout), self._template()
+        is_auto = isinstance(self.holdout, str) and self.holdout == "auto"
+        shares = HOLDOUT_SHARES if is_auto else (check_share("holdout", self.holdout),)
+        template = self._template()
         if rule.cost_amounts:
             check_probabilities(template)
         rows = self._read_rows(template, X, y, sample_weight, groups, time)
@@ -200,8 +207,8 @@ class PolicyClassifier(ClassifierMixin, Policy[FlagRule]):
         if not isinstance(template, FrozenEstimator):
             template = with_pos_label(template, label)
         rule = replace(rule, classes=rows.classes, positive=positive)
-        rule, supply, fitter, fitted = self._prepare(rule, template, rows, groups, holdout)
-        rule, model, thresholds = _fit(rule, supply, fitter)
+        rule, supply, fitter, fitted = self._prepare(rule, template, rows, groups, shares[0])
+        rule, model, thresholds = _fit(rule, supply, fitter, shares)
         fitted |= {"pos_label_": label, "_positive_doubt": doubt}
         set_fitted(self, fitted | self._threshold_attributes(rule, model, thresholds))
         return self
@@ -350,13 +357,13 @@ class PolicyClassifier(ClassifierMixin, Policy[FlagRule]):
 
 
 def _fit(
-    rule: FlagRule, supply: Supply, fitter: Fitter
+    rule: FlagRule, supply: Supply, fitter: Fitter, shares: Sequence[float]
 ) -> tuple[FlagRule, FittedEstimator, Thresholds]:
     if isinstance(fitter.template, FrozenEstimator):
         model = fitter.frozen()
     elif rule.has_promise:
         # A promise is about one model, so that is not fitted again on the rows that proved it.
-        is_held = _rows_for_promise(rule, supply.rows, fitter)
+        is_held = _rows_for_promise(rule, supply.rows, fitter, shares)
         model, supply = fitter.fit(supply.rows.take(~is_held)), supply.take(is_held)
     else:
         model = fitter.fit(supply.rows)
@@ -367,12 +374,20 @@ def _fit(
     return rule, model, _thresholds_on_new_rows(rule, supply, model)
 
 
-def _rows_for_promise(rule: FlagRule, rows: Rows, fitter: Fitter) -> NDArray[np.bool_]:
-    is_held = next(fitter.holdouts(rule, rows, rule.positive, by_time=True))
+def _rows_for_promise(
+    rule: FlagRule, rows: Rows, fitter: Fitter, shares: Sequence[float]
+) -> NDArray[np.bool_]:
+    """The first of these shares of the rows that is enough."""
+    for share in shares:
+        is_held = next(
+            replace(fitter, holdout=share).holdouts(rule, rows, rule.positive, by_time=True)
+        )
+        if has_enough_rows(rule, rows, is_held):
+            break
     check_promises(rule, rows, is_held)
     if not is_held.any() or set(rows.y[~is_held]) != set(rows.y):
         raise ValueError(
-            f"holdout={fitter.holdout:g} holds out no rows, or all the rows of a class. Change "
+            f"holdout={share:g} holds out no rows, or all the rows of a class. Change "
             "it, or use more rows or groups."
         )
     return is_held

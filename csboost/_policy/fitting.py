@@ -22,6 +22,9 @@ from csboost._utils.typing import Floats
 from csboost._utils.warnings import collected
 from csboost._utils.wrappers import nested
 
+# The first is the usual one. Beyond the last, the estimator would have too little to learn from.
+HOLDOUT_SHARES = (0.25, 0.3, 0.35, 0.4)
+
 
 @dataclass(frozen=True)
 class FittedEstimator:

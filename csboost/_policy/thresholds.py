@@ -59,6 +59,17 @@ def check_promises(rule: FlagRule, rows: Rows, is_held: Mask) -> None:
             _check_equal_weights(promise, "negative", rows.weights[~own])
 
 
+def has_enough_rows(rule: FlagRule, rows: Rows, is_held: Mask) -> bool:
+    """Whether the held-out rows are enough for every promise, if their scores allow it at all."""
+    is_positive, groups = rows.y == rule.positive, _groups(rule, rows)
+    confidence = float(rule.arguments["confidence"])
+    return all(
+        kish_size(groups[is_held & (is_positive == promise.is_of_positives)])
+        >= rows_needed(promise.rate, confidence)
+        for promise in _promises(rule).values()
+    )
+
+
 def promised_thresholds(rule: FlagRule, supply: Supply, proba: Floats) -> Thresholds:
     """As near to flagging every row that gains as the promises and the capacity allow."""
     return _HeldOut(rule, supply, proba).thresholds()

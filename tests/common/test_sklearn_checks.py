@@ -1,10 +1,7 @@
 """scikit-learn's estimator checks."""
 
 import pytest
-from sklearn.utils.estimator_checks import (
-    check_dataframe_column_names_consistency,
-    parametrize_with_checks,
-)
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import csboost
 from csboost import AdaC2Classifier, C45Classifier
@@ -30,8 +27,3 @@ pytestmark = pytest.mark.filterwarnings(
 @parametrize_with_checks(ESTIMATORS)
 def test_estimator_check(estimator, check):
     check(estimator)
-
-
-@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
-def test_column_names(estimator):
-    check_dataframe_column_names_consistency(type(estimator).__name__, estimator)

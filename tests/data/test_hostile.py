@@ -50,7 +50,7 @@ def assert_sound(model, X):
         return
     labels = attempt(model.predict, X)
     assert len(labels) == len(X)
-    assert set(labels.tolist()) <= set(model.classes_.tolist())
+    assert set(labels.tolist()) <= set(getattr(model, "actions_", model.classes_).tolist())
     if hasattr(model, "predict_proba"):
         proba = model.predict_proba(X)
         assert proba.shape == (len(X), len(model.classes_))

@@ -32,7 +32,11 @@ pytestmark = pytest.mark.filterwarnings(
 )
 
 ON_TREES = [make for make in ESTIMATORS if "HPWR" not in make.name]
-KINDS = [C45Classifier(), AdaC2Classifier(), CostBoostClassifier(cost=2, n_estimators=20)]
+KINDS = [
+    C45Classifier(),
+    AdaC2Classifier(),
+    CostBoostClassifier(cost=2, n_estimators=20, pos_label=1),
+]
 
 
 def clinic():
@@ -63,7 +67,8 @@ def test_values_on_and_beside_every_threshold(model):
     X, y = numeric()
     for scale in (1, 1e300, 1e-310):
         model.fit(X * scale, y)
-        cuts = np.concatenate([tree.threshold for tree in model._model.ensemble.trees])
+        ensemble = model._model.submodels[0].ensemble
+        cuts = np.concatenate([part.threshold for part in getattr(ensemble, "trees", [ensemble])])
         cuts = cuts[np.isfinite(cuts)]
         values = np.concatenate([cuts, np.nextafter(cuts, np.inf), np.nextafter(cuts, -np.inf)])
         rows = np.random.default_rng(0).choice(values, (3000, 3))

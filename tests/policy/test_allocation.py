@@ -51,8 +51,11 @@ def test_against_enumeration(is_equal):
 
 
 @pytest.mark.parametrize("n_actions", [1, 2, 4])
-@pytest.mark.parametrize("is_equal", [True, False], ids=["equal efforts", "unequal"])
-def test_against_a_linear_program(n_actions, is_equal):
+@pytest.mark.parametrize("kind", ["equal efforts", "unequal", "unequal, by the solver"])
+def test_against_a_linear_program(n_actions, kind, monkeypatch):
+    is_equal = kind == "equal efforts"
+    if "solver" in kind:
+        monkeypatch.setattr("csboost._policy.allocation._SWEEPS", 0)
     rng = np.random.default_rng(n_actions)
     gains = rng.lognormal(0, 1, (1500, 1)) * rng.normal(1, 0.5, (1500, n_actions)) - 0.3
     efforts = np.ones(gains.shape) if is_equal else rng.uniform(0.2, 3, gains.shape)

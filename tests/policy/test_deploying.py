@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import csboost
-from csboost import C45Classifier, CostBoostClassifier, PolicyClassifier, column
+from csboost import ActionPolicy, C45Classifier, CostBoostClassifier, PolicyClassifier, column
 from csboost._utils.warnings import warn
 from csboost.export import onnx_inputs
 
@@ -44,6 +44,8 @@ POLICIES = {
     "recall": PolicyClassifier(SMALL, min_recall=0.8, fn_cost=1, fp_cost=AMOUNT),
     "tied": PolicyClassifier(C45Classifier(max_depth=3, prune=False), min_recall=0.3),
     "alarms": PolicyClassifier(SMALL, max_false_alarm_rate=0.1, fn_cost=AMOUNT, fp_cost=1),
+    "precision": PolicyClassifier(SMALL, min_precision=0.35, fn_cost=AMOUNT, fp_cost=2),
+    "staff": PolicyClassifier(SMALL, capacity=9 * column("day"), per="day", ignore="amount"),
     "frozen": PolicyClassifier(FITTED, fn_cost=AMOUNT, fp_cost=9, capacity=9, per="day"),
 }
 
@@ -156,6 +158,12 @@ def test_groups_and_time_are_routed_with_no_request():
     assert (len(set(inner.groups_)), len(inner.time_)) == (25, 300)
 
 
-@parametrize_with_checks([PolicyClassifier(SMALL), PolicyClassifier(LogisticRegression())])
+@parametrize_with_checks(
+    [
+        PolicyClassifier(SMALL),
+        PolicyClassifier(LogisticRegression()),
+        ActionPolicy(SMALL, actions={0: 1, 1: 2}),
+    ]
+)
 def test_estimator_check(estimator, check):
     check(estimator)

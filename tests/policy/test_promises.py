@@ -117,10 +117,17 @@ def test_a_promise_is_met_where_false_alarms_are_cheapest():
     assert price @ (by_cost * (1 - y)) < 0.8 * price @ (by_probability * (1 - y))
 
 
+@pytest.mark.parametrize(("n_positives", "share"), [(120, 0.25), (100, 0.3), (80, 0.4)])
+def test_the_holdout_grows_as_far_as_a_promise_needs(n_positives, share):
+    policy = PolicyClassifier(FirstColumn(), min_recall=0.9)
+    policy.fit(X, (np.arange(len(X)) < n_positives) * 1)
+    assert len(policy.estimator_.X_) == round((1 - share) * len(X))
+
+
 def test_too_few_positives_is_an_error_that_says_how_many_are_needed():
     labels = np.arange(len(X)) < 60
     with pytest.raises(ValueError, match=r"at least 29 held-out positive.*15, of 60.*about 116"):
-        PolicyClassifier(FirstColumn(), min_recall=0.9).fit(X, labels * 1)
+        PolicyClassifier(FirstColumn(), min_recall=0.9, holdout=0.25).fit(X, labels * 1)
     with pytest.raises(ValueError, match="there are 60, which are worth 6 because they share"):
         PolicyClassifier(FROZEN, min_recall=0.9).fit(X, labels, groups=np.arange(len(X)) // 10)
 

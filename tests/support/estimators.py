@@ -88,6 +88,11 @@ EVERY_PUBLIC = [
     entry(csboost.AdaC3Classifier(csboost.C45Classifier()), "tree"),
     entry(csboost.RealBoostClassifier(BINNED), "binned"),
     entry(csboost.PolicyClassifier(csboost.CostBoostClassifier(n_estimators=5), fn_cost=3)),
+    entry(
+        csboost.ActionPolicy(
+            csboost.CostBoostClassifier(n_estimators=5), actions={"wait": 1, "act": 2}
+        )
+    ),
     entry(survey.ClusterOverSampler()),
     entry(survey.SignedFeatureSelector()),
 ]
