@@ -147,7 +147,6 @@ class ActionPolicy(Policy[ActionRule]):
         )
         is_frozen = isinstance(template, FrozenEstimator)
         model = fitter.frozen() if is_frozen else fitter.fit(supply.rows)
-        rule = replace(rule, classes=np.asarray(model.estimator.classes_))
         if is_frozen or not rule.limits:
             find_prices = _on_new_rows(rule, supply, model)
         else:

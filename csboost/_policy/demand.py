@@ -61,7 +61,9 @@ class Demand:
         workload, by_row = rule.capacity_rule.workload(rows.X, len(rows)), rule.gains(proba, rows.X)
         units = workload.units
         gains = units.total(by_row) if by_total else units.strongest(by_row, by_row)
-        gains = np.where(workload.fits(room_left(workload.capacities, 0.0)), gains, -np.inf)
+        # A capacity of 0 keeps its cases, so that its price is what a first place would be worth.
+        fits = workload.fits(room_left(workload.capacities, 0.0)) | ~workload.capacities.any(axis=0)
+        gains = np.where(fits, gains, -np.inf)
         counts, volumes = units.smallest(supply.volumes), units.total(supply.volumes)
         return cls(gains, workload.efforts, counts, volumes)
 

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import get_pandas
 from sklearn.frozen import FrozenEstimator
 
+from csboost._base import TableClassifier
+from csboost._data.records import is_records
 from csboost._data.selection import drop_columns, position_of, select_columns, table_of
 from csboost._policy.rule import PolicyRule
 from csboost._utils.typing import Floats
@@ -41,7 +44,10 @@ def not_features(
 def features_for(
     estimator: Any, X: Any, dropped: tuple[Any, ...], names: Sequence[str] | None
 ) -> Any:
-    """X as the estimator had it in fit. `names` are those that X then had, if any."""
+    """X as the estimator had it in fit. `names` are those that X then had, if any.
+
+    Other libraries take no records, so they get them as a data frame.
+    """
     if names is None:
         return drop_columns(X, dropped)
     table = table_of(X)
@@ -53,6 +59,8 @@ def features_for(
             )
         return X
     kept = _feature_names(estimator, dropped, names)
+    if is_records(X) and not isinstance(estimator, TableClassifier) and (pandas := get_pandas()):
+        return pandas.DataFrame(select_columns(X, kept, "The fitted policy"))
     return X if table.names == kept else select_columns(X, kept, "The fitted policy")
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from csboost._costs.expressions import is_number
 from csboost._data.named import learn_column, read_keys, read_moments
 from csboost._data.selection import position_of, table_of
+from csboost._data.spelling import Spellings
 from csboost._utils.typing import Fields, Floats
 
 Codes = NDArray[np.intp]
@@ -42,10 +44,11 @@ class _PeriodColumn:
         if not self.holds_dates:
             if isinstance(key, str) != isinstance(self.label(0), str):
                 raise self._unlike(key)
-            return _without_time(key)
+            return self._as_spelt(_without_time(key)) if isinstance(key, str) else key
         if isinstance(key, str):
             with suppress(ValueError):  # or else it is in the format of the column
                 key = dt.datetime.fromisoformat(key)
+        key = getattr(key, "start_time", key)  # of a pandas Period
         if isinstance(key, np.datetime64):
             return key.astype("datetime64[D]").item()
         if isinstance(key, dt.date) and getattr(key, "tzinfo", None) is None:
@@ -54,6 +57,13 @@ class _PeriodColumn:
             raise self._unlike(key)
         (seconds,) = read_moments({"used": key}, "used", "used", self.fitted)
         return _EPOCH + dt.timedelta(days=seconds // _DAY)
+
+    def _as_spelt(self, text: str) -> str:
+        return self._spellings.find(text) or text
+
+    @cached_property
+    def _spellings(self) -> Spellings:
+        return Spellings(value for value in self.values if isinstance(value, str))
 
     def _unlike(self, key: Any) -> ValueError:
         return ValueError(

@@ -77,14 +77,11 @@ class TrainingScores:
 
     def _fit_folds(self) -> None:
         rows = self._all.rows
-        is_present = rows.class_rows > 0
-        rarest = int(np.where(is_present, rows.class_rows, len(rows)).argmin())
+        rarest = int(rows.class_rows.argmin())
         n_cases = np.zeros(len(self._rule.limits))
         for is_held in self._learner.holdouts(self._rule, rows, rarest, by_time=False):
             is_held_and_recent = is_held[self._is_recent]
-            keeps_classes = np.bincount(rows.y[~is_held], minlength=len(is_present))[
-                is_present
-            ].all()
+            keeps_classes = np.bincount(rows.y[~is_held], minlength=len(rows.classes)).all()
             if not keeps_classes or is_held_and_recent.all() or not is_held_and_recent.any():
                 continue
             with collected():  # the estimator's own fit has given these warnings

@@ -94,7 +94,10 @@ def read_rows(
     if classes is None:
         classes, codes = encode_labels(labels)
         weights = read_row_counts(sample_weight, n_rows)
-        check_classes(classes[np.bincount(codes, weights) > 0], some_deleted=not weights.all())
+        is_kept = np.bincount(codes, weights) > 0
+        # The rows of a class that is dropped have no weight, so any code will do for them.
+        classes, codes = classes[is_kept], (np.cumsum(is_kept) - 1).clip(0)[codes]
+        check_classes(classes, some_deleted=not weights.all())
     else:
         codes, weights = read_known_labels(labels, sample_weight, classes, n_rows)
     return Rows(

@@ -15,6 +15,7 @@ from imblearn.under_sampling import RandomUnderSampler
 from numpy.testing import assert_array_equal
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
 from serving import assert_serves_alike, feeds, open_session
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -32,11 +33,7 @@ pytestmark = pytest.mark.filterwarnings(
 )
 
 ON_TREES = [make for make in ESTIMATORS if "HPWR" not in make.name]
-KINDS = [
-    C45Classifier(),
-    AdaC2Classifier(),
-    CostBoostClassifier(cost=2, n_estimators=20, pos_label=1),
-]
+KINDS = [C45Classifier(), AdaC2Classifier(), CostBoostClassifier(cost=2, n_estimators=20)]
 
 
 def clinic():
@@ -80,6 +77,8 @@ def test_values_on_and_beside_every_threshold(model):
 def test_no_rows_one_row_and_a_model_of_no_splits(model, n_classes):
     X, y, new = clinic()
     y = np.arange(N) % n_classes
+    if "pos_label" in model.get_params():
+        model = clone(model).set_params(pos_label=1)
     for table, rows in [(X, new), (np.zeros((N, 1)), np.array([[0.0], [np.nan], [5]]))]:
         session = open_session(model.fit(table, y))
         labels, proba = session.run(None, feeds(session, rows[:0]))

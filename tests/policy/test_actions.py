@@ -110,8 +110,22 @@ def test_a_capacity_to_spare_is_worth_nothing():
     assert prices["text"] == 0 < prices["review"]
 
 
+def test_a_capacity_of_nothing_has_the_price_of_a_first_place():
+    policy = lender(capacity={"review": 0, "text": 12}).fit(X, y)
+    assert (
+        policy.prices_["review"]
+        > lender(capacity={"review": 1, "text": 12}).fit(X, y).prices_["review"]
+    )
+    assert "review" not in policy.predict(NEW)
+
+
+def test_a_class_whose_rows_have_no_weight_needs_no_cost():
+    policy = lender(FirstColumn()).fit(X, np.append(2, y[1:]), np.arange(len(X)) > 0)
+    assert policy.prices_ == lender(FirstColumn()).fit(X[1:], y[1:]).prices_
+
+
 def test_a_stream_of_records_never_passes_a_capacity():
-    policy, day = lender().fit(X, y), loans(400, 1, seed=3)[0]
+    policy, day = lender().fit(X, y), loans(250, 1, seed=3)[0]
     used = Counter()
     for row in range(len(day)):
         used.update(policy.predict(day[row : row + 1], used=used))

@@ -193,6 +193,7 @@ def test_a_frozen_estimator_gets_its_own_columns_in_its_own_order():
     frozen = FrozenEstimator(LogisticRegression().fit(X, y))
     policy = PolicyClassifier(frozen, fn_cost=5).fit(X.iloc[:, ::-1].assign(name="Ann"), y)
     assert_array_equal(policy.predict_proba(X), frozen.predict_proba(X))
+    assert_array_equal(policy.predict(X[:9].to_dict("records")), policy.predict(X[:9]))
     with pytest.raises(ValueError, match="frozen estimator was fitted on that column"):
         clone(policy).set_params(ignore="amount").fit(X, y)
 

@@ -40,7 +40,7 @@ def test_a_capacity_varies_by_day_and_site():
     periods = list(zip(DAY, X["site"], strict=True))
     capacities = dict(zip(periods, X["staff"], strict=True))
     expected = ref.fill_capacity(X["p"], X["hours"], periods, capacities, {(2, "south"): 5})
-    assert policy.select(X, used={("2024-03-02", "south"): 5}).tolist() == expected
+    assert policy.select(X, used={("2024-03-02", "South "): 5}).tolist() == expected
     assert policy.estimator_.X_.columns.tolist() == ["p", "card", "hours"]
     assert not policy.predict(X)[X["staff"] == 0].any()
     found = queries.capacities_of(policy, X, len(X))
@@ -57,6 +57,7 @@ KEYS = [
     np.datetime64("2024-03-02"),
     "2024-03-02",
     "2024-03-02 08:30",
+    pd.Period("2024-03-02"),
 ]
 
 
