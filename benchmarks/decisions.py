@@ -37,7 +37,7 @@ def policies(model: CostBoostClassifier, n_rows: int) -> dict[str, Any]:
     """Each capacity grows with the rows, and binds."""
     frozen, amount = FrozenEstimator(model), column("amount")
     flags = partial(PolicyClassifier, frozen, per="when")
-    costs = {"fn_cost": amount, "fp_cost": 5, "tp_cost": 5}
+    costs: dict[str, Any] = {"fn_cost": amount, "fp_cost": 5, "tp_cost": 5}
     actions = {
         "pass": {False: 0, True: amount},
         "text": {False: 1, True: 1 + 0.5 * amount},

@@ -7,6 +7,7 @@ python benchmarks/monitoring.py quiet [--runs 200]
 import argparse
 import time
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -53,7 +54,7 @@ def policy(n_rows: int) -> PolicyClassifier:
     )
 
 
-def cpu_seconds(call) -> float:
+def cpu_seconds(call: Callable[[], object]) -> float:
     times = []
     for _ in range(3):
         start = time.process_time()

@@ -10,7 +10,7 @@ import numpy as np
 
 from csboost._costboost.sample import dense
 from csboost._data.column_type import ColumnType
-from csboost._data.profile import MISSING, UNSEEN, ColumnProfile
+from csboost._data.profile import MISSING, OTHER, UNSEEN, ColumnProfile
 from csboost._data.schema import Schema
 from csboost._utils.typing import Fields, Floats, Matrix
 from csboost._utils.warnings import warn
@@ -18,6 +18,8 @@ from csboost._utils.warnings import warn
 LEAST_ROWS = 100  # in a batch, from which its shares are evidence
 _MOST_COLUMNS = 6
 _LEAST_IMPORTANCE = 0.03
+# If no category has this share of the rows, they are like customers, and a batch may be all new.
+_INDIVIDUAL_SHARE = 0.01
 # By the golden ratio, as a fixed step through the rows may keep meeting the same value.
 _SPREAD = np.sort(np.arange(400) * 0.6180339887498949 % 1)
 
@@ -52,7 +54,7 @@ def _sign(cells: Floats, profile: ColumnProfile, column: ColumnType) -> str | No
         return f"is missing in {missing:.0%} of its rows, against {usual:.0%} in fit"
     if profile.edges is None:
         unseen = np.count_nonzero(cells < 0) / n_rows
-        if unseen <= 0.3:
+        if unseen <= 0.3 or profile.shares[0, :OTHER].max(initial=0) < _INDIVIDUAL_SHARE:
             return None
         excess = 0.8 if profile.has_open_categories(column) else 0.3
         if _is_far_above(unseen, profile.shares[:, UNSEEN].max(), excess, n_rows):

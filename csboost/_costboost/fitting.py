@@ -92,9 +92,7 @@ def fit_model(
         )
         for k in classes
     }
-    fitted = _combine(list(fits.values()), schema, _anchor(class_weights, options)) | {
-        "_class_weights": class_weights * unit
-    }
+    fitted = _combine(list(fits.values()), schema, _anchor(class_weights, options))
     fitted["_model"], sample = prune(fitted["_model"], vocabularies, sample, frequency)
     return fitted, sample, {k: fit.score_counts for k, fit in fits.items()}
 

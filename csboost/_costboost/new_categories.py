@@ -100,7 +100,7 @@ def _stumps(training: ClassTraining, new: _NewCategories, offsets: Floats) -> Bi
     n, features = len(offsets), training.features
     factor = BinnedFactor.of_categories(new.column, training.binner.n_levels[new.column]).factor
     numbers = np.append(np.arange(1, n + 1), 0).astype(np.float32)[:, np.newaxis]
-    thresholds = np.arange(n) + 0.5
+    thresholds = np.arange(0.5, n, dtype=np.float64)
     lookup = CategoryLookup((factor,), new.levels.astype(np.int64), numbers)
     features.add(lookup, [BinnedFeature(thresholds)])
     right = np.cumsum(new.weights[::-1], axis=0)[::-1]

@@ -15,4 +15,5 @@ BIN_CENTRES = (np.arange(N_BINS) + 0.5) * _STEP - _LIMIT
 def count_scores(log_odds: Floats, is_class: NDArray[Any], weights: Floats) -> Floats:
     """[whether the row is of the class, bin]: the rows' weights."""
     bins = np.clip((log_odds + _LIMIT) / _STEP, 0, N_BINS - 1).astype(np.intp)
-    return np.bincount(bins + N_BINS * (is_class != 0), weights, 2 * N_BINS).reshape(2, N_BINS)
+    totals = np.bincount(bins + N_BINS * (is_class != 0), weights, 2 * N_BINS)
+    return totals.astype(np.float64).reshape(2, N_BINS)

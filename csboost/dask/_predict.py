@@ -18,6 +18,7 @@ from csboost._costs.forms import OUTCOME_COSTS
 from csboost._policy.base import Policy
 from csboost._policy.queries import actions_of, decider_of, inputs_of, row_rule_of
 from csboost._utils.params import one_thread_by_default
+from csboost._utils.warnings import collected
 from csboost.dask._collections import partitions_of
 from csboost.dask._internals import with_text_names_in_parquet
 from csboost.dask._partitions import as_rows
@@ -74,7 +75,8 @@ class _Scorer:
         values: NDArray[Any] = np.empty((0, *self.tail), self.dtype)
         if len(X):
             keywords = self._fixed | dict(zip(self._by_row, by_row, strict=True))
-            with one_thread_by_default():
+            # A partition is no random sample, so it may well be unlike the training rows.
+            with one_thread_by_default(), collected():
                 values = self._method(X, **keywords)
         if not isinstance(X, pd.DataFrame):
             return values

@@ -44,6 +44,7 @@ def test_bins_resolve_wherever_the_rare_class_sits(sign, where):
     assert model.predict(new)[~truth].mean() < 0.002
 
 
+@pytest.mark.filterwarnings("ignore:This batch is unlike")
 def test_a_rare_marker_gets_a_bin_of_its_own():
     X, y = noise(20_000), np.random.default_rng(1).random(20_000) < 0.01
     X[:, 0] = np.exp(X[:, 0])
@@ -65,6 +66,7 @@ def test_how_far_out_an_outlier_lies_changes_nothing():
     assert_array_equal(*found)
 
 
+@pytest.mark.filterwarnings("ignore:This batch is unlike")
 def test_a_rare_class_beside_large_ones_is_learnt_as_it_is_alone():
     def draw(n_rows, n_rare, seed):
         X = noise(n_rows, seed=seed)

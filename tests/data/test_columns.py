@@ -12,7 +12,7 @@ from estimators import every_classifier, scores_of
 from numpy.testing import assert_array_equal
 from tables import CONTAINERS, FRAMES, N, mixed, numeric, objects
 
-from csboost import C45Classifier
+from csboost import C45Classifier, CostBoostClassifier
 
 
 def test_every_column_of_the_mixed_table_matters():
@@ -104,6 +104,7 @@ def test_a_table_of_text_gives_the_typed_tables_model(make):
 
 
 @every_classifier("gaps", "text")
+@pytest.mark.filterwarnings("ignore:This batch is unlike")
 def test_categories_match_by_value_and_an_unseen_one_is_taken(make):
     columns, y = mixed()
     model = make().fit(CONTAINERS["pandas categorical"](columns), y)
@@ -183,6 +184,19 @@ def test_neighbouring_floats_are_split_like_any_others(make):
     for dtype in (np.float64, np.float32):
         close = (1.5 + steps * np.finfo(dtype).eps).astype(dtype)
         assert_array_equal(scores_of(make().fit(close, y), close), scores_of(model, steps))
+
+
+def test_costboost_takes_any_scale_and_splits_neighbouring_floats():
+    """Its linear term also uses the gaps between values, which need room for their midpoints."""
+    X, y = numeric()
+    steps, model = np.round(X * 10).clip(-30, 30), CostBoostClassifier(n_estimators=40)
+    expected = model.fit(steps, y).predict_proba(steps)
+    for scaled in (steps * 1e-9, steps * 1e300, steps * 5e306):
+        assert_array_equal(model.fit(scaled, y).predict_proba(scaled), expected)
+    first = steps[:, :1]
+    labels = model.fit(first, y).predict(first)
+    for close in (first * 5e-324, 1.5 + first * 2.0**-52, np.float32(1.5 + first * 2.0**-23)):
+        assert_array_equal(model.fit(close, y).predict(close), labels)
 
 
 @every_classifier()

@@ -59,7 +59,7 @@ def test_docstring_examples(name):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in csboost.__all__ if inspect.isclass(getattr(csboost, name))]
+    "name", [name for name in csboost.__all__ if hasattr(getattr(csboost, name), "fit")]
 )
 def test_every_parameter_is_documented(name):
     estimator = getattr(csboost, name)

@@ -105,8 +105,9 @@ def test_the_kernel_against_enumeration_with_crossed_columns(lean):
     ]
     features = FeatureMap((*map(Number, range(5)), *encodings))
     ensemble = random_ensemble(rng, [[-0.5, 0, 0.5, np.inf]] * 11, [0, 1, 30], lean)
-    trees = TreeModel(None, (Submodel(as_flat(ensemble), features),), Link.LOGIT, 0.3)
     rows = np.where(rng.random((70, 5)) < 0.2, np.nan, rng.normal(size=(70, 5)))
+    schema = C45Classifier().fit(rows, np.arange(70) % 2)._model.schema
+    trees = TreeModel(schema, (Submodel(as_flat(ensemble), features),), Link.LOGIT, 0.3)
     for method in METHODS.values():
         with ThreadPool(2) as pool:
             found, baseline = contributions_of(trees, rows, pool, method)

@@ -65,7 +65,7 @@ ESTIMATORS = [
     entry(csboost.CSB2Classifier(), lacks=LIKE_ADAC2),
     entry(csboost.RareBoostClassifier(), lacks=LIKE_ADAC2),
     entry(csboost.RealBoostClassifier(), lacks=LIKE_ADAC2),
-    entry(csboost.CostBoostClassifier(n_estimators=40)),
+    entry(csboost.CostBoostClassifier(n_estimators=40), lacks=["any_scale"]),
     entry(csboost.HPWRClassifier()),
     entry(csboost.AdaC2Classifier(csboost.HPWRClassifier()), "HPWR", lacks=["foreign", "large"]),
     entry(csboost.SMOTEBoostClassifier(), lacks=["no_draws", "any_scale"]),

@@ -1,5 +1,7 @@
 """Runs an exported model as a server would."""
 
+import warnings
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -32,9 +34,12 @@ def feeds(session, X):
 
 
 def assert_serves_alike(model, X, session=None):
+    """The rows are chosen to be awkward, and so may be unlike the training rows."""
     session = session or open_session(model)
     labels, proba = session.run(None, feeds(session, X))
-    assert labels.tolist() == model.predict(X).tolist()
-    # The scores are the same sums; only the exponential is another library's.
-    assert_allclose(proba, model.predict_proba(X), rtol=1e-14, atol=0)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "This batch is unlike")
+        assert labels.tolist() == model.predict(X).tolist()
+        # The scores are the same sums; only the exponential is another library's.
+        assert_allclose(proba, model.predict_proba(X), rtol=1e-14, atol=0)
     return labels, proba
