@@ -18,7 +18,7 @@ from csboost._costboost.features.training import ClassTraining, TableTraining
 from csboost._costboost.features.vocabulary import Vocabulary
 from csboost._costboost.features.words import WordScore, WordTraining
 from csboost._costboost.folds import design_effect, plan_folds, plan_group_folds, weigh_buckets
-from csboost._costboost.hyperparameters import choose_hyperparameters
+from csboost._costboost.hyperparameters import choose_hyperparameters, in_steps
 from csboost._costboost.identifiers import find_identifiers
 from csboost._costboost.linear.blend import final_trees
 from csboost._costboost.new_categories import new_category_trees
@@ -72,7 +72,14 @@ def fit_model(
         identifiers = find_identifiers(sample, schema, class_weights, entities)
     names = [names[j] for j in schema.sources]
     training = TableTraining(
-        sample, schema, names, class_weights, options.monotonic, identifiers, options.max_depth
+        sample,
+        schema,
+        names,
+        class_weights,
+        options.monotonic,
+        identifiers,
+        options.max_depth,
+        pool,
     )
     numbers = review_numbers(training, find_numbers(training))
     binner = Binner.fit(sample, schema, class_weights, numbers, entities)
@@ -81,14 +88,14 @@ def fit_model(
     frequency = Frequency.of(binned, schema, options.monotonic, options.min_frequency)
     folded = _assign_folds(binned, binner, sample, options.positive)
     del binned
-    row_weight = _rounded(class_weights.sum() / sample.count_distinct())
+    row_weight = in_steps(class_weights.sum() / sample.count_distinct())
     classes, words = _learnt_classes(class_weights), FeatureSet()
     vocabularies = WordScore.fit(
         WordTraining(folded.rows, folded.segments, schema, frequency, classes, row_weight), words
     )
     fits = {
         k: _fit_class(
-            k, folded, binner, frequency, words, vocabularies, training, row_weight, options, pool
+            k, folded, binner, frequency, words, vocabularies, training, row_weight, options
         )
         for k in classes
     }
@@ -142,13 +149,12 @@ def _fit_class(
     table: TableTraining,
     row_weight: float,
     options: FitOptions,
-    pool: ThreadPool,
 ) -> _ClassFit:
     """A model of one class against the rest. `row_weight` is that of one distinct row."""
     segments, n_columns = folded.segments, len(table.schema.encoded_columns)
     group_weight = row_weight  # that of one independent observation
     if segments.has_groups:
-        group_weight = max(_rounded(design_effect(folded.bucket_weights, positive)), row_weight)
+        group_weight = max(in_steps(design_effect(folded.bucket_weights, positive)), row_weight)
     params = choose_hyperparameters(
         segments.class_weights(positive),
         row_weight,
@@ -158,7 +164,7 @@ def _fit_class(
     )
     rows = folded.rows.derive(ClassRows, positive)
     weight_scale = _weight_scale(table.class_weights.sum())
-    booster = GradientBooster(rows, segments, positive, params, weight_scale, pool)
+    booster = GradientBooster(rows, segments, positive, params, weight_scale, table.pool)
     monotonic = _constraints(positive, len(table.class_weights), options)
     training = ClassTraining(table, binner, frequency, booster, monotonic, options.seed, words)
     features = encode_for_class(training)
@@ -224,11 +230,6 @@ def _combine(fits: list[_ClassFit], schema: Schema, anchor: int | None) -> Field
         "_importances": shares_of(schema.by_source(gains).clip(0)),
         "_model": TreeModel(schema, submodels, link, intercepts, anchor=anchor),
     }
-
-
-def _rounded(weight: float) -> float:
-    """To a power of the root of 2, and at least 1, so that an estimate's noise seldom moves it."""
-    return 2 ** (round(2 * math.log2(max(weight, 1))) / 2)
 
 
 def _weight_scale(total_weight: float) -> float:

@@ -7,6 +7,7 @@ from csboost._utils.typing import Floats
 
 _SMALL, _MEDIUM, _LARGE = 2000, 30_000, 200_000  # distinct rows
 _AMPLE_POSITIVES = 2000  # so many that two folds of them validate well enough
+_FULL_DRAW = 50_000  # rows for one round's trees, beyond which they grow only as the square root
 _MOST_DRAWN = 300_000  # rows for one tree
 
 
@@ -19,7 +20,10 @@ class Hyperparameters:
     # A row is drawn with chance min(1, |gradient| / sampling_threshold).
     sampling_threshold: float
     n_models: int
+    n_validated: int  # of the models that hold out the latest rows, where there is a `time`
     first_rate: float
+    patience: int  # the least rounds to wait for a gain
+    features_per_root: float  # a tree sees at most this many times the root of their number
     row_scale: float  # what a row counts for against the shrinkage, where its group repeats it
     min_split_z: float = 1.3  # below the third level
     max_step: float = 4.0
@@ -36,13 +40,18 @@ class Hyperparameters:
         """
         return self.row_scale * min(min(max(2 * loss_left, 1e-9), 1) ** -2, self.max_gradient_scale)
 
+    def count_features(self, n_usable: int) -> int:
+        """That one tree sees."""
+        most = self.features_per_root * math.sqrt(n_usable) if n_usable else 0
+        return math.ceil(min(self.feature_fraction * n_usable, most))
+
     def step_size(self, n_rounds: int) -> float:
         """It rises, since a table that needs many rounds has little noise to be careful of."""
         return self.learning_rate or min(self.first_rate + n_rounds * self.rate_increase, 0.4)
 
     def last_round(self, best_round: int) -> float:
         """How long to wait for a gain."""
-        return 1.2 * best_round + 30
+        return 1.2 * best_round + self.patience
 
 
 def choose_hyperparameters(
@@ -52,7 +61,7 @@ def choose_hyperparameters(
     max_depth: int | None,
     learning_rate: float | None,
 ) -> Hyperparameters:
-    """More distinct rows bear deeper trees and greedier cuts.
+    """More distinct rows bear deeper trees, greedier cuts and longer steps.
 
     `row_weight` is the weight of one distinct row, and `group_weight` that of the rows that
     together make one independent observation, which is no less.
@@ -63,14 +72,25 @@ def choose_hyperparameters(
     size = round(4 * size) / 4  # steps, which the last bit of a sum or logarithm seldom moves
     is_large = n_rows >= _LARGE and counts.min() >= _AMPLE_POSITIVES
     # At first the sizes of the gradients add up to twice the product of the classes' shares.
-    thinning = math.ceil(8 * counts.prod() / n_rows * group_weight / row_weight / _MOST_DRAWN)
+    n_drawn = 8 * counts.prod() / n_rows * group_weight / row_weight
+    n_models = 2 if is_large else 5
+    thinning = in_steps(max(math.sqrt(n_drawn * n_models / _FULL_DRAW), n_drawn / _MOST_DRAWN))
     return Hyperparameters(
         max_depth=max_depth or (9 if is_large else round(5 + 2 * size)),
         l2_regularization=3 + 7 * size,
         best_split_margin=2 - size,
         learning_rate=learning_rate,
-        sampling_threshold=0.25 * max(thinning, 1) / row_weight,
-        row_scale=row_weight / group_weight,
-        n_models=2 if is_large else 5,
-        first_rate=0.15 if is_large else 0.1,
+        sampling_threshold=0.25 * thinning / row_weight,
+        # A row that stands for several that were not drawn is still only one row of evidence.
+        row_scale=row_weight / group_weight / thinning,
+        n_models=n_models,
+        n_validated=1 if size == 1 else 2,
+        first_rate=0.25 if is_large else 0.1 + 0.06 * size,
+        patience=10 if is_large else round(30 - 12 * size),
+        features_per_root=3.5 if size >= 0.5 else math.inf,
     )
+
+
+def in_steps(weight: float) -> float:
+    """To a power of the root of 2, and at least 1, so that an estimate's noise seldom moves it."""
+    return 2 ** (round(2 * math.log2(max(weight, 1))) / 2)

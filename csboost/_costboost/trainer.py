@@ -15,7 +15,7 @@ from csboost._costboost.options import FitOptions
 from csboost._splits import Role
 from csboost._utils.typing import Floats
 
-N_VALIDATED, N_REFITTED = 2, 3  # the most models of each kind, where there is a `time`
+N_REFITTED = 3  # the most final models, where there is a `time`
 # What a row's place in time must save on the later rows: a share of their loss, and so many nats.
 _TIME_MARGIN, _TIME_EVIDENCE = 0.01, 4.0
 
@@ -43,7 +43,7 @@ class Trainer:
     def train(self, trending: list[int]) -> tuple[Calibrated, Calibrated]:
         """The models that were validated, and the final ones. Without `time` they are the same."""
         segments = self.booster.segments
-        later = segments.later_rows(self.booster.positive, N_VALIDATED)
+        later = segments.later_rows(self.booster.positive, self.booster.params.n_validated)
         if later is None:
             roles = segments.cross_validation(self.booster.params.n_models)
             validated = self._validate(self.features.all, roles)

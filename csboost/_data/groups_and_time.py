@@ -6,7 +6,7 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._data.categories import Category, distinct_values
+from csboost._data.categories import Distinct, distinct_values
 from csboost._data.clock import Moments, own_clock
 from csboost._data.column import Column, make_column
 from csboost._data.column_type import ColumnType
@@ -34,13 +34,20 @@ def resolve_groups_and_time(X: Any, groups: Any, time: Any) -> tuple[Any, Any, A
     return X, groups, time
 
 
-def distinct_groups(groups: Any, n_rows: int) -> tuple[list[Category], NDArray[np.intp]]:
-    """The groups in sorted order, whatever type held them, and each row's position among them."""
+def distinct_groups(groups: Any, n_rows: int) -> Distinct:
+    """The groups, whatever type held them, and each row's position among them."""
     distinct, inverse = distinct_values(one_per_row(groups, n_rows, "groups", as_nominal=True))
-    _refuse(np.array([value is None for value in distinct])[inverse], "groups")
+    if None in distinct:
+        _refuse(np.array([value is None for value in distinct])[inverse], "groups")
+    return distinct, inverse
+
+
+def group_codes(groups: Any, n_rows: int) -> NDArray[np.intp]:
+    """Each row's position among the sorted groups."""
+    distinct, inverse = distinct_groups(groups, n_rows)
     ordered: list[Any] = sorted(set(distinct), key=lambda value: (isinstance(value, str), value))
     position = {value: k for k, value in enumerate(ordered)}
-    return ordered, np.array([position[value] for value in distinct], np.intp)[inverse]
+    return np.array([position[value] for value in distinct], np.intp)[inverse]
 
 
 def read_time(time: Any, n_rows: int, fitted: ColumnType | None = None) -> Floats:

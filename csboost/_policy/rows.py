@@ -10,7 +10,7 @@ from scipy.sparse import issparse
 from csboost._costs.estimators import own_prevalence, prevalence_factors
 from csboost._costs.positive import choose_positive
 from csboost._data.alignment import check_aligned
-from csboost._data.groups_and_time import distinct_groups, read_time, resolve_groups_and_time
+from csboost._data.groups_and_time import group_codes, read_time, resolve_groups_and_time
 from csboost._data.known_labels import read_known_labels, read_row_counts
 from csboost._data.selection import table_of
 from csboost._data.targets import check_labels, encode_labels
@@ -106,7 +106,7 @@ def read_rows(
         codes.astype(np.intp),
         weights,
         sample_weight is not None,
-        None if groups is None else distinct_groups(groups, n_rows)[1],
+        None if groups is None else group_codes(groups, n_rows),
         None if time is None else read_time(time, n_rows),
         np.arange(n_rows),
     )

@@ -14,7 +14,7 @@ from sklearn.model_selection import (
 from sklearn.utils import get_tags
 
 from csboost._base import is_estimator
-from csboost._data.groups_and_time import distinct_groups, read_time
+from csboost._data.groups_and_time import group_codes, read_time
 from csboost._splits import Split, later_splits
 from csboost._utils.arguments import arguments_for
 from csboost._utils.indexing import rows_of
@@ -71,7 +71,7 @@ def split_table(estimator: Any, X: Any, split: Split) -> tuple[Any, Any]:
 
 
 def _later_splits(n_folds: int, y: NDArray[Any], groups: Any, time: Any) -> list[Split]:
-    codes = None if groups is None else distinct_groups(groups, len(y))[1]
+    codes = None if groups is None else group_codes(groups, len(y))
     drawn = later_splits(read_time(time, len(y)), codes, n_folds)
     splits = [
         (train, test) for train, test in drawn if len(test) and (y[train] != y[train[:1]]).any()

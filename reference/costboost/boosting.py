@@ -75,18 +75,27 @@ def boost(
             tree_seed = scramble(scramble(seed) + m)
             training = ((rows[i], bins[i], F[m][i]) for i in division.train)
             drawn = draw(training, tree_seed, settings.sampling_threshold, scale)
-            tree = grow(drawn, draw_grids(features, signs, tree_seed), settings, tree_seed)
+            grids = draw_grids(features, signs, settings.count_features(len(features)), tree_seed)
+            tree = grow(drawn, grids, settings, tree_seed)
             F[m] = [f + rate * tree.predict(own) for f, own in zip(F[m], bins, strict=True)]
             trees.append(tree)
         rounds.append(Round(trees, rate, scale, list(F)))
         if is_validated:
             scored = held_out(rows, divisions, F)
             losses.append(mean_loss(scored) - (loss_of_level(scored) if is_in_time else 0))
-            if has_stalled(losses, base_loss):
+            if has_stalled(losses, base_loss, settings.patience):
                 break
 
     kept = rounds[: rounds_to_keep(losses)] if is_validated else rounds
-    return Boosted(features, bins, divisions, prior, kept, losses, has_stalled(losses, base_loss))
+    return Boosted(
+        features,
+        bins,
+        divisions,
+        prior,
+        kept,
+        losses,
+        has_stalled(losses, base_loss, settings.patience),
+    )
 
 
 def derivatives(y: int, f: float) -> tuple[float, float]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil, log, log2
+from math import ceil, log, log2, sqrt
 
 SMALL, MEDIUM, LARGE = 2000, 30_000, 200_000  # independent rows
 AMPLE_POSITIVES = 2000  # so many that two folds of them validate well enough
+FULL_DRAW = 50_000  # rows for one round's trees, beyond which they grow only as the square root
 MOST_DRAWN = 300_000  # rows for one tree
 
 
@@ -23,6 +24,9 @@ class Options:
 @dataclass(frozen=True)
 class Settings:
     n_models: int
+    n_validated: int  # of the models that hold out the latest rows, where there is a `time`
+    patience: int  # the least rounds to wait for a gain
+    sees_fewer_features: bool
     max_depth: int
     l2: float
     best_split_margin: float  # by how much a feature's best cut must beat a random one, in z
@@ -34,6 +38,10 @@ class Settings:
     def learning_rate(self, n_rounds_done: int) -> float:
         """It rises, since a table that needs many rounds has little noise to be careful of."""
         return self.fixed_rate or min(self.first_rate + n_rounds_done / 1000, 0.4)
+
+    def count_features(self, n: int) -> int:
+        """That one tree sees."""
+        return ceil(min(0.7 * n, 3.5 * sqrt(n)) if self.sees_fewer_features else 0.7 * n)
 
     def gradient_scale(self, loss_left: float) -> float:
         """The shrinkage fades once under half the base rate's loss is left."""
@@ -54,14 +62,19 @@ def choose_settings(
     is_large = n >= LARGE and min(n_negative, n_positive) >= AMPLE_POSITIVES
     # At first the sizes of the gradients add up to 2 n_negative n_positive / n.
     n_drawn = 2 * n_negative * n_positive / n / 0.25 * observation_weight / row_weight
+    n_models = 2 if is_large else 5
+    thinning = in_steps(max(sqrt(n_drawn * n_models / FULL_DRAW), n_drawn / MOST_DRAWN))
     return Settings(
-        n_models=2 if is_large else 5,
+        n_models=n_models,
+        n_validated=1 if size == 1 else 2,
+        patience=10 if is_large else round(30 - 12 * size),
+        sees_fewer_features=size >= 0.5,
         max_depth=options.max_depth or (9 if is_large else round(5 + 2 * size)),
         l2=3 + 7 * size,
         best_split_margin=2 - size,
-        sampling_threshold=0.25 * ceil(n_drawn / MOST_DRAWN) / row_weight,
-        row_scale=row_weight / observation_weight,
-        first_rate=0.15 if is_large else 0.1,
+        sampling_threshold=0.25 * thinning / row_weight,
+        row_scale=row_weight / observation_weight / thinning,
+        first_rate=0.25 if is_large else 0.1 + 0.06 * size,
         fixed_rate=options.learning_rate,
     )
 

@@ -3,13 +3,13 @@
 from math import inf
 
 
-def has_stalled(losses: list[float], base_loss: float) -> bool:
-    """Whether 30 rounds, and a fifth of those before, have passed without a real gain."""
+def has_stalled(losses: list[float], base_loss: float, patience: int) -> bool:
+    """Whether so many rounds, and a fifth of those before, have passed without a real gain."""
     to_beat, last_gain = inf, 0
     for t, loss in enumerate(losses, 1):
         if loss < to_beat:
             to_beat, last_gain = loss - 1e-3 * base_loss, t
-    return len(losses) >= 1.2 * last_gain + 30
+    return len(losses) >= 1.2 * last_gain + patience
 
 
 def rounds_to_keep(losses: list[float]) -> int:

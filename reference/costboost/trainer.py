@@ -38,7 +38,7 @@ class Trainer:
         return min(max((n_rows - 1) / 5, 0.1), 1)
 
     def train(self, features: list[Feature], clocks: list[Feature], n_classes: int) -> ClassModel:
-        later = later_rows(self.rows)
+        later = later_rows(self.rows, self.settings.n_validated)
         if later is None:
             validated = self.validate(features, cross_validation(self.rows, self.settings.n_models))
             return self.model(validated, validated, self.line(validated))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from math import ceil
 
 from .bins import Bin
 from .features import Feature
@@ -10,7 +9,7 @@ from .hashing import scramble, uniform
 from .settings import Settings
 from .splits import TIE, Drawn, Grid, Split, Sums, choose_cut
 
-FEATURE_FRACTION, N_CUTS = 0.7, 32
+N_CUTS = 32
 MAX_STEP, MAX_NODES = 4.0, 255
 MIN_SPLIT_Z, FREE_LEVELS = 1.3, 3
 
@@ -39,10 +38,11 @@ class Tree:
         return [self.split, *below] if self.split else []
 
 
-def draw_grids(features: Sequence[Feature], signs: Sequence[int], seed: int) -> list[Grid]:
+def draw_grids(
+    features: Sequence[Feature], signs: Sequence[int], n_wanted: int, seed: int
+) -> list[Grid]:
     """A random subset of the features, each on a randomly shifted grid of up to 33 cells."""
     grids: list[Grid] = []
-    n_wanted = ceil(FEATURE_FRACTION * len(features))
     for f, feature in enumerate(features):
         if uniform(seed, 2 * f) * (len(features) - f) >= n_wanted - len(grids):
             continue

@@ -6,7 +6,6 @@ from .buckets import N_FOLDS
 from .table import Row, class_weights
 
 VALIDATION_SHARE = 0.18  # of each class: a fifth, with some slack
-N_VALIDATED_IN_TIME = 2  # models
 
 
 class Division(NamedTuple):
@@ -31,7 +30,7 @@ def all_rows(rows: list[Row], n_models: int) -> list[Division]:
     return [Division(list(range(len(rows))), [])] * n_models
 
 
-def later_rows(rows: list[Row]) -> list[Division] | None:
+def later_rows(rows: list[Row], n_models: int = 1) -> list[Division] | None:
     """The latest rows validate. None if no point in time has both classes on both sides.
 
     With groups there is a model for each fold, which validates on the later rows of that fold and
@@ -42,7 +41,7 @@ def later_rows(rows: list[Row]) -> list[Division] | None:
         return None
     early = [i for i, row in enumerate(rows) if row.period < start]
     late = [i for i, row in enumerate(rows) if row.period >= start]
-    by_time = [Division(early, late)] * N_VALIDATED_IN_TIME
+    by_time = [Division(early, late)] * n_models
     if rows[0].group is None:
         return by_time
 

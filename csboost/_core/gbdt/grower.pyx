@@ -98,7 +98,7 @@ cdef class Grower:
         self.n_bins, self.usable = n_bins, usable
         self.monotonic, self.first_known = monotonic, first_known
         self.n_models, self.pool = n_models, pool
-        self.width = int(np.ceil(settings.feature_fraction * len(usable)))
+        self.width = settings.count_features(len(usable))
         self.max_depth, self.max_step = min(settings.max_depth, MAX_NODES), settings.max_step
         self.l2 = settings.l2_regularization
         self.margin = settings.best_split_margin

@@ -1,6 +1,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from csboost._core.thread_pool import ThreadPool
+
 def relation_cells(
     columns: NDArray[np.float64], left: int, right: int, operation: int
 ) -> NDArray[np.uint8]: ...
@@ -11,4 +13,5 @@ def relation_gains(
     sees: NDArray[np.uint8],
     derivatives: NDArray[np.float64],
     l2: float,
+    pool: ThreadPool,
 ) -> NDArray[np.float64]: ...

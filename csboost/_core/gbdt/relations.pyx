@@ -2,10 +2,12 @@
 
 import numpy as np
 
+cimport cython
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
+from ..thread_pool cimport ThreadPool
 from .types cimport relation
 
 cdef enum:
@@ -68,46 +70,61 @@ def relation_cells(const double[:, ::1] columns, int left, int right, int32_t op
     return result
 
 
-def relation_gains(
-    const double[:, ::1] columns,
-    const int32_t[:, ::1] candidates,
-    const uint8_t[::1] slots,
-    const uint8_t[:, ::1] sees,
-    const double[:, ::1] derivatives,
-    double l2,
-):
-    """For each (left, right, operation), the z-score of `crossing_gain` for its intervals.
+def relation_gains(columns, candidates, slots, sees, derivatives, l2, ThreadPool pool not None):
+    """For each (left, right, operation), the z-score of `crossing_gains` for its intervals.
 
     `derivatives` is [row, (gradient, hessian)], and `sees` is [slot, slot].
     """
-    cdef Py_ssize_t c, i, cell, slot, other, n = columns.shape[1], n_slots = sees.shape[0]
-    if n_slots > MAX_SLOTS or not slots.shape[0] == derivatives.shape[0] == n:
+    if len(sees) > MAX_SLOTS or not len(slots) == len(derivatives) == columns.shape[1]:
         raise ValueError("The arrays do not agree.")
-    result = np.zeros(candidates.shape[0])
-    cdef double[::1] gains = result
-    cdef uint8_t[::1] cells = np.empty(n, np.uint8)
-    cdef double[N_CELLS][MAX_SLOTS][2] sums
-    cdef double G, H, step, agreement, variance
+    cdef _Candidates work = _Candidates()
+    work.columns, work.candidates, work.derivatives = columns, candidates, derivatives
+    work.slots, work.sees, work.l2 = slots, sees, l2
+    work.cells = np.empty((pool.size, len(slots)), np.uint8)
+    work.gains = gains = np.zeros(len(candidates))
     with nogil:
-        for c in range(candidates.shape[0]):
-            find_cells(
-                &columns[candidates[c, 0], 0], &columns[candidates[c, 1], 0], candidates[c, 2], n,
-                &cells[0]
-            )
-            memset(sums, 0, sizeof(sums))
-            for i in range(n):
-                sums[cells[i]][slots[i]][0] += derivatives[i, 0]
-                sums[cells[i]][slots[i]][1] += derivatives[i, 1]
-            agreement = variance = 0
-            for cell in range(N_CELLS):
-                for slot in range(n_slots):
-                    G = H = 0
-                    for other in range(n_slots):
-                        G += sees[slot, other] * sums[cell][other][0]
-                        H += sees[slot, other] * sums[cell][other][1]
-                    step = G / (H + l2)
-                    agreement += sums[cell][slot][0] * step
-                    variance += sums[cell][slot][1] * step * step
-            if variance > 0:
-                gains[c] = agreement / sqrt(variance)
-    return result
+        pool.run(candidate_job, <void*>work, work.candidates.shape[0])
+    pool.check()
+    return gains
+
+
+cdef void candidate_job(void* work, Py_ssize_t place, int worker) noexcept nogil:
+    (<_Candidates>work).score(place, worker)
+
+
+@cython.final
+cdef class _Candidates:
+    cdef const double[:, ::1] columns, derivatives
+    cdef const int32_t[:, ::1] candidates
+    cdef const uint8_t[::1] slots
+    cdef const uint8_t[:, ::1] sees
+    cdef double l2
+    cdef uint8_t[:, ::1] cells  # [thread, row]
+    cdef double[::1] gains
+
+    cdef void score(self, Py_ssize_t place, int worker) noexcept nogil:
+        cdef Py_ssize_t i, cell, slot, other, n = self.slots.shape[0], n_slots = self.sees.shape[0]
+        cdef const int32_t* candidate = &self.candidates[place, 0]
+        cdef const uint8_t* slots = &self.slots[0]
+        cdef const double* derivatives = &self.derivatives[0, 0]
+        cdef uint8_t* cells = &self.cells[worker, 0]
+        cdef double[N_CELLS][MAX_SLOTS][2] sums
+        cdef double G, H, step, agreement = 0, variance = 0
+        find_cells(
+            &self.columns[candidate[0], 0], &self.columns[candidate[1], 0], candidate[2], n, cells
+        )
+        memset(sums, 0, sizeof(sums))
+        for i in range(n):
+            sums[cells[i]][slots[i]][0] += derivatives[2 * i]
+            sums[cells[i]][slots[i]][1] += derivatives[2 * i + 1]
+        for cell in range(N_CELLS):
+            for slot in range(n_slots):
+                G = H = 0
+                for other in range(n_slots):
+                    G += self.sees[slot, other] * sums[cell][other][0]
+                    H += self.sees[slot, other] * sums[cell][other][1]
+                step = G / (H + self.l2)
+                agreement += sums[cell][slot][0] * step
+                variance += sums[cell][slot][1] * step * step
+        if variance > 0:
+            self.gains[place] = agreement / sqrt(variance)

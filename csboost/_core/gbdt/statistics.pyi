@@ -13,13 +13,3 @@ def category_sums(
     n_cells: int,
 ) -> NDArray[np.int64]: ...
 def visible_sums(own: NDArray[np.float64], n_folds: int) -> NDArray[np.float64]: ...
-def crossing_gain(
-    first: NDArray[np.int32],
-    second: NDArray[np.int32],
-    n_levels: int,
-    slots: NDArray[np.uint8],
-    sees: NDArray[np.uint8],
-    gradients: NDArray[np.float64],
-    hessians: NDArray[np.float64],
-    l2: float,
-) -> float: ...

@@ -7,7 +7,7 @@ if there are several periods, and of other folds, if there are several folds.
 import numpy as np
 
 from libc.math cimport isnan
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from ..common cimport Matrix, as_matrix, cell, scramble
@@ -89,44 +89,3 @@ def visible_sums(const double[:, ::1] own, Py_ssize_t n_folds):
         for key in range(own.shape[0]):
             see(&own[key, 0], own.shape[1] // n_folds, n_folds, &seen[key, 0])
     return result
-
-
-def crossing_gain(
-    const int32_t[::1] first,
-    const int32_t[::1] second,
-    Py_ssize_t n_levels,
-    const uint8_t[::1] slots,
-    const uint8_t[:, ::1] sees,
-    const double[::1] gradients,
-    const double[::1] hessians,
-    double l2,
-):
-    """The z-score of the step that each row would take from the rows of its pair of levels.
-
-    The rows are sorted by `first`. `second` is below `n_levels`, and `sees` is [slot, slot].
-    """
-    cdef Py_ssize_t i, s, start = 0, stop, n = first.shape[0], n_slots = sees.shape[0]
-    cdef double[:, :, ::1] table = np.zeros((n_levels, n_slots, 2))
-    cdef double[:, ::1] mask = np.array(sees, np.float64)
-    cdef double G, H, step, agreement = 0, variance = 0
-    cdef double* sums
-    cdef const double* seen
-    with nogil:
-        while start < n:
-            stop = start + 1
-            while stop < n and first[stop] == first[start]:
-                stop += 1
-            for i in range(start, stop):
-                table[second[i], slots[i], 0] += gradients[i]
-                table[second[i], slots[i], 1] += hessians[i]
-            for i in range(start, stop):
-                sums, seen, G, H = &table[second[i], 0, 0], &mask[slots[i], 0], 0, 0
-                for s in range(n_slots):
-                    G, H = G + seen[s] * sums[2 * s], H + seen[s] * sums[2 * s + 1]
-                step = G / (H + l2)
-                agreement += gradients[i] * step
-                variance += hessians[i] * step * step
-            for i in range(start, stop):
-                table[second[i], slots[i], 0] = table[second[i], slots[i], 1] = 0
-            start = stop
-    return agreement / np.sqrt(variance) if variance > 0 else 0.0

@@ -1,18 +1,19 @@
 """Finds the columns whose joint levels explain what a short first model leaves unexplained."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._core.gbdt.statistics import crossing_gain
+from csboost._core.gbdt.crossings import crossing_gains
+from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.boosted_rows import HeldOutRows
 from csboost._costboost.boosting import Boosted, GradientBooster
 from csboost._costboost.features.base import FeatureSet
 from csboost._costboost.features.categories import FEW_CATEGORIES
-from csboost._costboost.features.factors import BinnedFactor, count_keys
+from csboost._costboost.features.factors import BinnedFactor, count_keys, distinct_keys
 from csboost._costboost.features.numbers import Number
 from csboost._costboost.features.training import ClassTraining
 from csboost._costboost.trees import count_splits
@@ -52,6 +53,11 @@ class Residuals:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Residuals(*(np.concatenate(pair, axis=-1) for pair in pairs))
 
+    def in_order_of_keys(self) -> "Residuals":
+        """The same whatever order the rows came in."""
+        order = np.argsort(self.keys)
+        return Residuals(*(one.take(order, axis=-1) for one in vars(self).values()))
+
 
 @dataclass(frozen=True, eq=False)
 class _CrossingSearch:
@@ -61,26 +67,28 @@ class _CrossingSearch:
     sees: NDArray[np.uint8]  # [slot, slot]
     share: float  # of the commoner class that is among the rows
     least_z: float  # about the highest z-score that chance gives among so many pairs
-    scores: dict[Positions, float]  # the z-scores so far
+    pool: ThreadPool
+    scores: dict[Positions, float] = field(default_factory=dict)  # the z-scores so far
 
     def extend(self, crossing: Positions, first: int = 0) -> list[Positions]:
         """Score a crossing with each factor, from `first` on, of another column."""
-        levels = self._levels(crossing)
-        order = np.lexsort((self.rows.keys, levels))  # the same whatever order the rows came in
-        levels, slots = levels[order], self.slots[order]
-        gradients, hessians = self.rows.derivatives.take(order, axis=1)
         taken = {self.factors[i].factor.column for i in crossing}
-        found = []
-        for i in range(first, len(self.factors)):
-            factor = self.factors[i].factor
-            if factor.column in taken:
-                continue
-            added, l2 = self.rows.levels[i].take(order), L2 / self.share
-            z = crossing_gain(
-                levels, added, factor.n_levels, slots, self.sees, gradients, hessians, l2
-            )
-            found.append((*crossing, i))
-            self.scores[found[-1]] = self.share**0.5 * z
+        added = [
+            i for i in range(first, len(self.factors)) if self.factors[i].factor.column not in taken
+        ]
+        gains = crossing_gains(
+            self._levels(crossing),
+            self.rows.levels,
+            np.array(added, np.int32),
+            np.array([one.factor.n_levels for one in self.factors], np.int32),
+            self.slots,
+            self.sees,
+            self.rows.derivatives,
+            L2 / self.share,
+            self.pool,
+        )
+        found = [(*crossing, i) for i in added]
+        self.scores.update(zip(found, (self.share**0.5 * gains).tolist(), strict=True))
         return found
 
     def stands_out(self, crossing: Positions) -> bool:
@@ -109,7 +117,8 @@ class _CrossingSearch:
         keys = np.zeros(len(self.slots), np.int64)
         for i in crossing:
             keys = keys * self.factors[i].factor.n_levels + self.rows.levels[i]
-        return np.unique(keys, return_inverse=True)[1].astype(np.int32)
+        factors = tuple(self.factors[i].factor for i in crossing)
+        return distinct_keys(keys, count_keys(factors))[1].astype(np.int32)
 
 
 def find_crossings(training: ClassTraining) -> list[tuple[BinnedFactor, ...]]:
@@ -186,7 +195,8 @@ def _start_search(
 ) -> _CrossingSearch:
     class_weights = training.segments.class_weights(training.booster.positive)
     shares = np.minimum(_ROWS_PER_CLASS / class_weights, 1)
-    rows = pilot.held_out.total(Residuals.of, factors, shares)
+    rows = pilot.held_out.total(Residuals.of, factors, shares).in_order_of_keys()
     slots, sees = training.segments.coarse_slots()
     least_z = least_z_among(n_firsts * len(factors))
-    return _CrossingSearch(factors, rows, slots[rows.segments], sees, shares.min(), least_z, {})
+    pool = training.booster.pool
+    return _CrossingSearch(factors, rows, slots[rows.segments], sees, shares.min(), least_z, pool)

@@ -70,6 +70,19 @@ def count_keys(factors: tuple[Factor, ...]) -> int:
     return math.prod(factor.n_levels for factor in factors)
 
 
+def distinct_keys(
+    keys: NDArray[np.int64], n_possible: int
+) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
+    """In increasing order, and each row's place among them."""
+    if n_possible > 16 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    is_present = np.zeros(n_possible, bool)
+    is_present[keys] = True
+    distinct, places = np.flatnonzero(is_present), np.empty(n_possible, np.int32)
+    places[distinct] = np.arange(len(distinct))
+    return distinct.astype(np.int64), places.take(keys).astype(np.intp)
+
+
 def check_factor(packed: Any, n_categories: NDArray[np.intp]) -> Factor:
     column, n_levels, edges = packed
     is_there = type(column) is type(n_levels) is int and 0 <= column < len(n_categories)

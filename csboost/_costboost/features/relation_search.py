@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import expit
 
 from csboost._core.gbdt.relations import relation_cells, relation_gains
+from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.features.crossing_search import L2, SHARE_OF_PARTS, least_z_among
 from csboost._costboost.features.sample_pilot import PilotRows, draw_pilot_rows, fit_pilot
 from csboost._costboost.features.training import TableTraining
@@ -38,10 +39,13 @@ class _RelationSearch:
     rows: PilotRows
     columns: Floats  # [column, row], and last a column of ones
     log_odds: Floats
+    pool: ThreadPool
 
     def z_scores(self, candidates: list[Candidate]) -> Floats:
         rows, listed = self.rows, np.array(candidates, np.int32)
-        found = relation_gains(self.columns, listed, rows.slots, rows.sees, self._derivatives(), L2)
+        found = relation_gains(
+            self.columns, listed, rows.slots, rows.sees, self._derivatives(), L2, self.pool
+        )
         return found.round(6)
 
     def explain_away(self, candidate: Candidate) -> None:
@@ -90,7 +94,7 @@ def _find_for_class(
     if not candidates:
         return []
     values = np.vstack([rows.X[:, columns].T, np.ones(len(rows.y))])
-    search = _RelationSearch(rows, np.ascontiguousarray(values), pilot.log_odds)
+    search = _RelationSearch(rows, np.ascontiguousarray(values), pilot.log_odds, training.pool)
     chosen = _choose(search, candidates, most)
     return [(columns[a], columns[b], operation) for a, b, operation in chosen]
 

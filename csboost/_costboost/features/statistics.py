@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from csboost._core.gbdt.statistics import category_sums, visible_sums
 from csboost._costboost.binning import MISSING_BIN, find_edges
 from csboost._costboost.features.base import BinnedFeature
-from csboost._costboost.features.factors import BinnedFactor
+from csboost._costboost.features.factors import BinnedFactor, count_keys, distinct_keys
 from csboost._costboost.features.lookup import Lookup
 from csboost._costboost.features.training import ClassTraining
 from csboost._costboost.identifiers import FIRST_HIDDEN_SLOT, N_SLOTS, identifier_slots
@@ -52,7 +52,8 @@ class KeyedRows:
         if len(factors) == 1:
             self.keys, places = np.arange(factors[0].factor.n_levels, dtype=np.int64), keys
         else:
-            self.keys, places = np.unique(keys, return_inverse=True)
+            n_possible = count_keys(tuple(one.factor for one in factors))
+            self.keys, places = distinct_keys(keys, n_possible)
         self.cells = places * self.n_slots + slot  # in a [key, slot] table
 
     def sums(self, unit: float) -> KeySums:

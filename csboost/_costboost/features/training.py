@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.binning import Binner
 from csboost._costboost.boosting import GradientBooster
 from csboost._costboost.features.base import BinnedFeature, FeatureSet
@@ -29,6 +30,7 @@ class TableTraining:
     monotonic: NDArray[np.int8]  # for each column
     identifiers: list[int]  # the columns of `find_identifiers`
     max_depth: int | None
+    pool: ThreadPool
 
 
 @dataclass(eq=False)

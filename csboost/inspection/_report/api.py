@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from csboost._costs.estimators import own_prevalence, why_not_probabilities
 from csboost._data.alignment import check_aligned
-from csboost._data.groups_and_time import distinct_groups, read_local_time, resolve_groups_and_time
+from csboost._data.groups_and_time import group_codes, read_local_time, resolve_groups_and_time
 from csboost._periods import DAY
 from csboost._policy import queries
 from csboost._utils.intervals import Estimate, Sample
@@ -190,7 +190,7 @@ def _sample(scored: ScoredRows, groups: Any, time: Any, confidence: float) -> Sa
     if time is not None:
         moments, is_dated = read_local_time(time, n_rows)
         periods = moments // DAY if is_dated else moments
-    codes = None if groups is None else distinct_groups(groups, n_rows)[1]
+    codes = None if groups is None else group_codes(groups, n_rows)
     return Sample(scored.weights, codes, confidence, periods)
 
 
