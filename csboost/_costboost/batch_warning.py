@@ -35,6 +35,8 @@ def warn_if_unlike_training(
         k, j = packed["column"], schema.sources[packed["column"]]
         if importances[j] < _LEAST_IMPORTANCE:
             break
+        if k != j:  # the number of a code, which a new code may well exceed
+            continue
         cells = dense(X[:, k : k + 1])[rows, 0]
         if sign := _sign(cells, ColumnProfile.unpack(packed), schema.encoded_columns[k]):
             signs.setdefault(j, f"{names[j]!r} {sign}")

@@ -12,12 +12,14 @@ from csboost._costboost.calibration import LineSums, fit_line
 from csboost._costboost.features.base import FeatureSet
 from csboost._costboost.level import count_collapsed, lasting_share, n_latest, warn_of_collapse
 from csboost._costboost.options import FitOptions
+from csboost._costboost.selection import useless_features
 from csboost._splits import Role
 from csboost._utils.typing import Floats
 
 N_REFITTED = 3  # the most final models, where there is a `time`
-# What a row's place in time must save on the later rows: a share of their loss, and so many nats.
-_TIME_MARGIN, _TIME_EVIDENCE = 0.01, 4.0
+# The share of the held-out loss that a row's place in time must save, and that columns which seem
+# useless must. Either must also save so many nats.
+_TIME_MARGIN, _SELECTION_MARGIN, _EVIDENCE = 0.01, 0.002, 4.0
 
 
 class Calibrated(NamedTuple):
@@ -46,14 +48,15 @@ class Trainer:
         later = segments.later_rows(self.booster.positive, self.booster.params.n_validated)
         if later is None:
             roles = segments.cross_validation(self.booster.params.n_models)
-            validated = self._validate(self.features.all, roles)
+            validated = self._select(self._validate(self.features.all, roles))
             return validated, validated
         n_collapsed = self._count_collapsed()
         validated = self._validate(np.delete(self.features.all, trending), later)
         if trending and not n_collapsed:
             with_time = self._validate(self.features.all, later)
-            if self._is_clearly_better(with_time, validated, later):
+            if self._is_clearly_better(with_time, validated, _TIME_MARGIN):
                 validated = with_time
+        validated = self._select(validated)
         return validated, self._refit(validated, len(segments.weights) - n_collapsed)
 
     def _validate(self, usable: NDArray[np.int32], roles: NDArray[np.uint8]) -> Calibrated:
@@ -67,13 +70,23 @@ class Trainer:
             slope, intercept = _calibrate(boosted, self.group_weight, self.trust * slope)
         return Calibrated(boosted, usable, slope, intercept)
 
-    def _is_clearly_better(
-        self, new: Calibrated, old: Calibrated, roles: NDArray[np.uint8]
-    ) -> bool:
-        is_held_out = (roles == Role.VALIDATE).any(axis=0, keepdims=True)
+    def _select(self, validated: Calibrated) -> Calibrated:
+        """Boost again without the columns that earned nothing, unless that does clearly worse."""
+        boosted, usable = validated.boosted, validated.usable
+        if not len(usable):
+            return validated
+        useless = useless_features(self.booster, self.features, boosted, self.group_weight)
+        kept = usable[~np.isin(usable, useless)]
+        if len(kept) in (0, len(usable)):
+            return validated
+        fewer = self._validate(kept, boosted.roles)
+        return validated if self._is_clearly_better(validated, fewer, _SELECTION_MARGIN) else fewer
+
+    def _is_clearly_better(self, new: Calibrated, old: Calibrated, margin: float) -> bool:
+        is_held_out = (old.boosted.roles == Role.VALIDATE).any(axis=0, keepdims=True)
         weight = self.booster.segments.class_weights(self.booster.positive, is_held_out).sum()
         loss = old.boosted.stopping.least_loss
-        needed = max(_TIME_MARGIN * loss, _TIME_EVIDENCE * self.group_weight / weight)
+        needed = max(margin * loss, _EVIDENCE * self.group_weight / weight)
         return new.boosted.stopping.least_loss < loss - needed
 
     def _count_collapsed(self) -> int:

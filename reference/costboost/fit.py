@@ -108,7 +108,7 @@ def fit_class(
         observation_weight = max(row_weight, in_steps(design_effect(weigh_groups(rows, 2), 1)))
     settings = choose_settings(class_weights(rows, 2), row_weight, observation_weight, options)
     features = make_features(columns, numbers, rows, frequency, settings, options)
-    trainer = Trainer(rows, settings, observation_weight, options)
+    trainer = Trainer(columns, rows, settings, observation_weight, options)
     model = trainer.train(features, numbers.clocks, len(sample.n_distinct))
     if trainer.trust == 1:
         model = with_linear_term(model, rows, options.monotonic, observation_weight)

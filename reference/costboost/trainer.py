@@ -10,13 +10,15 @@ from .features import Feature
 from .level import count_collapsed, lasting_share, n_latest
 from .maths import sigmoid, sum_by
 from .model import ClassModel
+from .selection import useless_features
 from .settings import Options, Settings
-from .table import Row, class_weights
+from .table import Column, Row, class_weights
 from .validation import Division, all_rows, cross_validation, later_rows
 
 MOST_REFITTED = 3  # models
-# What a row's place in time must save on the later rows: a share of their loss, and so many nats.
-TIME_MARGIN, TIME_EVIDENCE = 0.01, 4
+# The share of the held-out loss that a row's place in time must save, and that columns which seem
+# useless must. Either must also save so many nats.
+TIME_MARGIN, SELECTION_MARGIN, EVIDENCE = 0.01, 0.002, 4
 
 
 class Line(NamedTuple):
@@ -26,6 +28,7 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Trainer:
+    columns: list[Column]
     rows: list[Row]
     settings: Settings
     observation_weight: float
@@ -40,7 +43,8 @@ class Trainer:
     def train(self, features: list[Feature], clocks: list[Feature], n_classes: int) -> ClassModel:
         later = later_rows(self.rows, self.settings.n_validated)
         if later is None:
-            validated = self.validate(features, cross_validation(self.rows, self.settings.n_models))
+            folds = cross_validation(self.rows, self.settings.n_models)
+            validated = self.select(self.validate(features, folds))
             return self.model(validated, validated, self.line(validated))
 
         totals = self.by_period([(row, 1.0) for row in self.rows])
@@ -49,8 +53,9 @@ class Trainer:
         validated = self.validate([one for one in features if one not in clocks], later)
         if clocks and not n_collapsed:
             with_time = self.validate(features, later)
-            if self.is_clearly_better(with_time, validated):
+            if self.is_clearly_better(with_time, validated, TIME_MARGIN):
                 validated = with_time
+        validated = self.select(validated)
         final, line = self.refit(validated), self.line(validated)
         if line.slope:
             line = Line(line.slope, self.level(final, line.slope, len(totals) - n_collapsed))
@@ -65,6 +70,15 @@ class Trainer:
     def validate(self, features: list[Feature], divisions: list[Division]) -> Boosted:
         seeds = self.seeds(self.options.max_rounds)
         return boost(self.rows, features, self.options.monotonic, divisions, self.settings, seeds)
+
+    def select(self, validated: Boosted) -> Boosted:
+        """Boost again without the columns that earned nothing, unless that does clearly worse."""
+        useless = useless_features(self.columns, self.rows, validated, self.observation_weight)
+        kept = [one for one in validated.features if one not in useless]
+        if not useless or not kept:
+            return validated
+        fewer = self.validate(kept, validated.divisions)
+        return validated if self.is_clearly_better(validated, fewer, SELECTION_MARGIN) else fewer
 
     def refit(self, validated: Boosted) -> Boosted:
         """As many rounds again, on all rows."""
@@ -82,11 +96,11 @@ class Trainer:
         slope = self.trust * platt.slope()
         return Line(slope, platt.intercept(slope))
 
-    def is_clearly_better(self, new: Boosted, old: Boosted) -> bool:
-        later = {i for division in old.divisions for i in division.validate}
-        n_later = fsum(self.rows[i].weight for i in later) / self.observation_weight
+    def is_clearly_better(self, new: Boosted, old: Boosted, margin: float) -> bool:
+        scored = {i for division in old.divisions for i in division.validate}
+        n_scored = fsum(self.rows[i].weight for i in scored) / self.observation_weight
         loss = min(old.losses)
-        return min(new.losses) < loss - max(TIME_MARGIN * loss, TIME_EVIDENCE / n_later)
+        return min(new.losses) < loss - max(margin * loss, EVIDENCE / n_scored)
 
     def level(self, final: Boosted, slope: float, n_periods: int) -> float:
         """The intercept: between that of the first `n_periods` and that of the last of them."""

@@ -8,6 +8,7 @@ from scipy.special import expit
 from sklearn.metrics import log_loss
 
 from csboost import CostBoostClassifier
+from csboost.inspection import explain
 
 
 def share_of_base_loss(model, X, y, rate):
@@ -56,3 +57,29 @@ def test_a_value_beside_a_marker_keeps_its_own_rate():
         model = CostBoostClassifier().fit(np.c_[months, noise], y)
         found.append(model.predict_proba(np.c_[np.zeros(10_000), noise])[:, 1].mean())
     assert np.mean(found) > 0.2
+
+
+def with_noise_categories(rng, n_rows, sizes):
+    X = pd.DataFrame(rng.normal(size=(n_rows, 2)), columns=["a", "b"])
+    y = rng.random(n_rows) < expit(1.2 * X["a"] - 1.6 * X["b"].clip(0) - 2)
+    for j, size in enumerate(sizes):
+        X[f"noise{j}"] = np.char.add("c", rng.integers(0, size, n_rows).astype(str))
+    return X, y.to_numpy().copy()
+
+
+@pytest.mark.parametrize("sizes", [[5] * 6, [3, 8, 12, 30, 100, 500], [50] * 6])
+def test_noise_categories_stay_out_of_the_explanations(sizes):
+    shares = []
+    for rng in map(np.random.default_rng, range(4)):
+        X, y = with_noise_categories(rng, 4000, sizes)
+        size = explain(CostBoostClassifier().fit(X, y), X[:100]).to_frame()[X.columns].abs().sum()
+        shares.append(size.filter(like="noise").sum() / size.sum())
+    assert np.mean(shares) < 0.1
+
+
+def test_a_category_that_turned_bad_in_the_latest_rows_is_not_taken_for_noise():
+    X, y = with_noise_categories(np.random.default_rng(0), 4000, [8] * 6)
+    is_bad = (X["noise0"] == "c0").to_numpy()
+    y[3500:] |= is_bad[3500:]
+    proba = CostBoostClassifier().fit(X, y, time=np.arange(4000)).predict_proba(X)[:, 1]
+    assert proba[is_bad].mean() > proba[~is_bad].mean() + 0.05

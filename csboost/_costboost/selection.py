@@ -1,0 +1,54 @@
+"""Finds the categorical columns that the trees split on often, for no gain on held-out rows."""
+
+from math import log
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import rel_entr
+
+from csboost._costboost.boosting import Boosted, GradientBooster
+from csboost._costboost.features.base import FeatureSet
+from csboost._costboost.features.categories import CategoryLookup
+from csboost._costboost.features.factors import BinnedFactor
+from csboost._costboost.features.statistics import KeyedRows
+from csboost._costboost.trees import count_splits, held_out_gains
+from csboost._splits import Role
+
+_LEAST_GAIN = 4.0  # in nats, which chance seldom gives a column
+_LEAST_SPLIT_SHARE = 0.25  # less is not worth a second fit
+_LATE_EVIDENCE = 3.0  # in nats, beyond the logarithm of the number of categories
+
+
+def useless_features(
+    booster: GradientBooster, features: FeatureSet, validated: Boosted, group_weight: float
+) -> NDArray[np.intp]:
+    """All that are made from such columns. `group_weight` is that of one observation."""
+    feature_map = features.feature_map(features.all)
+    n_columns = 1 + max(map(max, feature_map.sources))
+    n_scorings = (validated.roles == Role.VALIDATE).sum(axis=0).max()
+    gains = feature_map.to_columns(held_out_gains(validated.rounds, len(features)), n_columns)
+    gains /= booster.unit * group_weight * n_scorings
+    factors = [one.factors[0] for one in feature_map.encoders if type(one) is CategoryLookup]
+    useless = {
+        factor.column
+        for factor in factors
+        if gains[factor.column] < _LEAST_GAIN
+        and not _stands_out_late(booster, BinnedFactor(factor), validated, group_weight)
+    }
+    found = np.flatnonzero([not useless.isdisjoint(one) for one in feature_map.sources])
+    n_splits = count_splits(validated.rounds, len(features))
+    return found if n_splits[found].sum() > _LEAST_SPLIT_SHARE * n_splits.sum() else found[:0]
+
+
+def _stands_out_late(
+    booster: GradientBooster, factor: BinnedFactor, validated: Boosted, group_weight: float
+) -> bool:
+    """A category may have turned bad only in the latest rows, which no model has yet learnt."""
+    if not booster.segments.validates_later_rows(validated.roles):
+        return False
+    is_late = (validated.roles == Role.VALIDATE).any(axis=0).astype(np.intp)
+    keyed = booster.rows.derive(KeyedRows, (factor,), is_late)
+    late = keyed.total(KeyedRows.sums, booster.unit).sums[:, 1] / (booster.unit * group_weight)
+    late = late[late.any(axis=1)]
+    expected = late.sum(axis=1, keepdims=True) * late.sum(axis=0) / late.sum()
+    return bool(rel_entr(late, expected).sum(axis=1).max() > _LATE_EVIDENCE + log(len(late)))
