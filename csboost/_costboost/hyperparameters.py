@@ -25,9 +25,9 @@ class Hyperparameters:
     patience: int  # the least rounds to wait for a gain
     features_per_root: float  # a tree sees at most this many times the root of their number
     row_scale: float  # what a row counts for against the shrinkage, where its group repeats it
-    min_split_z: float = 1.3  # below the third level
+    min_split_z: float = 1.0  # below the third level
     max_step: float = 4.0
-    feature_fraction: float = 0.7
+    feature_fraction: float = 0.6
     max_gradient_scale: float = 16
     rate_increase: float = 0.001
     tolerance: float = 1e-3  # a smaller gain, as a share of the base rate's loss, is none
@@ -70,6 +70,7 @@ def choose_hyperparameters(
     n_rows = counts.sum()
     size = math.log(min(max(n_rows, _SMALL), _MEDIUM) / _SMALL) / math.log(_MEDIUM / _SMALL)
     size = round(4 * size) / 4  # steps, which the last bit of a sum or logarithm seldom moves
+    is_small = size < 1  # so that care costs little time
     is_large = n_rows >= _LARGE and counts.min() >= _AMPLE_POSITIVES
     # At first the sizes of the gradients add up to twice the product of the classes' shares.
     n_drawn = 8 * counts.prod() / n_rows * group_weight / row_weight
@@ -80,13 +81,13 @@ def choose_hyperparameters(
         l2_regularization=3 + 7 * size,
         best_split_margin=2 - size,
         learning_rate=learning_rate,
-        sampling_threshold=0.25 * thinning / row_weight,
+        sampling_threshold=(0.125 if is_small else 0.25) * thinning / row_weight,
         # A row that stands for several that were not drawn is still only one row of evidence.
         row_scale=row_weight / group_weight / thinning,
         n_models=n_models,
-        n_validated=1 if size == 1 else 2,
-        first_rate=0.25 if is_large else 0.1 + 0.06 * size,
-        patience=10 if is_large else round(30 - 12 * size),
+        n_validated=2 if is_small else 1,
+        first_rate=0.1 if is_small else 0.25 if is_large else 0.16,
+        patience=30 if is_small else 10 if is_large else 18,
         features_per_root=3.5 if size >= 0.5 else math.inf,
     )
 

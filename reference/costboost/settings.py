@@ -41,7 +41,7 @@ class Settings:
 
     def count_features(self, n: int) -> int:
         """That one tree sees."""
-        return ceil(min(0.7 * n, 3.5 * sqrt(n)) if self.sees_fewer_features else 0.7 * n)
+        return ceil(min(0.6 * n, 3.5 * sqrt(n)) if self.sees_fewer_features else 0.6 * n)
 
     def gradient_scale(self, loss_left: float) -> float:
         """The shrinkage fades once under half the base rate's loss is left."""
@@ -59,6 +59,7 @@ def choose_settings(
     n_negative, n_positive = (weight / observation_weight for weight in class_weights)
     n = n_negative + n_positive
     size = round(4 * log(min(max(n, SMALL), MEDIUM) / SMALL) / log(MEDIUM / SMALL)) / 4  # 0 to 1
+    is_small = size < 1  # so that care costs little time
     is_large = n >= LARGE and min(n_negative, n_positive) >= AMPLE_POSITIVES
     # At first the sizes of the gradients add up to 2 n_negative n_positive / n.
     n_drawn = 2 * n_negative * n_positive / n / 0.25 * observation_weight / row_weight
@@ -66,15 +67,15 @@ def choose_settings(
     thinning = in_steps(max(sqrt(n_drawn * n_models / FULL_DRAW), n_drawn / MOST_DRAWN))
     return Settings(
         n_models=n_models,
-        n_validated=1 if size == 1 else 2,
-        patience=10 if is_large else round(30 - 12 * size),
+        n_validated=2 if is_small else 1,
+        patience=30 if is_small else 10 if is_large else 18,
         sees_fewer_features=size >= 0.5,
         max_depth=options.max_depth or (9 if is_large else round(5 + 2 * size)),
         l2=3 + 7 * size,
         best_split_margin=2 - size,
-        sampling_threshold=0.25 * thinning / row_weight,
+        sampling_threshold=(0.125 if is_small else 0.25) * thinning / row_weight,
         row_scale=row_weight / observation_weight / thinning,
-        first_rate=0.25 if is_large else 0.1 + 0.06 * size,
+        first_rate=0.1 if is_small else 0.25 if is_large else 0.16,
         fixed_rate=options.learning_rate,
     )
 

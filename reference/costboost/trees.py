@@ -11,7 +11,7 @@ from .splits import TIE, Drawn, Grid, Split, Sums, choose_cut
 
 N_CUTS = 32
 MAX_STEP, MAX_NODES = 4.0, 255
-MIN_SPLIT_Z, FREE_LEVELS = 1.3, 3
+MIN_SPLIT_Z, FREE_LEVELS = 1.0, 3
 
 
 @dataclass
