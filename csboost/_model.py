@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -122,9 +123,24 @@ class TreeModel:
     def n_word_scores(self) -> int:
         return sum(vocabulary.width for vocabulary in self.vocabularies)
 
-    def encode(self, table: Table, rows: Rows = None) -> Matrix:
-        """The schema's matrix, and then the scores of each vocabulary."""
-        X, scores = self.schema.encode(table, rows, unseen=self.unseen), []
+    @cached_property
+    def used_columns(self) -> tuple[int, ...] | None:
+        """Those of the schema's matrix that the scores depend on; None if that may be all."""
+        used: set[int] = set()
+        for submodel in self.submodels:
+            if submodel.features is not None:
+                used.update(*submodel.features.sources)
+            elif isinstance(submodel.ensemble, BinaryTrees):
+                used.update(np.unique(submodel.ensemble.feature).tolist())
+            else:
+                return None
+        return tuple(k for k in range(len(self.schema.sources)) if k in used)
+
+    def encode(
+        self, table: Table, rows: Rows = None, used: tuple[int, ...] | None = None
+    ) -> Matrix:
+        """The schema's matrix, and then the scores of each vocabulary. See `Schema.encode`."""
+        X, scores = self.schema.encode(table, rows, unseen=self.unseen, used=used), []
         for vocabulary in self.vocabularies:
             texts, text_of_row = self.schema.texts(table, vocabulary.column, rows)
             scores.append(vocabulary.scores(texts)[text_of_row])

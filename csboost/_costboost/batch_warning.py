@@ -11,7 +11,7 @@ import numpy as np
 from csboost._costboost.sample import dense
 from csboost._data.column_type import ColumnType
 from csboost._data.profile import MISSING, OTHER, UNSEEN, ColumnProfile
-from csboost._data.schema import Schema
+from csboost._model import TreeModel
 from csboost._utils.typing import Fields, Floats, Matrix
 from csboost._utils.warnings import warn
 
@@ -25,17 +25,18 @@ _SPREAD = np.sort(np.arange(400) * 0.6180339887498949 % 1)
 
 
 def warn_if_unlike_training(
-    X: Matrix, profile: Fields, schema: Schema, importances: Floats, names: Sequence[Any]
+    X: Matrix, profile: Fields, model: TreeModel, importances: Floats, names: Sequence[Any]
 ) -> None:
     """X is an encoded batch of at least `LEAST_ROWS` rows."""
-    n_rows = X.shape[0]
+    schema, used, n_rows = model.schema, model.used_columns, X.shape[0]
     rows = slice(None) if n_rows <= len(_SPREAD) else (_SPREAD * n_rows).astype(np.intp)
     signs: dict[int, str] = {}
     for packed in profile["columns"][:_MOST_COLUMNS]:
         k, j = packed["column"], schema.sources[packed["column"]]
         if importances[j] < _LEAST_IMPORTANCE:
             break
-        if k != j:  # the number of a code, which a new code may well exceed
+        # A new code may well exceed the numbers of the old ones.
+        if k != j or (used is not None and k not in used):
             continue
         cells = dense(X[:, k : k + 1])[rows, 0]
         if sign := _sign(cells, ColumnProfile.unpack(packed), schema.encoded_columns[k]):

@@ -127,7 +127,7 @@ class Binner:
         levels = {}
         for place, (j, n_levels) in enumerate(self.n_levels.items(), len(bins)):
             codes = dense(rows.X[:, j : j + 1])
-            add_hashes(codes, place, keys)
+            add_hashes(codes, place, keys, pool)
             # A missing value, which fmax makes -1, gets level 0.
             levels[j] = (np.fmax(codes[:, 0], -1) + 1).astype(np.min_scalar_type(n_levels))
         periods = np.zeros(n_rows, np.uint8)
@@ -156,7 +156,7 @@ class Binner:
             for start in range(0, len(keys), _TILE_ROWS):
                 rows = slice(start, start + _TILE_ROWS)
                 tile = bin_values(feature_map.transform(dense(columns[rows]), pool), edges, pool)
-                add_hashes(tile, first, keys[rows])
+                add_hashes(tile, first, keys[rows], pool)
                 for whole, own in zip(bins[features], tile.T, strict=True):
                     whole[rows] = own
         return bins

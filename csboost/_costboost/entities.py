@@ -139,18 +139,22 @@ def _repeated_columns(points: Whole, widest: int) -> Whole:
     """
     n_each = len(points) // 2
     queries = np.arange(min(n_each, _N_QUERIES))
-    gaps = np.empty((points.shape[1], len(queries), len(points)), np.int32)
-    for own, column in zip(gaps, points.T, strict=True):
-        own[:] = np.minimum(np.abs(column[queries, np.newaxis] - column), widest)
+    gaps = np.empty((points.shape[1], len(queries), len(points)), np.int16)
+    differences = np.empty(gaps.shape[1:], np.int64)
+    for own, column in zip(gaps, np.ascontiguousarray(points.T), strict=True):
+        np.subtract(column[queries, np.newaxis], column, out=differences)
+        np.minimum(np.abs(differences, out=differences), widest, out=own, casting="unsafe")
     weights = np.ones(len(gaps), np.int64)
     for _ in range(_N_PASSES):
         used = np.flatnonzero(weights).tolist()
         distances = np.zeros(gaps.shape[1:], np.int32)
         for j in used:
-            distances += gaps[j] * np.int32(weights[j])
+            distances += np.multiply(gaps[j], weights[j], dtype=np.int32)
         distances[queries, queries] = np.iinfo(np.int32).max
         for j, own in enumerate(gaps):
-            without = distances - own * np.int32(weights[j]) if weights[j] else distances
+            without = distances
+            if weights[j]:
+                without = distances - np.multiply(own, weights[j], dtype=np.int32)
             hits = int(own[queries, without[:, :n_each].argmin(axis=1)].sum())
             misses = int(own[queries, n_each + without[:, n_each:].argmin(axis=1)].sum())
             weights[j] = 16 * max(misses - hits, 0) // (hits + len(queries) * widest // 8)

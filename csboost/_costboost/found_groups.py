@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.entities import find_entities
 from csboost._costboost.identifiers import find_identifiers
 from csboost._costboost.sample import EncodedRows, Sample, dense
@@ -18,7 +19,8 @@ def find_groups(
     """Each row's entity, numbered from 0, or None if the table shows no entities."""
     data = read_training_set(X, y, None, allow_sparse=True)
     schema, matrix = learn_schema(data.table, None, data.weights, categorical_features)
-    sample = Sample.draw(EncodedRows(matrix, data.y, None, None, None), len(data.classes))
+    rows = EncodedRows(matrix, data.y, None, None, None)
+    sample = Sample.draw(rows, len(data.classes), ThreadPool())
     entities = find_entities(sample, schema, data.class_weights)
     if entities is not None:
         return np.unique(entities.of(matrix), return_inverse=True)[1]

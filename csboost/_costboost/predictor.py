@@ -210,10 +210,10 @@ class CostBoostPredictor(TreeClassifier):
 
     def _encode(self, X: Any) -> Matrix:
         table = self._read(X)
-        encoded = self._model.encode(table)
+        model = self._model
+        encoded = model.encode(table, used=model.used_columns)
         if table.shape[0] >= LEAST_ROWS and self._profile is not None:
-            schema = self._model.schema
-            warn_if_unlike_training(encoded, self._profile, schema, self._importances, table.names)
+            warn_if_unlike_training(encoded, self._profile, model, self._importances, table.names)
         return encoded
 
     def _scored(self, X: Matrix) -> tuple[TreeModel, Floats]:

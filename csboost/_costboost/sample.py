@@ -9,6 +9,7 @@ from scipy.sparse import issparse, vstack
 
 from csboost._core.gbdt.statistics import add_hashes, mix
 from csboost._core.gbdt.words import hash_texts
+from csboost._core.thread_pool import ThreadPool
 from csboost._data.schema import Schema
 from csboost._data.table import Rows, Table
 from csboost._utils.typing import Floats, Matrix
@@ -31,15 +32,15 @@ class EncodedRows:
         parts: list[Any] = [None if one is None else one[rows] for one in _parts(self)[1:]]
         return EncodedRows(take_rows(self.X, rows), *parts)
 
-    def hashes(self) -> NDArray[np.uint64]:
+    def hashes(self, pool: ThreadPool) -> NDArray[np.uint64]:
         """Of each row's content but its label, whose coding must not matter."""
         keys = np.zeros(len(self.y), np.uint64)
         n_rows, n_columns = self.X.shape
         step = _CELLS_AT_A_TIME // n_rows + 1 if issparse(self.X) else n_columns
         for start in range(0, n_columns, step):
-            add_hashes(dense(self.X[:, start : start + step]), start, keys)
+            add_hashes(dense(self.X[:, start : start + step]), start, keys, pool)
         if self.time is not None:
-            add_hashes(self.time[:, np.newaxis], n_columns, keys)
+            add_hashes(self.time[:, np.newaxis], n_columns, keys, pool)
         if self.groups is not None:
             keys += self.groups
         self.add_text_hashes(keys)
@@ -64,9 +65,9 @@ class Sample:
     per_class: int
 
     @classmethod
-    def draw(cls, rows: EncodedRows, n_classes: int) -> Self:
+    def draw(cls, rows: EncodedRows, n_classes: int, pool: ThreadPool) -> Self:
         per_class = max(SAMPLE_ROWS // n_classes, _LEAST_PER_CLASS)
-        return cls._least(rows, rows.hashes(), per_class)
+        return cls._least(rows, rows.hashes(pool), per_class)
 
     def __add__(self, other: Self) -> Self:
         pairs = zip(_parts(self.rows), _parts(other.rows), strict=True)

@@ -112,7 +112,7 @@ class LocalTable:
         self._rows, self._pool = rows, pool
 
     def sample(self, n_classes: int) -> Sample:
-        return Sample.draw(self._rows, n_classes)
+        return Sample.draw(self._rows, n_classes, self._pool)
 
     def bin(self, binner: Binner, n_classes: int) -> RowSource[BinnedRows]:
         return LocalRows(binner.bin(self._rows, n_classes, self._pool))

@@ -115,7 +115,7 @@ def _encode(given: dict[str, Any], place: Place, summary: Summary) -> EncodedRow
 
 
 def _draw(given: dict[str, Any], place: Place, summary: Summary) -> Sample:
-    return Sample.draw(_encode(given, place, summary), len(summary.classes))
+    return Sample.draw(_encode(given, place, summary), len(summary.classes), ThreadPool())
 
 
 def _bin(given: dict[str, Any], place: Place, summary: Summary, binner: Binner) -> BinnedPartition:

@@ -139,25 +139,19 @@ CS_INLINE void cs_add_sums(CsSums *to, CsSums more) {
 static inline void cs_add_records(const char *records, ptrdiff_t size, const int32_t *rows,
                                   ptrdiff_t n, const int32_t *starts, ptrdiff_t width,
                                   CsSums *histogram) {
-    ptrdiff_t k = 0;
-    for (; k + 2 <= n; k += 2) { /* two rows share the load of each start */
-        const char *a = records + rows[k] * size, *b = records + rows[k + 1] * size;
-        const CsSums first = *(const CsSums *)a, second = *(const CsSums *)b;
-        const uint8_t *x = (const uint8_t *)a + sizeof(CsSums);
-        const uint8_t *z = (const uint8_t *)b + sizeof(CsSums);
-        if (k + 10 <= n) {
+    /* One row at a time: neighbouring rows often share a cell, and one would wait for the other. */
+    for (ptrdiff_t k = 0; k < n; k++) {
+        const char *record = records + rows[k] * size;
+        const CsSums sums = *(const CsSums *)record;
+        const uint8_t *x = (const uint8_t *)record + sizeof(CsSums);
+        if (k + 8 < n)
             cs_prefetch(records + rows[k + 8] * size);
-            cs_prefetch(records + rows[k + 9] * size);
-        }
-        for (ptrdiff_t f = 0; f < width; f++) {
-            CsSums *cells = histogram + starts[f];
-            cs_add_sums(cells + x[f], first);
-            cs_add_sums(cells + z[f], second);
-        }
-    }
-    for (ptrdiff_t f = 0; k < n && f < width; f++) {
-        const char *a = records + rows[k] * size;
-        cs_add_sums(histogram + starts[f] + (uint8_t)a[sizeof(CsSums) + f], *(const CsSums *)a);
+        ptrdiff_t f = 0;
+        for (; f + 4 <= width; f += 4)
+            for (int j = 0; j < 4; j++)
+                cs_add_sums(histogram + (uint32_t)(starts[f + j] + x[f + j]), sums);
+        for (; f < width; f++)
+            cs_add_sums(histogram + (uint32_t)(starts[f] + x[f]), sums);
     }
 }
 

@@ -3,7 +3,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-def add_hashes(X: NDArray[Any], first_column: int, keys: NDArray[np.uint64]) -> None: ...
+from csboost._core.thread_pool import ThreadPool
+
+def add_hashes(
+    X: NDArray[Any], first_column: int, keys: NDArray[np.uint64], pool: ThreadPool
+) -> None: ...
 def mix(keys: NDArray[np.uint64]) -> None: ...
 def category_sums(
     cells: NDArray[np.intp],

@@ -10,11 +10,17 @@ from libc.math cimport isnan
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from ..common cimport Matrix, as_matrix, cell, scramble
+from ..common cimport Matrix, as_matrix, cell, count_blocks, scramble
+from ..thread_pool cimport ThreadPool
 
 cdef enum:
     MAX_FOLDS = 32
     BLOCK = 512
+
+cdef struct Hashing:
+    Matrix X
+    Py_ssize_t first_column
+    uint64_t* keys
 
 
 cdef inline uint64_t hash_cell(Py_ssize_t column, double value) noexcept nogil:
@@ -25,18 +31,21 @@ cdef inline uint64_t hash_cell(Py_ssize_t column, double value) noexcept nogil:
     return 0 if value == 0 else scramble(bits + (column + 1) * 0xD1B54A32D192ED03ULL)
 
 
-def add_hashes(X, Py_ssize_t first_column, uint64_t[::1] keys):
+cdef void hash_job(void* context, Py_ssize_t index, int worker) noexcept nogil:
+    cdef Hashing job = (<Hashing*>context)[0]
+    cdef Py_ssize_t i, j, start = index * BLOCK
+    for j in range(job.X.n_columns):
+        for i in range(start, min(start + BLOCK, job.X.n_rows)):
+            job.keys[i] += hash_cell(job.first_column + j, cell(&job.X, i, j))
+
+
+def add_hashes(X, Py_ssize_t first_column, uint64_t[::1] keys, ThreadPool pool not None):
     """Add a hash of each cell to its row's key. The columns are numbered from `first_column`."""
     if X.shape[0] != keys.shape[0]:
         raise ValueError("`keys` has the wrong length.")
-    cdef Matrix matrix = as_matrix(X)
-    cdef Py_ssize_t i, j, start = 0
+    cdef Hashing job = Hashing(as_matrix(X), first_column, &keys[0])
     with nogil:
-        while start < matrix.n_rows:
-            for j in range(matrix.n_columns):
-                for i in range(start, min(start + BLOCK, matrix.n_rows)):
-                    keys[i] += hash_cell(first_column + j, cell(&matrix, i, j))
-            start += BLOCK
+        pool.run(hash_job, &job, count_blocks(job.X.n_rows, BLOCK))
 
 
 def mix(uint64_t[::1] keys):
