@@ -19,6 +19,11 @@ cpdef enum CellKind:
     OTHER = 2
 
 
+cdef inline bint is_digits(str text):
+    """Which read the same in every format, and are few enough for a float."""
+    return len(text) < 16 and text.isascii() and text.isdecimal()
+
+
 @cython.final
 cdef class CellEncoder:
     """Each column that it reads has a position in a row, one in the matrix, and a `CellKind`.
@@ -73,6 +78,9 @@ cdef class CellEncoder:
             integer = PyLong_AsLongLongAndOverflow(cell, &overflow)
             value[0] = <double>integer
             return not overflow and -EXACT_INTEGERS < integer < EXACT_INTEGERS
+        if kind == NUMBER and type(cell) is str and is_digits(cell):
+            value[0] = float(cell)
+            return True
         if kind == CATEGORY and (type(cell) is str or type(cell) is bool or type(cell) is int):
             code = PyDict_GetItemWithError(self.codes[at], cell)
             if code != NULL:

@@ -87,7 +87,7 @@ def choose_hyperparameters(
         n_models=n_models,
         n_validated=2 if is_small else 1,
         first_rate=0.1 if is_small else 0.25 if is_large else 0.16,
-        patience=30 if is_small else 10 if is_large else 18,
+        patience=30 if is_small else 5 if is_large else 18,
         features_per_root=3.5 if size >= 0.5 else math.inf,
     )
 

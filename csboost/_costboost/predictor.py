@@ -218,7 +218,8 @@ class CostBoostPredictor(TreeClassifier):
 
     def _scored(self, X: Matrix) -> tuple[TreeModel, Floats]:
         model = self._model_in_use()
-        return model, model.scores(X, count_threads(self.n_jobs))
+        n_cells = 0 if X.shape[0] == 1 else np.inf  # a record need not count the cores
+        return model, model.scores(X, count_threads(self.n_jobs, n_cells))
 
     def _warn_if_constant(self, X: Matrix) -> None:
         """Only where the costs are the cause: the probabilities differ, and unit costs disagree."""
