@@ -65,7 +65,7 @@ def spent(y: Any, answers: Any, ratio: float) -> float:
 
 def build(method: str, ratio: float, n_rows: int) -> Any:
     if method == OURS:
-        return CostBoostClassifier()
+        return CostBoostClassifier(n_jobs=1)
     if method == TO_BEAT:
         return CalibratedClassifierCV(LGBMClassifier(n_jobs=1, verbose=-1), cv=FOLDS)
     scorer = make_scorer(spent, greater_is_better=False, ratio=ratio)

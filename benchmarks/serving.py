@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 import pandas as pd
-from reading import table
+from workloads import with_text
 
 from csboost import CostBoostClassifier
 from csboost.export import onnx_inputs, to_onnx
@@ -42,10 +42,10 @@ def microseconds(call: Callable[[], object], number: int = 1) -> float:
 
 
 def generated() -> Iterator[tuple[str, CostBoostClassifier, pd.DataFrame]]:
-    X = table(20_000, 0)
+    X = with_text(20_000, 0)
     effects = sum(X[name].str[-1].astype(int) - 4.5 for name in X.columns[20:]) / 8
     y = X["x0"] + X["x1"] * X["x2"] + effects + np.random.default_rng(1).normal(size=len(X)) > 3
-    yield "30 columns, 10 of text", new_model().fit(X, y), table(MAX_ROWS, 2)
+    yield "30 columns, 10 of text", new_model().fit(X, y), with_text(MAX_ROWS, 2)
 
 
 def loaded(path: Path, only: list[str]) -> Iterator[tuple[str, CostBoostClassifier, pd.DataFrame]]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.datasets import make_classification
 
@@ -20,3 +21,12 @@ def rare(n_rows: int, seed: int = 0) -> tuple[NDArray[np.float32], NDArray[Any]]
         random_state=seed,
     )
     return X.astype(np.float32), y
+
+
+def with_text(n_rows: int, seed: int) -> pd.DataFrame:
+    """30 columns, of which 10 are text with from 4 to 2,048 categories."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(n_rows, 20))).add_prefix("x")
+    for j in range(10):
+        X[f"code{j}"] = [f"c{code}" for code in rng.integers(0, 4 << j, n_rows)]
+    return X
