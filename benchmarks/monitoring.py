@@ -8,6 +8,7 @@ import argparse
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -70,11 +71,9 @@ def speed(n_rows: int) -> None:
     print("| model | `predict_proba` | `monitor` | with labels, by month |\n|---|---|---|---|")
     for model in (CostBoostClassifier(cost=5, n_jobs=1), policy(50_000)):
         model.fit(X, y)
-        base = cpu_seconds(lambda model=model: model.predict_proba(new))
-        plain = cpu_seconds(lambda model=model: monitor(model, new))
-        full = cpu_seconds(
-            lambda model=model: monitor(model, new, labels, time="day", every="month")
-        )
+        base = cpu_seconds(partial(model.predict_proba, new))
+        plain = cpu_seconds(partial(monitor, model, new))
+        full = cpu_seconds(partial(monitor, model, new, labels, time="day", every="month"))
         name = type(model).__name__
         print(f"| `{name}` | {base:.2f} s | {plain / base:.1f} times | {full / base:.1f} times |")
 

@@ -16,7 +16,7 @@ from tqdm.auto import tqdm
 from csboost._adaboost import storage
 from csboost._adaboost.distribution import Costs, Distribution, RowDistribution
 from csboost._adaboost.foreign import ForeignLearner, class_numbers, class_shares
-from csboost._adaboost.local import LocalRows
+from csboost._adaboost.local import LocalBoosterRows
 from csboost._adaboost.loop import Round, boost
 from csboost._adaboost.rules import Rule
 from csboost._base import TreeClassifier, is_estimator, is_own_learner, set_fitted
@@ -43,7 +43,7 @@ from csboost._utils.typing import Fields, Floats
 from csboost._utils.warnings import Advice, warn
 
 
-class RowSource(Protocol):
+class BoosterRows(Protocol):
     """The training rows of a booster, in this process or on a cluster."""
 
     @property
@@ -175,11 +175,11 @@ class Booster(TreeClassifier):
         return count_threads(self.n_jobs, n_cells)
 
     def _fit(self, data: TrainingSet, sample_cost: ArrayLike | None) -> Self:
-        if self._fit_source(LocalRows(data, sample_cost)):
+        if self._fit_source(LocalBoosterRows(data, sample_cost)):
             self._warn_if_constant(data.table, data.rows)
         return self
 
-    def _fit_source(self, source: RowSource) -> bool:
+    def _fit_source(self, source: BoosterRows) -> bool:
         """Fit on rows that may be anywhere. Returns whether their costs differ."""
         summary = source.summary
         rule = self._checked_rule(len(summary.classes))

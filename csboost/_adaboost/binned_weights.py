@@ -11,7 +11,7 @@ from csboost._c45.classifier import TreeLearner
 from csboost._c45.growing import new_units
 from csboost._core.adaboost.rules import Update
 from csboost._core.adaboost.weights import LEAST_WEIGHT
-from csboost._core.c45.histograms import BinnedRows
+from csboost._core.c45.histograms import RoutedRows
 from csboost._learner import Learner, RootHistogram, RowWeights
 from csboost._tree.ensemble import voter
 from csboost._tree.tree import Tree
@@ -19,7 +19,7 @@ from csboost._utils.typing import Floats
 
 
 class BinnedWeights(Protocol):
-    """One BinnedRows, or something that adds up the answers of many."""
+    """One RoutedRows, or something that adds up the answers of many."""
 
     def tally(self, tree: Tree, positive: int) -> tuple[Floats, Floats]: ...
 
@@ -29,7 +29,7 @@ class BinnedWeights(Protocol):
 class LocalWeights:
     """The weights of rows in this process."""
 
-    def __init__(self, rows: BinnedRows) -> None:
+    def __init__(self, rows: RoutedRows) -> None:
         self._rows = rows
 
     def tally(self, tree: Tree, positive: int) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csboost._adaboost.base import Booster, CostSensitiveBooster
-from csboost._adaboost.local import LocalRows, prepare
+from csboost._adaboost.local import LocalBoosterRows, prepare
 from csboost._data.table import read_table
 from csboost._data.training import read_training_set
 from csboost._learner import Learner, RowWeights
@@ -35,7 +35,7 @@ def fitter(
         def fit(cost: Any) -> Booster:
             model = deepcopy(booster).set_params(cost=cost)  # a RandomState must start afresh
             used = _SharingLearner(learner, first_round) if is_plain else learner
-            model._fit_source(LocalRows(data, prepared=(used, pool)))
+            model._fit_source(LocalBoosterRows(data, prepared=(used, pool)))
             return model
 
         yield fit

@@ -29,7 +29,7 @@ def prepare(booster: Any, data: TrainingSet) -> Iterator[tuple[Learner, ThreadPo
 
 
 @dataclass(frozen=True)
-class LocalRows:
+class LocalBoosterRows:
     summary: TrainingSet
     sample_cost: ArrayLike | None = None
     prepared: tuple[Learner, ThreadPool] | None = None

@@ -25,7 +25,8 @@ from csboost._core.thread_pool import ThreadPool
 from csboost._data.table import Table, take_rows
 from csboost._data.training import ClassSummary, TrainingSet
 from csboost._learner import Learner, RowWeights
-from csboost._store.checks import Stored, require
+from csboost._store.checks import Stored
+from csboost._store.field_checks import require
 from csboost._tree.ensemble import Ensemble
 from csboost._tree.tree import Tree
 from csboost._utils.typing import Floats, Matrix

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._adaboost.base import Booster, RowSource
+from csboost._adaboost.base import Booster, BoosterRows
 from csboost._adaboost.distribution import Costs, Distribution
 from csboost._adaboost.rules import Rule
 from csboost._core.thread_pool import ThreadPool
@@ -19,7 +19,7 @@ def checked_rule(booster: Booster) -> Rule:
     return booster._checked_rule(2)
 
 
-def fit_source(booster: Booster, source: RowSource) -> bool:
+def fit_source(booster: Booster, source: BoosterRows) -> bool:
     """Returns whether the rows' costs differ."""
     return booster._fit_source(source)
 

@@ -7,7 +7,8 @@ from sklearn.utils import Bunch
 
 from csboost._c45.classifier import C45Classifier
 from csboost._model import Link, TreeModel
-from csboost._store.checks import Stored, array, finite, require
+from csboost._store.checks import Stored
+from csboost._store.field_checks import array, finite, require
 from csboost._tree.ensemble import Ensemble
 from csboost._tree.storage import by_tree, pack_trees, unpack_trees
 from csboost._utils.typing import Fields, Floats

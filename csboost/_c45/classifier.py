@@ -16,7 +16,8 @@ from csboost._data.schema import Schema, learn_schema
 from csboost._data.training import TrainingSet
 from csboost._learner import RowWeights, as_row_weights
 from csboost._model import Link, TreeModel
-from csboost._store.checks import Stored, array, require
+from csboost._store.checks import Stored
+from csboost._store.field_checks import array, require
 from csboost._store.state import fields_of
 from csboost._tree.binning import MAX_BINS
 from csboost._tree.ensemble import Ensemble, classify

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from csboost._core.c45.binned import BinnedGrower
 from csboost._core.c45.exact import ExactGrower
-from csboost._core.c45.histograms import BinnedRows
+from csboost._core.c45.histograms import RoutedRows
 from csboost._core.c45.nodes import GrowingTree
 from csboost._core.c45.prune import Pruner, collapse
 from csboost._core.c45.splits import Splitter
@@ -101,7 +101,7 @@ class SortedTable(Grower):
 
 
 class Histograms(Protocol):
-    """One BinnedRows, or something that adds up the histograms of many."""
+    """One RoutedRows, or something that adds up the histograms of many."""
 
     def reweigh(self, weights: Any, units: NDArray[np.float64]) -> NDArray[np.int64]: ...
 
@@ -147,7 +147,7 @@ class BinnedTable(FromHistograms):
         splitter: Splitter,
         pool: ThreadPool,
     ) -> None:
-        self.shard = shard = BinnedRows(X, y, splitter.n_classes, edges_of(bin_upper_bounds), pool)
+        self.shard = shard = RoutedRows(X, y, splitter.n_classes, edges_of(bin_upper_bounds), pool)
         super().__init__(shard, bin_upper_bounds, settings, splitter, pool)
         self.X = shard.bins
         if settings.raises:

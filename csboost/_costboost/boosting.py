@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import rel_entr, xlogy
 
-from csboost._core.gbdt.grower import Grower
+from csboost._core.gbdt.grower import GradientGrower
 from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.boosted_rows import BoostedRows, HeldOutRows, StepRequest, StepResult
 from csboost._costboost.features.base import FeatureSet
@@ -123,7 +123,7 @@ class GradientBooster:
         shares = class_weights / class_weights.sum()
         stopping = EarlyStopping(params, max(-xlogy(shares, shares).sum(), 1e-300))
         n_bins, n_models = features.n_bins, len(roles)
-        grower = Grower(
+        grower = GradientGrower(
             n_bins, usable, features.monotonic, features.first_known, n_models, params, self.pool
         )
         rows = self.rows.derive(BoostedRows, n_bins, roles, prior, self.weight_scale)

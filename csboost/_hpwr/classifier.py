@@ -19,7 +19,8 @@ from csboost._hpwr.cuts import Chooser, entropy_cuts, quantile_cuts
 from csboost._hpwr.items import Items, count_stored_items, learn_items
 from csboost._hpwr.rules import Pattern, Rules, check_rules, weigh_and_sort
 from csboost._learner import RowWeights
-from csboost._store.checks import Stored, finite
+from csboost._store.checks import Stored
+from csboost._store.field_checks import finite
 from csboost._store.state import fields_of
 from csboost._tree.tree import shares_of
 from csboost._utils.params import check_flag, check_integer, check_option, check_real, count_threads

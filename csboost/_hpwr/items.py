@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from csboost._data.categories import Category
 from csboost._data.schema import Schema
 from csboost._hpwr.cuts import Chooser, find_cuts
-from csboost._store.checks import array, require
+from csboost._store.field_checks import array, require
 from csboost._utils.typing import Floats, Matrix
 
 

@@ -11,7 +11,7 @@ from csboost._core.hpwr.matching import add_evidence
 from csboost._core.thread_pool import ThreadPool
 from csboost._data.categories import Category
 from csboost._hpwr.items import Interval, Items
-from csboost._store.checks import array, check_keys, finite, require
+from csboost._store.field_checks import array, check_keys, finite, require
 from csboost._store.state import field_names
 from csboost._utils.typing import Fields, Floats
 

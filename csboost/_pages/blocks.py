@@ -47,16 +47,16 @@ class Headline:
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     """The first `n_text_columns` are aligned left and may wrap. The others hold numbers."""
 
     headings: Sequence[str]
     rows: Sequence[Sequence[str | Figure]]
     n_text_columns: int = 1
 
-    def without_details(self) -> "Table":
+    def without_details(self) -> "PageTable":
         rows = [[cell if isinstance(cell, str) else cell.text for cell in row] for row in self.rows]
-        return Table(self.headings, rows, self.n_text_columns)
+        return PageTable(self.headings, rows, self.n_text_columns)
 
     def __str__(self) -> str:
         """The table for a terminal."""

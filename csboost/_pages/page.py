@@ -8,11 +8,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from csboost._pages.blocks import Bullets, Heading, Headline, Table, Text
+from csboost._pages.blocks import Bullets, Heading, Headline, PageTable, Text
 from csboost._pages.charts import Charts
 from csboost._utils.text import one_line
 
-Block = Heading | Text | Bullets | Headline | Table | Charts
+Block = Heading | Text | Bullets | Headline | PageTable | Charts
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ from csboost._policy.base import Policy, check_probabilities
 from csboost._policy.demand import Supply
 from csboost._policy.fitting import HOLDOUT_SHARES, FittedEstimator, checked_proba
 from csboost._policy.prices import Prices, TrainingScores, prices_on_new_rows
-from csboost._store.checks import Stored, array, require
+from csboost._store.checks import Stored
+from csboost._store.field_checks import array, require
 from csboost._utils.typing import Fields, Floats
 
 

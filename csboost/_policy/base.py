@@ -28,7 +28,8 @@ from csboost._policy.recalibration import Calibration, calibration_of, recalibra
 from csboost._policy.rows import Rows, read_rows
 from csboost._policy.rule import PolicyRule
 from csboost._store import is_public
-from csboost._store.checks import Stored, array, check_keys, require
+from csboost._store.checks import Stored
+from csboost._store.field_checks import array, check_keys, require
 from csboost._store.pickling import Storable
 from csboost._utils.params import draw_seeds
 from csboost._utils.typing import Fields, Floats

@@ -26,7 +26,8 @@ from csboost._policy.thresholds import (
     has_enough_rows,
     promised_thresholds,
 )
-from csboost._store.checks import Stored, array, require
+from csboost._store.checks import Stored
+from csboost._store.field_checks import array, require
 from csboost._utils.nested_params import with_pos_label
 from csboost._utils.params import check_share
 from csboost._utils.typing import Fields, Floats

@@ -12,7 +12,7 @@ from sklearn.frozen import FrozenEstimator
 
 from csboost._store import is_public
 from csboost._store.column_checks import count_categories
-from csboost._store.field_checks import array, check_keys, finite, require  # noqa: F401
+from csboost._store.field_checks import array, check_keys, require
 from csboost._store.state import parameters_of
 from csboost._utils.typing import Fields
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.dummy import DummyClassifier
 
-from csboost._store.checks import check_keys, require
+from csboost._store.field_checks import check_keys, require
 from csboost._utils.typing import Fields
 
 _NAMES = ("classes_", "n_features_in_", "feature_names_in_")

@@ -12,7 +12,7 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from csboost._store import is_public
-from csboost._store.checks import check_keys, require
+from csboost._store.field_checks import check_keys, require
 from csboost._store.models import ModelDecoder, ModelEncoder
 from csboost._store.state import VERSION, check_version, public_base
 from csboost._store.values import MALFORMED, UnsupportedError

@@ -4,8 +4,9 @@ from enum import Enum
 from typing import Any
 
 from csboost._store import PUBLIC_MODULES, class_named, is_public
-from csboost._store.checks import Checker, require
+from csboost._store.checks import Checker
 from csboost._store.constant import is_constant, pack_constant, unpack_constant
+from csboost._store.field_checks import require
 from csboost._store.pickling import pack, unpack
 from csboost._store.routing import set_requests, take_requests
 from csboost._store.state import migrate, parameters_of

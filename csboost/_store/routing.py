@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from csboost._store.checks import require
+from csboost._store.field_checks import require
 from csboost._utils.typing import Fields
 
 _METHODS = (

@@ -36,7 +36,7 @@ class PossibleValues(NamedTuple):
     probabilities: Floats
 
 
-class Sample:
+class IntervalEstimator:
     """Rows whose weights count them. An interval is for another sample of this size.
 
     With `groups`, it is the groups that are independent draws, not the rows. With at least
@@ -60,12 +60,12 @@ class Sample:
         self._tail = (1 - confidence) / 2
         self._z = -float(ndtri(self._tail))
 
-    def take(self, rows: Any, factors: Floats | None = None) -> "Sample":
+    def take(self, rows: Any, factors: Floats | None = None) -> "IntervalEstimator":
         """Some of the rows. `factors`, one for each row taken, multiply their weights."""
         weights = self.weights[rows] if factors is None else self.weights[rows] * factors
         groups = None if self.groups is None else self.groups[rows]
         periods = None if self.periods is None else self.periods[rows]
-        return Sample(weights, groups, self.confidence, periods)
+        return IntervalEstimator(weights, groups, self.confidence, periods)
 
     def total(self, values: Floats, outcomes: PossibleValues | None = None) -> Estimate:
         """The sum of the values, which may be skewed or nearly all 0, as money is.

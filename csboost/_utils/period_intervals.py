@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from csboost._utils.intervals import MIN_PERIODS, UNKNOWN, Estimate, Sample
+from csboost._utils.intervals import MIN_PERIODS, UNKNOWN, Estimate, IntervalEstimator
 
 __all__ = ["MIN_PERIODS", "ratio_over_periods", "total_over_periods"]
 
@@ -21,7 +21,7 @@ def total_over_periods(
     floats = np.asarray(values, np.float64)
     if periods is None:
         periods = np.arange(len(floats))
-    sample = Sample(np.ones(len(floats)), None, confidence, periods)
+    sample = IntervalEstimator(np.ones(len(floats)), None, confidence, periods)
     if not sample.has_periods:
         return Estimate(float(floats.sum()), np.nan, np.nan)
     return sample.total(floats)

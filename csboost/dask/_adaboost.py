@@ -31,7 +31,7 @@ from csboost._c45.growing import FromHistograms
 from csboost._core.adaboost.rules import Update
 from csboost._core.adaboost.weights import LEAST_WEIGHT
 from csboost._core.bins import aligned_bytes, bin_values
-from csboost._core.c45.histograms import BinnedRows
+from csboost._core.c45.histograms import RoutedRows
 from csboost._core.thread_pool import ThreadPool
 from csboost._data.training import ClassSummary
 from csboost._learner import Learner, RowWeights
@@ -49,7 +49,7 @@ from csboost.dask._worker_state import BinnedPartition
 
 @dataclass(frozen=True)
 class BoosterRows:
-    """A booster's `RowSource` on the workers."""
+    """A booster's `BoosterRows` on the workers."""
 
     actors: ActorPool
     summary: Summary
@@ -174,12 +174,12 @@ def _build(n_classes: int, parts: list[_Binned], pool: ThreadPool) -> list["Work
 
 
 class WorkerRows:
-    """One worker's BinnedRows, and its part of a MixtureDistribution if there is one."""
+    """One worker's RoutedRows, and its part of a MixtureDistribution if there is one."""
 
     distribution: Any = None
 
     def __init__(self, rows: _Binned, pool: ThreadPool, n_classes: int) -> None:
-        self.shard = BinnedRows(rows.bins, rows.y, n_classes, None, pool)
+        self.shard = RoutedRows(rows.bins, rows.y, n_classes, None, pool)
         self._rows = rows
         self._pool = pool
         self._n_classes = n_classes

@@ -15,7 +15,7 @@ _Nodes = NDArray[np.int32]
 
 
 class ClusterHistograms:
-    """All the workers' BinnedRows as one."""
+    """All the workers' RoutedRows as one."""
 
     def __init__(self, actors: ActorPool) -> None:
         self._actors = actors

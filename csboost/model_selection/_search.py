@@ -20,7 +20,8 @@ from csboost._base import TableClassifier, set_fitted
 from csboost._data.alignment import check_aligned
 from csboost._data.groups_and_time import resolve_groups_and_time
 from csboost._data.targets import check_labels, check_row_values
-from csboost._store.checks import Stored, check_keys, require
+from csboost._store.checks import Stored
+from csboost._store.field_checks import check_keys, require
 from csboost._store.pickling import Storable
 from csboost._utils.arguments import (
     arguments_for,

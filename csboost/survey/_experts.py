@@ -6,7 +6,8 @@ import numpy as np
 
 from csboost._data.table import Table
 from csboost._data.training import TrainingSet
-from csboost._store.checks import Stored, array, finite
+from csboost._store.checks import Stored
+from csboost._store.field_checks import array, finite
 from csboost._utils.params import check_integer, check_real
 from csboost._utils.typing import Floats
 from csboost.survey._base import MarginClassifier, RowNumbers

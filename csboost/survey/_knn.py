@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csboost._data.training import TrainingSet
-from csboost._store.checks import Stored, check_keys, finite, require
+from csboost._store.checks import Stored
+from csboost._store.field_checks import check_keys, finite, require
 from csboost._store.state import field_names, fields_of
 from csboost._utils.neighbours import BlockedNeighbours
 from csboost._utils.params import check_flag, check_integer

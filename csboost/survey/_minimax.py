@@ -8,7 +8,8 @@ from scipy.optimize import brentq
 
 from csboost._data.table import Table
 from csboost._data.training import TrainingSet
-from csboost._store.checks import Stored, finite, require
+from csboost._store.checks import Stored
+from csboost._store.field_checks import finite, require
 from csboost._utils.params import check_real
 from csboost._utils.typing import Fields, Floats
 from csboost._utils.warnings import warn

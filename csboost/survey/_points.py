@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from csboost._data.schema import Schema, learn_schema
 from csboost._data.table import Table
 from csboost._data.training import TrainingSet
-from csboost._store.checks import Stored, array, check_keys, require
+from csboost._store.checks import Stored
+from csboost._store.field_checks import array, check_keys, require
 from csboost._utils.typing import Fields, Floats, Matrix
 
 MAX_CATEGORIES = 100  # so that an identifier column cannot make the points as wide as they are many

@@ -10,7 +10,8 @@ from csboost._data.precision import at_precision
 from csboost._data.schema import Schema, learn_schema
 from csboost._data.table import Table
 from csboost._data.training import TrainingSet
-from csboost._store.checks import Stored, array, finite, require
+from csboost._store.checks import Stored
+from csboost._store.field_checks import array, finite, require
 from csboost._utils.typing import Fields, Floats
 from csboost._utils.warnings import warn
 from csboost.survey._base import MarginClassifier

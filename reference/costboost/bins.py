@@ -45,7 +45,9 @@ def find_edges(weighted: Sequence[Weighted], may_be_marker: bool = False) -> lis
     for i in range(len(values) - 1):
         low, high = values[i], values[i + 1]
         # The slack keeps a value that is the midpoint in decimals on one side at any scale.
-        edges += [(low + high) / 2 + (high - low) / 2**20] * (bins[i + 1] - bins[i])
+        middle = (low + high) / 2 + (high - low) / 2**20
+        edge = middle if middle < high else low  # no float lies between two neighbouring ones
+        edges += [edge] * (bins[i + 1] - bins[i])
     return edges
 
 

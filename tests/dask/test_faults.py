@@ -176,14 +176,14 @@ def test_a_fault_that_keeps_recurring_names_its_cause(client, monkeypatch, is_me
 def test_an_error_on_any_worker_is_raised_as_it_is(client, monkeypatch):
     def break_rows(dask_worker):
         for actor in dask_worker.state.actors.values():
-            del actor._shards[0]._rows
+            del actor._shards[0]._stages
 
     def act(actors):
         if actors._number == 1:
             client.run(break_rows, workers=[actors._members[-1].worker])
 
     before_calls(monkeypatch, act)
-    with pytest.raises(AttributeError, match="_rows"):
+    with pytest.raises(AttributeError, match="_stages"):
         check(COSTBOOST)
 
 

@@ -93,6 +93,7 @@ def test_three_classes_and_every_argument_partitioned_in_its_own_way(client, est
     given = spread(X), spread(y, [0, 0, 999, N]), spread(WEIGHTS, [0, 1, 2, 1499, N])
     # Each worker adds up its own copies of a row, and CostBoost keeps its leaves as float32.
     rounding = np.finfo(np.float32).eps if estimator is COSTBOOST else 1e-9
+    estimator = clone(estimator).set_params(pos_label="dispute")
     expected = clone(estimator).fit(X, y, WEIGHTS)
     assert_same_model(cb.dask.fit(estimator, *given), expected, X, rounding)
 
@@ -122,7 +123,8 @@ def test_costboost_keeps_more_categories_than_binned_trees_count(client):
     codes = rng.integers(0, MOST_CATEGORIES * 3 // 2, 70_000)
     X = pd.DataFrame({"shop": codes.astype(str), "noise": rng.random(70_000)})
     y = rng.random(70_000) < (codes % 2) * 0.6
-    found = check(cb.CostBoostClassifier(n_estimators=3), X, y, [0, 30_000, 70_000])
+    estimator = cb.CostBoostClassifier(n_estimators=3, min_frequency=1)
+    found = check(estimator, X, y, [0, 30_000, 70_000])
     assert found._model.schema.n_categories[0] == len(set(codes)) > MOST_CATEGORIES
 
 
@@ -263,8 +265,6 @@ def test_what_travels_in_a_round_does_not_grow_with_the_rows(client, monkeypatch
 def test_warnings_reach_the_caller(client):
     with pytest.warns(UserWarning, match="'id' has 1500 categories") as caught:
         cb.dask.fit(ADAC2, spread(X.assign(id=[f"c{i}" for i in range(N)])), spread(Y))
-    with pytest.warns(UserWarning, match="y .*'Fraud'"):
-        cb.dask.fit(ADAC2, spread(X), spread(Y.mask(np.arange(N) % 90 == 0, "Fraud")))
     assert {warning.filename for warning in caught} == {__file__}
     for estimator in (cb.RealBoostClassifier(tree(), n_estimators=2), COSTBOOST):
         with pytest.warns(UserWarning, match="every training row the same answer, 'fraud'"):

@@ -97,8 +97,9 @@ def test_an_identifier_column(make):
         if make.name == "CostBoost":  # which finds for itself that the column says nothing
             model = short(make, 2).fit(frame, y)
         else:
-            with pytest.warns(UserWarning, match="'patient' has 100000 categories.*identifier"):
+            with pytest.warns(UserWarning, match="'patient' has 100000 categories") as caught:
                 model = short(make, 2).fit(frame, y)
+            assert "identifier" in str(caught[-1].message)
         assert model.feature_importances_[1] > 0.9 or not make.has("no_draws")
 
     assert bytes_needed(fit) < 1500 * len(y)

@@ -15,7 +15,7 @@ from csboost._pages import (
     Heading,
     Headline,
     Page,
-    Table,
+    PageTable,
     Text,
     amount_figure,
     literal,
@@ -34,7 +34,7 @@ PAGE = Page(
         Text(NAME, "alert"),
         Bullets([NAME, (NAME, NAME)]),
         Headline([(NAME, FIGURE)]),
-        Table([NAME, NAME], [[NAME, FIGURE]]),
+        PageTable([NAME, NAME], [[NAME, FIGURE]]),
         Charts([Chart(NAME, NAME, lambda ax: ax.set_xlabel(literal(NAME)))]),
     ],
 )
@@ -58,7 +58,7 @@ def test_without_matplotlib_the_page_keeps_its_tables(monkeypatch):
 
 
 def test_a_table_prints():
-    table = Table(["Site", "Saved"], [["north\n", Figure("5", "1 to 9")], ["x", "12"]])
+    table = PageTable(["Site", "Saved"], [["north\n", Figure("5", "1 to 9")], ["x", "12"]])
     assert str(table).splitlines() == [
         "Site          Saved",
         "north\\n  5 (1 to 9)",

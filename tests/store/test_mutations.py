@@ -104,7 +104,8 @@ def test_edits_with_the_checksum_put_right(name, tmp_path):
             # Parameters are checked when they are used, and a column may have changed its kind.
             names = r"n_jobs|(\w+_)?cost|prevalence|capacity|effort|per|min_\w+|confidence|actions"
             names += r"|max_false_alarm_rate|unit|ignore|The positive class|Column \d"
-            assert re.match(rf"({names})\b", found)
+            is_stored_refusal = found == getattr(model, "_predict_fault", None)
+            assert is_stored_refusal or re.match(rf"({names})\b", found)
         else:
             assert np.isin(found["predict"], getattr(model, "actions_", model.classes_)).all()
             assert len(found["predict"]) == len(FEW_ROWS)

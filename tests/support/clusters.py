@@ -58,4 +58,5 @@ def assert_same_model(found, expected, X, rounding=1e-9):
         assert_allclose(one.class_weights, other.class_weights, rtol=rounding, atol=1e-9)
     for name, values in getattr(expected, "history_", {}).items():
         assert_allclose(found.history_[name], values, rtol=1e-9, atol=1e-12)
-    assert_allclose(found.decision_function(X), expected.decision_function(X), rounding, 1e-9)
+    method = "decision_function" if hasattr(expected, "decision_function") else "predict_proba"
+    assert_allclose(getattr(found, method)(X), getattr(expected, method)(X), rounding, 1e-9)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from .rows import WeightedRows
 
 @final
-class BinnedRows(WeightedRows):
+class RoutedRows(WeightedRows):
     def histograms(
         self, splits: tuple[Any, ...], wanted: NDArray[np.int32], parents: NDArray[np.int32]
     ) -> NDArray[np.int64]: ...

@@ -27,15 +27,15 @@ cdef enum:
 
 
 cdef void block_job(void* shard, Py_ssize_t index, int worker) noexcept nogil:
-    (<BinnedRows>shard).route_block(index * BLOCK, worker)
+    (<RoutedRows>shard).route_block(index * BLOCK, worker)
 
 
 cdef void merge_job(void* shard, Py_ssize_t index, int worker) noexcept nogil:
-    (<BinnedRows>shard).merge(index)
+    (<RoutedRows>shard).merge(index)
 
 
 @cython.final
-cdef class BinnedRows(WeightedRows):
+cdef class RoutedRows(WeightedRows):
     """Rows that follow a tree as it grows."""
 
     # How far each row has come: in a tree that is small enough to sweep, and in any other.
@@ -224,7 +224,7 @@ cdef class BinnedRows(WeightedRows):
 
 
 cdef void enqueue(
-    BinnedRows shard,
+    RoutedRows shard,
     Py_ssize_t start,
     Py_ssize_t n_rows,
     NodeIndex* nodes,

@@ -8,7 +8,7 @@ from ..thread_pool import ThreadPool
 NODE: np.dtype[Any]
 
 @final
-class Grower:
+class GradientGrower:
     def __new__(
         cls,
         n_bins: NDArray[np.int32],

@@ -69,11 +69,11 @@ cdef struct GrowingTree:
 
 
 cdef void tree_job(void* grower, Py_ssize_t model, int worker) noexcept nogil:
-    (<Grower>grower).grow_tree(model, worker)
+    (<GradientGrower>grower).grow_tree(model, worker)
 
 
 @cython.final
-cdef class Grower:
+cdef class GradientGrower:
     """Grows trees on the features `usable`, breadth first, to at most 128 leaves.
 
     For each feature, `n_bins` counts its bins, `monotonic` is 1, -1 or 0, and `first_known` is 1

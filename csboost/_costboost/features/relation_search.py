@@ -8,6 +8,7 @@ from enum import IntEnum
 from itertools import combinations
 
 import numpy as np
+from scipy.sparse import issparse
 from scipy.special import expit
 
 from csboost._core.gbdt.relations import relation_cells, relation_gains
@@ -21,6 +22,7 @@ from csboost._utils.typing import Floats
 MOST_RELATIONS = 12
 # These bound the time of the search.
 MOST_COLUMNS, MOST_CLASSES, SHORTLIST = 32, 3, 48
+MOST_SPARSE_COLUMNS = 1000  # since the rows that the search reads are made dense
 LEAST_VALUES = 5  # the trees combine a column of fewer well enough alone
 STEP = 0.5  # the share of a Newton step that a chosen relation takes from the residuals
 
@@ -66,8 +68,9 @@ def find_relations(training: TableTraining) -> list[Candidate]:
         for j, column in enumerate(training.schema.columns)
         if training.schema.is_numeric[j] and not training.monotonic[j]
     }
-    is_dense = isinstance(training.sample.rows.X, np.ndarray)
-    if len(kinds) < 2 or training.max_depth == 1 or not is_dense:
+    X = training.sample.rows.X
+    is_too_wide = issparse(X) and X.shape[1] > MOST_SPARSE_COLUMNS
+    if len(kinds) < 2 or training.max_depth == 1 or is_too_wide:
         return []
     # The commonest class is what the others leave.
     rarest_first = np.argsort(-training.class_weights, kind="stable")[:0:-1]

@@ -15,6 +15,7 @@ from csboost._costboost.features.numbers import Number
 from csboost._costboost.features.training import TableTraining
 from csboost._costboost.hyperparameters import choose_hyperparameters
 from csboost._costboost.rows import ClassRows, FoldedRows
+from csboost._costboost.sample import dense
 from csboost._costboost.sources import LocalRows
 from csboost._costboost.trees import count_splits
 from csboost._costboost.validation import N_FOLDS, Segments
@@ -62,7 +63,7 @@ def draw_pilot_rows(training: TableTraining, positive: int) -> PilotRows:
         sees = np.tril(sees)
     else:
         slots = ((keys if rows.groups is None else rows.groups) % N_FOLDS).astype(np.intp)
-    return PilotRows(rows.X, y, weights, keys * _ODD_NUMBER, slots.astype(np.uint8), sees)
+    return PilotRows(dense(rows.X), y, weights, keys * _ODD_NUMBER, slots.astype(np.uint8), sees)
 
 
 def fit_pilot(rows: PilotRows, training: TableTraining) -> Pilot:

@@ -17,7 +17,7 @@ SKEWED = 0.8  # a number whose correlation with its rank is less
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class FeatureCurve:
     """A feature's bins merged into cells, with a last cell for missing values.
 
     The linear term weights a few standardised functions of the cell.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from csboost._costboost.binning import MISSING_BIN
 from csboost._costboost.boosted_rows import HeldOutRows
 from csboost._costboost.features.base import FeatureSet
-from csboost._costboost.linear.curves import Curve
+from csboost._costboost.linear.curves import FeatureCurve
 from csboost._costboost.linear.ridge import fit_logistic, fit_ridge, precisions_for
 from csboost._splits import Role
 from csboost._tree.binary import BinaryTrees
@@ -54,7 +54,7 @@ class DrawnRows:
 
 @dataclass(frozen=True, eq=False)
 class LinearTerm:
-    curves: dict[int, Curve]  # by their features' places among the rows' bins
+    curves: dict[int, FeatureCurve]  # by their features' places among the rows' bins
     coefficients: Floats  # an intercept, which is no part of the score, and then the curves'
     penalty: float
 
@@ -65,7 +65,7 @@ class LinearTerm:
         for place, feature in enumerate(candidates):
             cells = rows.bins[place].astype(np.intp) * 2 + rows.y
             by_bin = np.bincount(cells, rows.table_weights, 2 * (MISSING_BIN + 1)).reshape(-1, 2)
-            curve = Curve.of(feature, features.binned[feature], by_bin.astype(np.float64))
+            curve = FeatureCurve.of(feature, features.binned[feature], by_bin.astype(np.float64))
             width += curve.width
             if width > MOST_FUNCTIONS:
                 break
@@ -111,7 +111,7 @@ class LinearTerm:
         return found
 
 
-def _design(rows: DrawnRows, curves: dict[int, Curve]) -> Floats:
+def _design(rows: DrawnRows, curves: dict[int, FeatureCurve]) -> Floats:
     """[row, function], after a column of ones."""
     functions = [np.ones((1, len(rows.y)))]
     for place, curve in curves.items():

@@ -17,7 +17,7 @@ from csboost.inspection._monitor.decisions import UNLABELLED, DecidedRows, cost_
 from csboost.inspection._monitor.figures import RowGroups, expectations, observations, workload
 from csboost.inspection._monitor.findings import Alert, PeriodFigures, ScoreShares
 from csboost.inspection._monitor.inputs import BrokenInput, InputCheck
-from csboost.inspection._monitor.outcomes import Deviation, check_outcomes
+from csboost.inspection._monitor.outcomes import Discrepancy, check_outcomes
 from csboost.inspection._monitor.results import Monitoring
 from csboost.metrics._decisions import known_columns
 
@@ -179,7 +179,7 @@ def _input_alerts(broken: list[BrokenInput], labels: list[Any], title: str) -> l
     return [sentences.input_alert(one, labels[one.group], title) for one in broken]
 
 
-def _outcome_alerts(deviations: list[Deviation], groups: list[PeriodFigures]) -> list[Alert]:
+def _outcome_alerts(deviations: list[Discrepancy], groups: list[PeriodFigures]) -> list[Alert]:
     alerts = []
     for one in _without_repeats(deviations, "measure"):
         own = groups[one.group]

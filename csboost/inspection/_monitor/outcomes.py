@@ -27,7 +27,7 @@ _N_BINS = 256
 _PERIOD_VARIANCE = 4
 
 
-class Deviation(NamedTuple):
+class Discrepancy(NamedTuple):
     group: int
     measure: Literal["level", "ranking"]
     observed: float
@@ -37,7 +37,7 @@ class Deviation(NamedTuple):
 
 class OutcomeFindings(NamedTuple):
     measures: Measures
-    deviations: list[Deviation]
+    deviations: list[Discrepancy]
 
 
 def check_outcomes(decided: DecidedRows, groups: RowGroups, baseline: Baseline) -> OutcomeFindings:
@@ -73,10 +73,10 @@ def check_outcomes(decided: DecidedRows, groups: RowGroups, baseline: Baseline) 
             baseline.held_out is not None or auc[group] - 0.5 < (expected_auc[group] - 0.5) / 2
         )
         deviations.append(
-            Deviation(int(group), "ranking", auc[group], expected_auc[group], is_decay)
+            Discrepancy(int(group), "ranking", auc[group], expected_auc[group], is_decay)
         )
     for group in np.flatnonzero(_is_off_level(observed, expected, n_learnt, tail)):
-        deviations.append(Deviation(int(group), "level", observed[group], expected[group], False))
+        deviations.append(Discrepancy(int(group), "level", observed[group], expected[group], False))
     return OutcomeFindings(measures, deviations)
 
 

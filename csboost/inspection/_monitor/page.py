@@ -12,7 +12,7 @@ from csboost._pages import (
     Heading,
     Headline,
     Page,
-    Table,
+    PageTable,
     Text,
     amount_figure,
     count_text,
@@ -109,7 +109,7 @@ def as_text(found: MonitorFindings) -> str:
         if name != "expected_savings_labelled" or found.overall.n_labelled < found.overall.n_rows:
             figure = _figure(found.overall, name, None)
             rows.append([_HEADINGS[name], figure.text, figure.detail])
-    parts.append(str(Table(rows[0], rows[1:])))
+    parts.append(str(PageTable(rows[0], rows[1:])))
     if "expected_precision" in found.overall:
         parts.append(sentences.caveat(found))
     return "\n\n".join(parts)
@@ -176,7 +176,7 @@ def _inputs(found: MonitorFindings) -> list[Block]:
     if len(shown) < len(found.columns):
         text += f" {len(found.columns) - len(shown):,} more columns change fewer flags."
     headings = ["Column", "Flags changed", "Missing", "Unknown categories", "Shift"]
-    return [Text(text, "note"), Table(headings, rows)]
+    return [Text(text, "note"), PageTable(headings, rows)]
 
 
 def _by_period(
@@ -184,7 +184,7 @@ def _by_period(
     measures: tuple[str, ...],
     currency: str | None,
     of_labelled: bool = False,
-) -> Table:
+) -> PageTable:
     names = [name for name in measures if name in found.overall]
     rows: list[list[str | Figure]] = []
     for one in (found.overall, *found.periods[-_MOST_PERIODS:]):
@@ -192,7 +192,7 @@ def _by_period(
             label = "All" if one is found.overall else str(one.period)
             figures = [_figure(one, name, currency) for name in names]
             rows.append([Figure(label), count_text(n_rows), *figures])
-    return Table(["Period", "Cases", *(_HEADINGS[name] for name in names)], rows)
+    return PageTable(["Period", "Cases", *(_HEADINGS[name] for name in names)], rows)
 
 
 def _charts(found: MonitorFindings) -> list[Chart]:

@@ -5,7 +5,7 @@ from typing import Any
 from csboost._pages import count_text, share_figure
 from csboost.inspection._monitor.findings import Action, Alert, MonitorFindings
 from csboost.inspection._monitor.inputs import BrokenInput
-from csboost.inspection._monitor.outcomes import Deviation
+from csboost.inspection._monitor.outcomes import Discrepancy
 
 _MOST_NAMED = 5
 
@@ -30,7 +30,7 @@ def input_alert(found: BrokenInput, period: Any, compared_with: str) -> Alert:
 
 
 def outcome_alert(
-    found: Deviation, period: Any, is_partly_labelled: bool, is_doubtful: bool
+    found: Discrepancy, period: Any, is_partly_labelled: bool, is_doubtful: bool
 ) -> Alert:
     action: Action = "refit" if found.needs_refit else "recalibrate"
     if found.measure == "ranking":

@@ -12,7 +12,7 @@ from csboost._data.alignment import check_aligned
 from csboost._data.groups_and_time import group_codes, read_local_time, resolve_groups_and_time
 from csboost._periods import DAY
 from csboost._policy import queries
-from csboost._utils.intervals import Estimate, Sample
+from csboost._utils.intervals import Estimate, IntervalEstimator
 from csboost._utils.params import check_share
 from csboost._utils.typing import Floats
 from csboost.inspection._report import curves, terms
@@ -184,17 +184,19 @@ def report(
     )
 
 
-def _sample(scored: ScoredRows, groups: Any, time: Any, confidence: float) -> Sample:
+def _sample(scored: ScoredRows, groups: Any, time: Any, confidence: float) -> IntervalEstimator:
     n_rows = len(scored.true)
     periods: NDArray[Any] | None = None if scored.capacities is None else scored.capacities.periods
     if time is not None:
         moments, is_dated = read_local_time(time, n_rows)
         periods = moments // DAY if is_dated else moments
     codes = None if groups is None else group_codes(groups, n_rows)
-    return Sample(scored.weights, codes, confidence, periods)
+    return IntervalEstimator(scored.weights, codes, confidence, periods)
 
 
-def _of_baseline(scored: ScoredRows, shares: Floats, everything: Sample, rows: Rows) -> Figures:
+def _of_baseline(
+    scored: ScoredRows, shares: Floats, everything: IntervalEstimator, rows: Rows
+) -> Figures:
     other = replace(scored, shares=shares, priority=None, capacities=None)
     rivals = {"money_saved": scored.always(scored.actions.default)}
     figures = Measures(other, everything, rivals).of_rows("Baseline", rows)
@@ -202,7 +204,9 @@ def _of_baseline(scored: ScoredRows, shares: Floats, everything: Sample, rows: R
     return figures
 
 
-def _at_capacity(scored: ScoredRows, capacity: Any, everything: Sample, rows: Rows) -> Figures:
+def _at_capacity(
+    scored: ScoredRows, capacity: Any, everything: IntervalEstimator, rows: Rows
+) -> Figures:
     decisions = queries.decisions_of(scored.model, scored.X, scored.proba, capacity=capacity)
     other = replace(scored, shares=decisions.shares, priority=decisions.priority)
     rivals = {

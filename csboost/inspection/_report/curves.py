@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit
 
-from csboost._utils.intervals import Estimate, Sample
+from csboost._utils.intervals import Estimate, IntervalEstimator
 from csboost._utils.typing import Floats
 from csboost.inspection._report.scored import ScoredRows
 
@@ -82,7 +82,7 @@ def net_benefit_curve(
 
 
 def calibration_curve(
-    probability: Floats, is_positive: NDArray[np.bool_], sample: Sample
+    probability: Floats, is_positive: NDArray[np.bool_], sample: IntervalEstimator
 ) -> CalibrationCurve:
     """Bins are of equal width in log odds, and are merged until each says something."""
     log_odds = logit(probability.clip(_EXTREME, 1 - _EXTREME))
@@ -106,7 +106,7 @@ def calibration_curve(
 
 
 def calibration_halves(
-    probability: Floats, is_positive: NDArray[np.bool_], sample: Sample
+    probability: Floats, is_positive: NDArray[np.bool_], sample: IntervalEstimator
 ) -> tuple[Estimate, Estimate]:
     """Observed over expected in the less and the more likely rows, which expect equally many."""
     order = np.argsort(probability)

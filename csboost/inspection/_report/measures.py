@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csboost._costs.table import CostTable
-from csboost._utils.intervals import Estimate, PossibleValues, Sample
+from csboost._utils.intervals import Estimate, IntervalEstimator, PossibleValues
 from csboost._utils.typing import Floats
 from csboost.inspection._report.findings import Figures
 from csboost.inspection._report.scored import ScoredRows
@@ -20,7 +20,7 @@ class Savings(NamedTuple):
     values: Floats
     outcomes: PossibleValues | None  # None if the two never differ, so nothing shows by how much
 
-    def total(self, everything: Sample, rows: Rows, factors: Any = 1.0) -> Estimate:
+    def total(self, everything: IntervalEstimator, rows: Rows, factors: Any = 1.0) -> Estimate:
         """`factors`, one for each of `rows`, scale the savings without counting as more rows."""
         if self.outcomes is None:
             return Estimate(0.0, np.nan, np.nan)
@@ -70,7 +70,9 @@ def standard_rivals(scored: ScoredRows) -> dict[str, Floats]:
 class Measures:
     """Of one set of decisions. `rivals` are as from `standard_rivals`."""
 
-    def __init__(self, scored: ScoredRows, everything: Sample, rivals: dict[str, Floats]) -> None:
+    def __init__(
+        self, scored: ScoredRows, everything: IntervalEstimator, rivals: dict[str, Floats]
+    ) -> None:
         self._scored, self._everything = scored, everything
         self._flagged, self._is_positive = scored.flagged, scored.is_positive
         self._savings = {}
@@ -180,7 +182,7 @@ def exact(value: float) -> Estimate:
 
 
 def _rates(
-    sample: Sample,
+    sample: IntervalEstimator,
     is_positive: NDArray[np.bool_],
     flagged: Floats,
     recall_variance: float = 0,

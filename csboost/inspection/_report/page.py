@@ -12,7 +12,7 @@ from csboost._pages import (
     Heading,
     Headline,
     Page,
-    Table,
+    PageTable,
     Text,
     amount_figure,
     count_text,
@@ -94,9 +94,9 @@ def as_text(found: ReportFindings) -> str:
     for measure in found.overall.estimates:
         own, *beside = (_cell(found, one, measure) for one in (found.overall, *others))
         rows.append([HEADINGS[measure], own.text, own.detail, *(one.text for one in beside)])
-    parts.append(str(Table(rows[0], rows[1:])))
-    parts += [str(block) for block in _classes_and_actions(found) if isinstance(block, Table)]
-    parts += [str(block) for block in _subgroups(found) if isinstance(block, Table)]
+    parts.append(str(PageTable(rows[0], rows[1:])))
+    parts += [str(block) for block in _classes_and_actions(found) if isinstance(block, PageTable)]
+    parts += [str(block) for block in _subgroups(found) if isinstance(block, PageTable)]
     return "\n\n".join(parts)
 
 
@@ -120,7 +120,7 @@ def _table(
     rows: Iterable[tuple[str, Figures]],
     measures: Sequence[str],
     has_counts: bool = False,
-) -> Table:
+) -> PageTable:
     rows = list(rows)
     measures = [measure for measure in measures if measure in rows[0][1].estimates]
     body: list[list[str | Figure]] = []
@@ -129,17 +129,17 @@ def _table(
         cells = [_cell(found, figures, measure) for measure in measures]
         body.append([name, *counts, *cells])
     count_headings = ["Cases", "Positive"] if has_counts else []
-    return Table([heading, *count_headings, *(HEADINGS[measure] for measure in measures)], body)
+    return PageTable([heading, *count_headings, *(HEADINGS[measure] for measure in measures)], body)
 
 
-def _rivals_table(found: ReportFindings) -> Table:
+def _rivals_table(found: ReportFindings) -> PageTable:
     """A row for each measure, and a column for the model and for what it is set beside."""
     others = [one for one in (found.at_prevalence, found.baseline) if one is not None]
     rows: list[list[str | Figure]] = [
         [HEADINGS[measure], *(_cell(found, one, measure) for one in (found.overall, *others))]
         for measure in found.overall.estimates
     ]
-    return Table(["", "Model", *(one.name for one in others)], rows)
+    return PageTable(["", "Model", *(one.name for one in others)], rows)
 
 
 def _cell(found: ReportFindings, figures: Figures, measure: str) -> Figure:
@@ -163,7 +163,9 @@ def _terms(found: ReportFindings) -> list[Block]:
     return [Heading("Costs, capacity and promises"), *blocks] if blocks else []
 
 
-def _by_class_and_action(found: ReportFindings, heading: str, cells: list[list[Figure]]) -> Table:
+def _by_class_and_action(
+    found: ReportFindings, heading: str, cells: list[list[Figure]]
+) -> PageTable:
     actions = [str(action) for action in found.actions]
     if found._context.kind == "flag" and len(actions) == 2:
         actions = ["Flagged" if one == found.pos_label else "Not flagged" for one in found.actions]
@@ -172,7 +174,7 @@ def _by_class_and_action(found: ReportFindings, heading: str, cells: list[list[F
     rows: list[list[str | Figure]] = [
         [f"Truly {label}", *row] for label, row in zip(found.classes, cells, strict=True)
     ]
-    return Table([heading, *actions], rows)
+    return PageTable([heading, *actions], rows)
 
 
 def _capacities(found: ReportFindings) -> list[Block]:
@@ -211,7 +213,7 @@ def _subgroups(found: ReportFindings) -> list[Block]:
             [*row[:at], ratio, *row[at:]] for row, ratio in zip(table.rows, ratios, strict=True)
         ]
         headings = [*table.headings[:at], "Flag rate / all", *table.headings[at:]]
-        blocks += [Heading(f"By {name}"), Table(headings, body)]
+        blocks += [Heading(f"By {name}"), PageTable(headings, body)]
     return blocks
 
 

@@ -13,7 +13,7 @@ from csboost._pages import (
     Charts,
     Heading,
     Page,
-    Table,
+    PageTable,
     Text,
     amount_axis,
     count_text,
@@ -135,16 +135,16 @@ def _break_even_notes(found: BacktestFindings) -> list[str]:
     ]
 
 
-def _overall_table(found: BacktestFindings, currency: str | None) -> Table:
+def _overall_table(found: BacktestFindings, currency: str | None) -> PageTable:
     shown = [measure for measure in _SHOWN if measure in found.measures]
     rows: list[list[Any]] = []
     for name, estimates in found.overall.items():
         figures = [measure_figure(measure, estimates[measure], currency) for measure in shown]
         rows.append([name, *figures])
-    return Table(["", *(HEADINGS[measure] for measure in shown)], rows)
+    return PageTable(["", *(HEADINGS[measure] for measure in shown)], rows)
 
 
-def _period_table(found: BacktestFindings, measure: str, currency: str | None) -> Table:
+def _period_table(found: BacktestFindings, measure: str, currency: str | None) -> PageTable:
     counts = [found._per_period(key) for key in ("n_rows", "n_positives")]
     values = [found.by_period(name, measure) for name in found.names]
     rows: list[list[Any]] = [
@@ -155,7 +155,7 @@ def _period_table(found: BacktestFindings, measure: str, currency: str | None) -
         ]
         for period, label in enumerate(found.periods)
     ]
-    return Table(["From", "Cases", "Positive", *found.names], rows)
+    return PageTable(["From", "Cases", "Positive", *found.names], rows)
 
 
 def _charts(found: BacktestFindings) -> list[Chart]:
