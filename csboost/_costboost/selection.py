@@ -14,7 +14,9 @@ from csboost._costboost.features.statistics import KeyedRows
 from csboost._costboost.trees import count_splits, held_out_gains
 from csboost._splits import Role
 
-_LEAST_GAIN = 4.0  # in nats, which chance seldom gives a column
+# A column earns its place with so many nats, which chance seldom gives, or with this share of all
+# the gain, since in a small table real columns gain little too.
+_LEAST_GAIN, _LEAST_GAIN_SHARE = 4.0, 0.01
 _LEAST_SPLIT_SHARE = 0.25  # less is not worth a second fit
 _LATE_EVIDENCE = 3.0  # in nats, beyond the logarithm of the number of categories
 
@@ -28,11 +30,12 @@ def useless_features(
     n_scorings = (validated.roles == Role.VALIDATE).sum(axis=0).max()
     gains = feature_map.to_columns(held_out_gains(validated.rounds, len(features)), n_columns)
     gains /= booster.unit * group_weight * n_scorings
+    least_gain = min(_LEAST_GAIN, _LEAST_GAIN_SHARE * gains.sum())
     factors = [one.factors[0] for one in feature_map.encoders if type(one) is CategoryLookup]
     useless = {
         factor.column
         for factor in factors
-        if gains[factor.column] < _LEAST_GAIN
+        if gains[factor.column] < least_gain
         and not _stands_out_late(booster, BinnedFactor(factor), validated, group_weight)
     }
     found = np.flatnonzero([not useless.isdisjoint(one) for one in feature_map.sources])

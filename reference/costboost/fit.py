@@ -110,8 +110,7 @@ def fit_class(
     features = make_features(columns, numbers, rows, frequency, settings, options)
     trainer = Trainer(columns, rows, settings, observation_weight, options)
     model = trainer.train(features, numbers.clocks, len(sample.n_distinct))
-    if trainer.trust == 1:
-        model = with_linear_term(model, rows, options.monotonic, observation_weight)
+    model = with_linear_term(model, rows, options.monotonic, observation_weight)
     free = [j for j, column in enumerate(columns) if column.codes and not options.monotonic[j]]
     offsets = new_category_offsets(
         rows, sample.rows, free, frequency, observation_weight, model.log_odds

@@ -13,6 +13,7 @@ from .ridge import INTERCEPT_PENALTY, Observation, dot, fit_logistic, fit_penali
 from .table import Cells, Row, class_weights
 
 ROWS_PER_CLASS, MOST_FUNCTIONS = 4000, 96
+LEAST_ROWS = 29.5  # of the rarer class; fewer cannot tell whether the term helps
 PRIOR_WEIGHTS, PRIOR_PRECISION = (0.5, 0.5), 5.0  # of the trees and of the linear term
 MOST_TOTAL, LEAST_WEIGHT, LEAST_GAIN = 1.1, 0.15, 0.001
 
@@ -38,10 +39,10 @@ class LinearTerm:
 def with_linear_term(
     model: ClassModel, rows: list[Row], monotonic: Sequence[int], observation_weight: float
 ) -> ClassModel:
-    """The same model, if the term earns too little weight or the rarer class is large."""
+    """The same model, if the term earns too little weight or the rarer class is tiny or large."""
     validated, n_rows = model.validated, [w / observation_weight for w in class_weights(rows, 2)]
     split_on = [s.feature for one in validated.rounds for tree in one.trees for s in tree.splits()]
-    if min(n_rows) > ROWS_PER_CLASS or not split_on:
+    if not LEAST_ROWS < min(n_rows) <= ROWS_PER_CLASS or not split_on:
         return model
     shares = [min(ROWS_PER_CLASS / n, 1) for n in n_rows]
     # What each row that is drawn stands for. A frequent pattern always is.

@@ -9,7 +9,9 @@ from .features import Feature, by_column
 from .maths import sum_by
 from .table import Column, Row, class_weights
 
-LEAST_GAIN = 4  # in nats, which chance seldom gives a column
+# A column earns its place with so many nats, which chance seldom gives, or with this share of all
+# the gain, since in a small table real columns gain little too.
+LEAST_GAIN, LEAST_GAIN_SHARE = 4, 0.01
 LEAST_SPLIT_SHARE = 0.25  # less is not worth a second fit
 LATE_EVIDENCE = 3  # in nats, beyond the logarithm of the number of categories
 
@@ -20,13 +22,15 @@ def useless_features(
     """All that are made from such columns."""
     scorings = Counter(i for division in validated.divisions for i in division.validate)
     gains = by_column(validated.features, held_out_gains(rows, validated), len(columns))
+    gains = [gain / max(scorings.values()) / observation_weight for gain in gains]
+    least_gain = min(LEAST_GAIN, LEAST_GAIN_SHARE * fsum(gains))
     held_out = [rows[i] for i in scorings]
     is_in_time = all(row.period for row in held_out)
     useless = {
         j
         for j, column in enumerate(columns)
         if column.codes
-        and gains[j] / max(scorings.values()) / observation_weight < LEAST_GAIN
+        and gains[j] < least_gain
         and not (is_in_time and stands_out(j, held_out, observation_weight))
     }
     found = [one for one in validated.features if useless.intersection(one.columns)]

@@ -20,6 +20,7 @@ from csboost._utils.typing import Floats
 
 # With more of the rarer class than this, the trees alone follow even a linear signal closely.
 ROWS_PER_CLASS = 4000
+LEAST_ROWS = 29.5  # of the rarer class; fewer cannot tell whether the term helps
 PRIOR_WEIGHTS, PRIOR_PRECISION = (0.5, 0.5), 5.0  # of the trees and of the linear term
 MOST_TOTAL = 1.1  # of the two weights, since each score is about calibrated alone
 # A term with less weight, or that saves a smaller share of the held-out loss, is left out.
@@ -48,7 +49,7 @@ def _blend(trainer: Trainer, validated: Calibrated, final: Calibrated) -> ClassT
     booster, roles = trainer.booster, validated.boosted.roles
     n_rows = booster.segments.class_weights(booster.positive) / trainer.group_weight
     n_splits = count_splits(validated.boosted.rounds, len(trainer.features))
-    if n_rows.min() > ROWS_PER_CLASS or not n_splits.any() or trainer.trust < 1:
+    if not LEAST_ROWS < n_rows.min() <= ROWS_PER_CLASS or not n_splits.any():
         return None
     # With `time`, the final models may have found a use for more.
     used = np.flatnonzero(n_splits + count_splits(final.boosted.rounds, len(n_splits)))
