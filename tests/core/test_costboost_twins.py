@@ -41,6 +41,7 @@ QUICK = {
     "a marker": case(tables.months_since, 4),
     "clean labels": case(tables.numbers, 22, n=150, noise=0),
     "more values than bins": case(tables.numbers, 3, n=400, spike=True),
+    "a large table": case(tables.one_number, 2, n=205_000),
     "frequent patterns": case(tables.numbers, 5, n=300, decimals=0),
     "some of the columns": case(tables.numbers, 4, width=7),
     "constraints": case(tables.numbers, 8, missing=0.1, params=constrained(1, -1, 0)),
@@ -54,7 +55,8 @@ QUICK = {
     "constrained categories": case(tables.few_categories, 5, params=constrained(0, 1, 1, 0)),
     "noise categories": case(tables.noise_categories, 5),
     "noise categories and time": case(tables.noise_categories, 6, with_time=True),
-    "a category turns bad": case(tables.noise_categories, 6, with_time=True, turns_bad=True),
+    "a category turns bad": case(tables.noise_categories, 4, with_time=True, turns_bad=0),
+    "another turns bad": case(tables.noise_categories, 4, with_time=True, turns_bad=1),
     "many categories": case(tables.many_categories, 4),
     "more categories than bins": case(tables.many_categories, 2, n=1200, n_shops=400),
     "many ordered categories": case(tables.many_categories, 4, n=500, n_shops=40, ordered=True),
@@ -97,7 +99,6 @@ QUICK = {
     ),
 }
 SLOW = {
-    "a large table": case(tables.one_number, 2, n=205_000),
     "until it stops": case(tables.numbers, 2000, n=80, noise=1.5),
     "until it stops, with time": case(tables.timed, 2000, n=150),
     "deeper trees": case(tables.numbers, 1, n=4500, decimals=1, noise=0.5),

@@ -77,9 +77,10 @@ def test_noise_categories_stay_out_of_the_explanations(sizes):
     assert np.mean(shares) < 0.1
 
 
-def test_a_category_that_turned_bad_in_the_latest_rows_is_not_taken_for_noise():
+@pytest.mark.parametrize("bad", ["c0", "c1", "c2", "c3"])
+def test_a_category_that_turned_bad_in_the_latest_rows_is_not_taken_for_noise(bad):
     X, y = with_noise_categories(np.random.default_rng(0), 4000, [8] * 6)
-    is_bad = (X["noise0"] == "c0").to_numpy()
-    y[3500:] |= is_bad[3500:]
-    proba = CostBoostClassifier().fit(X, y, time=np.arange(4000)).predict_proba(X)[:, 1]
-    assert proba[is_bad].mean() > proba[~is_bad].mean() + 0.05
+    y[3500:] |= (X["noise0"] == bad).to_numpy()[3500:]
+    model = CostBoostClassifier().fit(X, y, time=np.arange(4000))
+    own, other = (model.predict_proba(X[:99].assign(noise0=c))[:, 1] for c in (bad, "c7"))
+    assert own.mean() > other.mean() + 0.01

@@ -82,13 +82,13 @@ def few_categories(rng, n=200):
     return Case(pd.DataFrame(X), y)
 
 
-def noise_categories(rng, n=500, with_time=False, turns_bad=False):
+def noise_categories(rng, n=500, with_time=False, turns_bad=None):
     """Only x tells the label, unless one category `turns_bad` in the latest rows."""
     n += N_NEW
     x, codes = rng.normal(size=n), rng.integers(0, [4, 8, 30], (n, 3))
     y = labels(rng, 2 * x - 1.5)
-    if turns_bad:
-        y[(np.arange(n) > 0.8 * (n - N_NEW)) & (codes[:, 0] == 0)] = 1
+    if turns_bad is not None:
+        y[(np.arange(n) > 0.87 * (n - N_NEW)) & (codes[:, 0] == turns_bad)] = 1
     X = pd.DataFrame({"x": x} | {f"c{j}": names("c", codes[:, j]) for j in range(3)})
     return Case(X, y, {"time": dates(np.arange(n)).to_numpy()} if with_time else {})
 
