@@ -17,7 +17,7 @@ from csboost._splits import Role
 # A column earns its place with so many nats, which chance seldom gives, or with this share of all
 # the gain, since in a small table real columns gain little too.
 _LEAST_GAIN, _LEAST_GAIN_SHARE = 4.0, 0.01
-_LEAST_SPLIT_SHARE = 0.25  # less is not worth a second fit
+_LEAST_SPLIT_SHARE = 0.4  # less is not worth a second fit
 _LATE_EVIDENCE = 3.0  # in nats, beyond the logarithm of the number of categories
 
 

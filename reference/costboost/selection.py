@@ -12,7 +12,7 @@ from .table import Column, Row, class_weights
 # A column earns its place with so many nats, which chance seldom gives, or with this share of all
 # the gain, since in a small table real columns gain little too.
 LEAST_GAIN, LEAST_GAIN_SHARE = 4, 0.01
-LEAST_SPLIT_SHARE = 0.25  # less is not worth a second fit
+LEAST_SPLIT_SHARE = 0.4  # less is not worth a second fit
 LATE_EVIDENCE = 3  # in nats, beyond the logarithm of the number of categories
 
 
