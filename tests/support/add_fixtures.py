@@ -35,6 +35,18 @@ def add_model(name):
     (CURRENT / f"{name}.expected").write_text(json.dumps(expected) + "\n")
 
 
+def add_models_of_claims(folder):
+    from claims import fitted_on_claims, new_claims  # which need pandas
+
+    folder.mkdir()
+    for name, model in fitted_on_claims().items():
+        methods = [one for one in ("predict", "predict_proba", "select") if hasattr(model, one)]
+        expected = {one: getattr(model, one)(new_claims()).tolist() for one in methods}
+        csboost.save(model, folder / f"{name}.json")
+        (folder / f"{name}.pickle").write_bytes(pickle.dumps(model, protocol=4))
+        (folder / f"{name}.expected").write_text(json.dumps(expected) + "\n")
+
+
 if __name__ == "__main__":
     CURRENT.mkdir(parents=True, exist_ok=True)
     for name in SAVED | PICKLED_ONLY:
@@ -44,3 +56,6 @@ if __name__ == "__main__":
     if not (CURRENT / "values.json").exists():
         csboost.save(model_with_values(), CURRENT / "values.json")
         print("added values")
+    if not (CURRENT / "claims").exists():
+        add_models_of_claims(CURRENT / "claims")
+        print("added claims")
