@@ -73,7 +73,9 @@ cdef class CellEncoder:
             return True
         if PyFloat_Check(cell):
             value[0] = PyFloat_AsDouble(cell)
-            return isnan(value[0]) or (kind == NUMBER and not isinf(value[0]))
+            if isnan(value[0]):  # which may give -1, so it must not be returned
+                return True
+            return kind == NUMBER and not isinf(value[0])
         if kind == NUMBER and PyLong_CheckExact(cell):
             integer = PyLong_AsLongLongAndOverflow(cell, &overflow)
             value[0] = <double>integer

@@ -31,7 +31,7 @@ _DIGIT = re.compile(r"\d")
 _TO_SHAPE = str.maketrans("23456789", "11111111")
 _MARKS = frozenset([POINT, COMMA])
 _ORDERS = frozenset([DAY_FIRST, MONTH_FIRST, YEAR_FIRST])
-_REMEDY = "If it is meant as categories, name it in categorical_features."
+_REMEDY = "If it is only a feature, and meant as categories, name it in categorical_features."
 
 
 class Format(NamedTuple):

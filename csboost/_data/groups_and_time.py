@@ -1,5 +1,6 @@
 """Reads `groups` and `time`: which entity each row belongs to, and when it happened."""
 
+from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
@@ -86,6 +87,7 @@ def one_per_row(values: Any, n_rows: int, name: str, *, as_nominal: bool = False
 def _time_column(time: Any, n_rows: int, fitted: ColumnType | None) -> Column:
     column = one_per_row(time, n_rows, "time")
     if column.cells.dtype.kind == "O":
+        column = replace(column, name=getattr(time, "name", None) or "time")
         own = type_of_column(column) if fitted is None or fitted.format is None else fitted
         if own.kind is ColumnKind.CATEGORICAL:
             own = as_numbers(column, "time, which takes dates or numbers,")

@@ -168,6 +168,21 @@ def test_the_interval_of_a_difference_covers_when_days_differ(n_months):
     assert 0.93 <= n_covered / n_trials < 1
 
 
+@pytest.mark.slow
+def test_a_few_large_months_get_an_interval_that_covers_and_is_of_use():
+    rng, month, found = np.random.default_rng(0), np.arange(8).repeat(1500), []
+    rules = {"all": lambda rows: np.ones(len(rows), bool), "none": lambda rows: np.zeros(len(rows))}
+    for _ in range(300):
+        rate = rng.uniform(0.07, 0.17, 8)[month]
+        labels, amounts = 1 * (rng.random(len(month)) < rate), rng.lognormal(0, 1, len(month))
+        options = {"time": month, "every": 1, "start": 0, "fn_cost": amounts, "fp_cost": 0.1}
+        found.append(backtest(rules, np.c_[month], labels, **options).difference("all", "none"))
+    value, low, high = np.transpose(found)
+    truth = len(month) * (0.12 * np.exp(0.5) - 0.088)
+    assert ((low <= truth) & (truth <= high)).mean() >= 0.93
+    assert (high - low).mean() < 5.5 * value.std()
+
+
 def test_the_page_stands_alone_and_names_stay_text():
     name = "<script>$x$</script>"
     found = backtest({name: large, "plain": FirstColumn()}, X, y, time="when", **COSTS)

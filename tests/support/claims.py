@@ -6,7 +6,7 @@ from scipy.special import expit
 
 import csboost
 
-WORDS = np.array(["the", "car", "was", "parked", "outside", "my", "house", "when", "a", "van", "hit", "it", "at", "night"])
+REMARK = "the car was parked outside my house when a van hit it at night"
 
 
 def claims(n_rows, seed):
@@ -14,7 +14,7 @@ def claims(n_rows, seed):
     cover, garage = rng.lognormal(8, 1.5, n_rows), rng.randint(30, size=n_rows)
     ratio, age, is_vague = rng.normal(size=n_rows), rng.normal(size=n_rows), rng.rand(n_rows) < 0.2
     filed = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.randint(60, size=n_rows), "D")
-    remarks = [" ".join(words) for words in rng.choice(WORDS, (n_rows, 8))]
+    remarks = [" ".join(words) for words in rng.choice(REMARK.split(), (n_rows, 8))]
     X = pd.DataFrame(
         {
             "amount": [f"${amount:,.2f}" for amount in cover * np.exp(ratio / 4 - 1)],
@@ -25,7 +25,7 @@ def claims(n_rows, seed):
             "remark": np.char.add(remarks, np.where(is_vague, ", no witnesses", "")),
         }
     )
-    log_odds = 1.5 * ratio + age + garage / 10 + 2 * is_vague + (filed.dayofweek > 4) - 4
+    log_odds = 1.5 * ratio + age + garage / 10 + 2 * is_vague + (filed.day_of_week > 4) - 4
     return X, np.where(rng.rand(n_rows) < expit(log_odds), "false", "sound")
 
 

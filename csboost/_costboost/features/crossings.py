@@ -18,4 +18,5 @@ class Crossing(Lookup):
             table.add_lookup(cls, table.statistics(known=slice(None)))
 
     def describe(self, names: Sequence[str]) -> str | None:
-        return " & ".join(names[j] for j in self.columns) if len(self.columns) > 1 else None
+        crossed = dict.fromkeys(names[j] for j in self.columns)  # a code and its number share one
+        return " & ".join(crossed) if len(crossed) > 1 else None

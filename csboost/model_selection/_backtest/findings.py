@@ -13,6 +13,7 @@ from csboost._utils.typing import Floats
 from csboost.model_selection._backtest.sums import MEASURES, Design, Sums
 
 CONFIDENCE = 0.95
+_FEW_DAYS, _MANY_ROWS = 12, 100  # the second counts a day's positives
 _SHARES = ("recall", "precision", "false_alarm_rate")
 
 
@@ -101,13 +102,15 @@ class BacktestFindings:
             return UNKNOWN
         if n_days < MIN_PERIODS:
             return Estimate(value, np.nan, np.nan)
-        total, low, high = total_over_periods(errors, confidence=CONFIDENCE)
-        below, above, n_periods = total - low, high - total, len(self.periods)
-        if n_periods >= MIN_PERIODS:
+        if n_days <= _FEW_DAYS and self._per_period("n_positives").sum() >= _MANY_ROWS * n_days:
+            # Such days, as where only the month is recorded, are sums with no heavy tail to miss.
+            below = above = _student_margin(errors)
+        else:
+            total, low, high = total_over_periods(errors, confidence=CONFIDENCE)
+            below, above = total - low, high - total
+        if len(self.periods) >= MIN_PERIODS:
             # Each period has a model of its own, so its days may err together.
-            sums = np.bincount(self._period_of_day, errors - errors.mean())
-            t = stdtrit(n_periods - 1, (1 + CONFIDENCE) / 2)
-            margin = float(t * np.sqrt(n_periods) * sums.std(ddof=1))
+            margin = _student_margin(np.bincount(self._period_of_day, errors - errors.mean()))
             below, above = max(below, margin), max(above, margin)
         return Estimate(value, value - below, value + above)
 
@@ -123,6 +126,12 @@ class BacktestFindings:
             hint = " Money needs costs." if measure in ("money_saved", "cost") else ""
             raise ValueError(f"measure must be one of {self.measures}; got {measure!r}.{hint}")
         return measure
+
+
+def _student_margin(draws: Floats) -> float:
+    """Of their sum."""
+    t = stdtrit(len(draws) - 1, (1 + CONFIDENCE) / 2)
+    return float(t * np.sqrt(len(draws)) * draws.std(ddof=1))
 
 
 def _has(sums: Sums, measure: str) -> bool:
