@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 import pandas as pd
+from lightgbm import LGBMClassifier
 from workloads import with_text
 
 from csboost import CostBoostClassifier
@@ -28,6 +29,7 @@ HEADINGS = (
     "30% missing, times that",
     "unseen categories, times that",
     "one dict, µs",
+    "LightGBM on one NumPy row, µs",
     "one pandas row, µs",
     "pickle, MB",
     "ONNX, MB",
@@ -77,6 +79,14 @@ def with_missing(X: pd.DataFrame) -> pd.DataFrame:
     return X.mask(np.random.default_rng(0).random(X.shape) < 0.3)
 
 
+def lightgbm_on_one_row(model: Any, X: pd.DataFrame) -> float:
+    """Its booster of 100 trees, on a row that is encoded already. Any labels will do for that."""
+    codes = np.column_stack([pd.factorize(X[name], sort=True)[0] for name in X]).astype(np.float64)
+    risks = model.predict_proba(X)[:, 1]
+    peer = LGBMClassifier(n_jobs=1, verbose=-1).fit(codes, risks > np.median(risks))
+    return microseconds(partial(peer.booster_.predict, codes[:1], num_threads=1), 100)
+
+
 def measure(model: Any, X: pd.DataFrame) -> list[float]:
     def predict(rows: Any, number: int = 1) -> float:
         return microseconds(partial(model.predict_proba, rows), number)
@@ -95,6 +105,7 @@ def measure(model: Any, X: pd.DataFrame) -> list[float]:
         predict(with_missing(X)) / known,
         np.nan if unseen is None else predict(unseen) / known,
         microseconds(lambda: [model.predict_proba(one) for one in records]) / len(records),
+        lightgbm_on_one_row(model, X),
         predict(X.iloc[[0]], 30),
         len(pickle.dumps(model)) / 1e6,
         len(exported) / 1e6,
