@@ -84,7 +84,8 @@ def describe(model: Any, folder: Path) -> str:
         leaves = [tree["num_leaves"] for tree in model.booster_.dump_model()["tree_info"]]
         rounds = len(leaves)
     else:
-        leaves = [(tree.feature < 0).sum() for tree in model._model.ensemble.trees]
+        trees = model._model.submodels[0].ensemble
+        leaves = [(one.feature < 0).sum() for one in getattr(trees, "trees", [trees])]
         rounds = len(getattr(model, "validation_loss_", leaves))
     test = pd.read_parquet(folder / "held_out.parquet")
     precision = average_precision_score(test["y"], model.predict_proba(test[COLUMNS])[:, 1])
