@@ -128,7 +128,7 @@ class BacktestFindings:
         return measure
 
 
-def _student_margin(draws: Floats) -> float:
+def _student_margin(draws: NDArray[Any]) -> float:
     """Of their sum."""
     t = stdtrit(len(draws) - 1, (1 + CONFIDENCE) / 2)
     return float(t * np.sqrt(len(draws)) * draws.std(ddof=1))
