@@ -64,7 +64,7 @@ def class_weights_by(
     weights: Floats | None,
 ) -> Floats:
     """[place, class]."""
-    cells = places * np.intp(n_classes)
+    cells = np.multiply(places, n_classes, dtype=np.intp)
     cells += y
     sums = np.bincount(cells, weights, n_places * n_classes)
     return sums.reshape(n_places, n_classes).astype(np.float64, copy=False)
