@@ -38,6 +38,8 @@ NEEDS_SKLEARN = {
         (1, 7),
         "its check of weights gives the two fits of a two-class estimator different labels",
     ),
+    r"compared_with_reference_rows\[from_pandas": ((1, 8), "its transformers lack Arrow tables"),
+    r"test_a_cost_leaves_the_ranking_scorers": ((1, 8), "its scorer needs a class named 1"),
     r"test_scorers_and_a_search_that_holds_one": ((1, 8), "it unpickles newer scorers"),
 }
 HAS_IMBLEARN = find_spec("imblearn") is not None

@@ -209,7 +209,7 @@ def _spread_all(
     patterns, places = np.unique(keys, return_inverse=True)
     if weights.sum() < 2 * len(patterns) or n_classes * len(patterns) > 4 * len(keys):
         return None
-    cells = y * np.intp(len(patterns)) + places
+    cells = np.multiply(y, len(patterns), dtype=np.intp) + places
     sums = (
         np.bincount(cells, weights, n_classes * len(patterns)).reshape(n_classes, -1).astype(float)
     )

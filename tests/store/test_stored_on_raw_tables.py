@@ -40,6 +40,8 @@ def assert_answers(model, X, expected):
             assert found.tolist() == values, name
 
 
+# One pickle holds a `FrozenEstimator`, which notes the version of scikit-learn that made it.
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parts[-3]}-{path.name}")
 def test_it_gives_its_answers_and_can_be_stored_again(path, tmp_path):
     model = csboost.load(path) if path.suffix == ".json" else pickle.loads(path.read_bytes())
