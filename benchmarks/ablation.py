@@ -33,7 +33,7 @@ WITHOUT: dict[str, dict[str, float]] = {
     "nothing": {},
     "random cuts": {"best_split_margin": 0},
     "the least z-score": {"min_split_z": 0},
-    "feature sampling": {"feature_fraction": 1, "features_per_root": np.inf},
+    "feature sampling": {"feature_fraction": 1, "sees_fewer_features": False},
     "gradient-based sampling": {"sampling_threshold": 1e-9},
     "the rising learning rate": {"rate_increase": 0},
     "the gradient scale": {"max_gradient_scale": 1},

@@ -20,9 +20,8 @@ USES_AVX2 = "avx2" in simd_levels()
 class StepRequest(NamedTuple):
     """One pass over the rows, which adds a tree to each model and draws the rows for its next."""
 
-    trees: (
-        tuple[NDArray[Any], NDArray[np.int32]] | None
-    )  # from `GradientGrower.grow`; None adds none
+    # From `GradientGrower.grow`; None adds no tree.
+    trees: tuple[NDArray[Any], NDArray[np.int32]] | None
     learning_rate: float
     plan: tuple[NDArray[Any], ...] | None  # from `GradientGrower.plan`; None draws no rows
     sampling_threshold: float

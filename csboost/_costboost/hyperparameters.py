@@ -23,7 +23,7 @@ class Hyperparameters:
     n_validated: int  # of the models that hold out the latest rows, where there is a `time`
     first_rate: float
     patience: int  # the least rounds to wait for a gain
-    features_per_root: float  # a tree sees at most this many times the root of their number
+    sees_fewer_features: bool  # whether a tree's features grow only as the root of their number
     row_scale: float  # what a row counts for against the shrinkage, where its group repeats it
     min_split_z: float = 1.0  # below the third level
     max_step: float = 4.0
@@ -42,7 +42,7 @@ class Hyperparameters:
 
     def count_features(self, n_usable: int) -> int:
         """That one tree sees."""
-        most = self.features_per_root * math.sqrt(n_usable) if n_usable else 0
+        most = 3.5 * math.sqrt(n_usable) if self.sees_fewer_features else n_usable
         return math.ceil(min(self.feature_fraction * n_usable, most))
 
     def step_size(self, n_rounds: int) -> float:
@@ -88,7 +88,7 @@ def choose_hyperparameters(
         n_validated=2 if is_small else 1,
         first_rate=0.1 if is_small else 0.25 if is_large else 0.16,
         patience=30 if is_small else 5 if is_large else 18,
-        features_per_root=3.5 if size >= 0.5 else math.inf,
+        sees_fewer_features=size >= 0.5,
     )
 
 

@@ -29,8 +29,8 @@ class EncodedRows:
     texts: NDArray[np.object_] | None = None  # [row, place among the `word_columns`]
 
     def take(self, rows: NDArray[np.intp] | slice) -> "EncodedRows":
-        parts: list[Any] = [None if one is None else one[rows] for one in _parts(self)[1:]]
-        return EncodedRows(take_rows(self.X, rows), *parts)
+        parts: list[Any] = [None if one is None else one[rows] for one in _parts(self)]
+        return EncodedRows(*parts)
 
     def hashes(self, pool: ThreadPool) -> NDArray[np.uint64]:
         """Of each row's content but its label, whose coding must not matter."""
@@ -121,13 +121,6 @@ def read_texts(schema: Schema, table: Table, rows: Rows) -> NDArray[np.object_] 
         distinct, inverse = schema.texts(table, j, rows)
         columns.append(np.array(distinct, object)[inverse])
     return np.column_stack(columns) if columns else None
-
-
-def take_rows(X: Matrix, rows: NDArray[np.intp] | slice) -> Matrix:
-    """A matrix that is laid out column by column stays so, which is several times as fast."""
-    if isinstance(X, np.ndarray) and X.flags.f_contiguous and not isinstance(rows, slice):
-        return X.T.take(rows, axis=1).T
-    return X[rows]
 
 
 def dense(X: Any) -> Matrix:

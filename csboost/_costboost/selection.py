@@ -9,7 +9,7 @@ from scipy.special import rel_entr
 from csboost._costboost.boosting import Boosted, GradientBooster
 from csboost._costboost.features.base import FeatureSet
 from csboost._costboost.features.categories import CategoryLookup
-from csboost._costboost.features.factors import BinnedFactor
+from csboost._costboost.features.factors import BinnedFactor, Factor
 from csboost._costboost.features.statistics import KeyedRows
 from csboost._costboost.trees import count_splits, held_out_gains
 from csboost._splits import Role
@@ -32,25 +32,29 @@ def useless_features(
     gains /= booster.unit * group_weight * n_scorings
     least_gain = min(_LEAST_GAIN, _LEAST_GAIN_SHARE * gains.sum())
     factors = [one.factors[0] for one in feature_map.encoders if type(one) is CategoryLookup]
-    useless = {
-        factor.column
-        for factor in factors
-        if gains[factor.column] < least_gain
-        and not _stands_out_late(booster, BinnedFactor(factor), validated, group_weight)
-    }
-    found = np.flatnonzero([not useless.isdisjoint(one) for one in feature_map.sources])
+    weak = [factor for factor in factors if gains[factor.column] < least_gain]
     n_splits = count_splits(validated.rounds, len(features))
-    return found if n_splits[found].sum() > _LEAST_SPLIT_SHARE * n_splits.sum() else found[:0]
+
+    def worth_dropping(dropped: list[Factor]) -> NDArray[np.intp]:
+        columns = {factor.column for factor in dropped}
+        found = np.flatnonzero([not columns.isdisjoint(one) for one in feature_map.sources])
+        return found if n_splits[found].sum() > _LEAST_SPLIT_SHARE * n_splits.sum() else found[:0]
+
+    if not len(worth_dropping(weak)):  # as is usual, which spares a pass over the rows for each
+        return np.empty(0, np.intp)
+    return worth_dropping(
+        [one for one in weak if not _stands_out_late(booster, one, validated, group_weight)]
+    )
 
 
 def _stands_out_late(
-    booster: GradientBooster, factor: BinnedFactor, validated: Boosted, group_weight: float
+    booster: GradientBooster, factor: Factor, validated: Boosted, group_weight: float
 ) -> bool:
     """A category may have turned bad only in the latest rows, which no model has yet learnt."""
     if not booster.segments.validates_later_rows(validated.roles):
         return False
     is_late = (validated.roles == Role.VALIDATE).any(axis=0).astype(np.intp)
-    keyed = booster.rows.derive(KeyedRows, (factor,), is_late)
+    keyed = booster.rows.derive(KeyedRows, (BinnedFactor(factor),), is_late)
     late = keyed.total(KeyedRows.sums, booster.unit).sums[:, 1] / (booster.unit * group_weight)
     late = late[late.any(axis=1)]
     expected = late.sum(axis=1, keepdims=True) * late.sum(axis=0) / late.sum()

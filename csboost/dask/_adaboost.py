@@ -48,7 +48,7 @@ from csboost.dask._worker_state import BinnedPartition
 
 
 @dataclass(frozen=True)
-class BoosterRows:
+class ClusterBoosterRows:
     """A booster's `BoosterRows` on the workers."""
 
     actors: ActorPool

@@ -18,7 +18,7 @@ from csboost._tree.binning import MAX_BINS
 from csboost._utils.params import count_threads
 from csboost._utils.warnings import collected, warn
 from csboost.dask._actor_pool import ActorPool
-from csboost.dask._adaboost import BoosterRows
+from csboost.dask._adaboost import ClusterBoosterRows
 from csboost.dask._collections import column_named
 from csboost.dask._costboost import ClusterTable
 from csboost.dask._partitions import align, as_rows
@@ -88,7 +88,7 @@ def fit(
                     model, source, summary, summary.schema, summary.names, pool
                 )
             else:
-                rows = BoosterRows(actors, summary, pool, sample_cost is not None)
+                rows = ClusterBoosterRows(actors, summary, pool, sample_cost is not None)
                 has_costs = remote_booster.fit_source(model, rows)
         if has_costs:
             advice = delayed(_advice)(delayed(model, traverse=False), sample)

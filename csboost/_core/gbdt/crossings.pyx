@@ -3,18 +3,12 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint8_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memset
 
 from ..thread_pool cimport ThreadPool
-
-cdef struct Derivatives:
-    double gradient, hessian
-
-cdef struct Evidence:
-    double agreement, variance
+from .evidence cimport Derivatives, Evidence, add_evidence, z_score
 
 
 cdef void factor_job(void* groups, Py_ssize_t place, int worker) noexcept nogil:
@@ -105,8 +99,7 @@ cdef class _Groups:
                     table[levels[self.rows[i]] * n_slots + self.slots[i]] = Derivatives(0, 0)
             start = stop
         free(table)
-        if found.variance > 0:
-            self.gains[place] = found.agreement / sqrt(found.variance)
+        self.gains[place] = z_score(found)
 
     cdef inline void add_level(self, const Derivatives* by_slot, Evidence* found) noexcept nogil:
         cdef Py_ssize_t slot
@@ -117,12 +110,4 @@ cdef class _Groups:
     cdef inline void add(
         self, const Derivatives* by_slot, Py_ssize_t slot, Derivatives own, Evidence* found
     ) noexcept nogil:
-        cdef const double* seen = &self.sees[slot, 0]
-        cdef double step, G = 0, H = 0
-        cdef Py_ssize_t other
-        for other in range(self.sees.shape[0]):
-            G += seen[other] * by_slot[other].gradient
-            H += seen[other] * by_slot[other].hessian
-        step = G / (H + self.l2)
-        found.agreement += own.gradient * step
-        found.variance += own.hessian * step * step
+        add_evidence(found, own, by_slot, &self.sees[slot, 0], self.sees.shape[0], self.l2)

@@ -3,11 +3,11 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
 from ..thread_pool cimport ThreadPool
+from .evidence cimport Derivatives, Evidence, add_evidence, z_score
 from .types cimport relation
 
 cdef enum:
@@ -79,7 +79,7 @@ def relation_gains(columns, candidates, slots, sees, derivatives, l2, ThreadPool
         raise ValueError("The arrays do not agree.")
     cdef _Candidates work = _Candidates()
     work.columns, work.candidates, work.derivatives = columns, candidates, derivatives
-    work.slots, work.sees, work.l2 = slots, sees, l2
+    work.slots, work.sees, work.l2 = slots, np.array(sees, np.float64), l2
     work.cells = np.empty((pool.size, len(slots)), np.uint8)
     work.gains = gains = np.zeros(len(candidates))
     with nogil:
@@ -94,37 +94,31 @@ cdef void candidate_job(void* work, Py_ssize_t place, int worker) noexcept nogil
 
 @cython.final
 cdef class _Candidates:
-    cdef const double[:, ::1] columns, derivatives
+    cdef const double[:, ::1] columns, derivatives, sees
     cdef const int32_t[:, ::1] candidates
     cdef const uint8_t[::1] slots
-    cdef const uint8_t[:, ::1] sees
     cdef double l2
     cdef uint8_t[:, ::1] cells  # [thread, row]
     cdef double[::1] gains
 
     cdef void score(self, Py_ssize_t place, int worker) noexcept nogil:
-        cdef Py_ssize_t i, cell, slot, other, n = self.slots.shape[0], n_slots = self.sees.shape[0]
+        cdef Py_ssize_t i, cell, slot, n = self.slots.shape[0], n_slots = self.sees.shape[0]
         cdef const int32_t* candidate = &self.candidates[place, 0]
         cdef const uint8_t* slots = &self.slots[0]
         cdef const double* derivatives = &self.derivatives[0, 0]
         cdef uint8_t* cells = &self.cells[worker, 0]
-        cdef double[N_CELLS][MAX_SLOTS][2] sums
-        cdef double G, H, step, agreement = 0, variance = 0
+        cdef Derivatives[N_CELLS][MAX_SLOTS] sums
+        cdef Evidence found = Evidence(0, 0)
         find_cells(
             &self.columns[candidate[0], 0], &self.columns[candidate[1], 0], candidate[2], n, cells
         )
         memset(sums, 0, sizeof(sums))
         for i in range(n):
-            sums[cells[i]][slots[i]][0] += derivatives[2 * i]
-            sums[cells[i]][slots[i]][1] += derivatives[2 * i + 1]
+            sums[cells[i]][slots[i]].gradient += derivatives[2 * i]
+            sums[cells[i]][slots[i]].hessian += derivatives[2 * i + 1]
         for cell in range(N_CELLS):
             for slot in range(n_slots):
-                G = H = 0
-                for other in range(n_slots):
-                    G += self.sees[slot, other] * sums[cell][other][0]
-                    H += self.sees[slot, other] * sums[cell][other][1]
-                step = G / (H + self.l2)
-                agreement += sums[cell][slot][0] * step
-                variance += sums[cell][slot][1] * step * step
-        if variance > 0:
-            self.gains[place] = agreement / sqrt(variance)
+                add_evidence(
+                    &found, sums[cell][slot], sums[cell], &self.sees[slot, 0], n_slots, self.l2
+                )
+        self.gains[place] = z_score(found)
