@@ -52,18 +52,17 @@ static inline long cs_load(const volatile long *at) {
 #endif
 
 #if defined(__x86_64__) && defined(__GNUC__) && !defined(_WIN32)
+#define CS_MAY_HAVE_AVX2
 #define CS_AVX2 __attribute__((target("avx2")))
 #define cs_has_avx2() __builtin_cpu_supports("avx2")
 #else
+#define CS_AVX2
 #define cs_has_avx2() 0
 #endif
 
 #if defined(__GNUC__) && !defined(__clang__)
 #define CS_SCALAR static __attribute__((noinline, optimize("no-tree-vectorize")))
-/* GCC would merge two passes of an outer loop, and then fail to vectorise the inner one. */
-#define CS_NO_JAM __attribute__((optimize("no-loop-unroll-and-jam")))
 #else
-#define CS_NO_JAM
 #define CS_SCALAR static
 #endif
 
@@ -77,8 +76,22 @@ static inline long cs_load(const volatile long *at) {
 
 #ifdef _MSC_VER
 #define CS_INLINE static __forceinline
+#define CS_ALIGNED __declspec(align(64))
+#define CS_UNROLL
 #else
 #define CS_INLINE static inline __attribute__((always_inline))
+#define CS_ALIGNED __attribute__((aligned(64)))
+#define CS_UNROLL _Pragma("GCC unroll 32")
 #endif
+#define CS_RESTRICT __restrict
+
+/* Compiles `name_body` for both instruction sets. `name` takes first whether to use AVX2. */
+#define CS_UNWRAP(...) __VA_ARGS__
+#define CS_TWICE(name, parameters, arguments)                                    \
+    CS_AVX2 static inline void name##_avx2 parameters { name##_body arguments; } \
+    static inline void name##_baseline parameters { name##_body arguments; }     \
+    static inline void name(int avx2, CS_UNWRAP parameters) {                    \
+        (avx2 ? name##_avx2 : name##_baseline) arguments;                        \
+    }
 
 #endif

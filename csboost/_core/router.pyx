@@ -15,11 +15,9 @@ cdef extern from "sweep.h" nogil:
     enum:
         CS_CATEGORY, CS_MISSING_STAYS, CS_MISSING_LEFT, CS_MISSING_RIGHT
 
-    void cs_sweep_baseline(
-        const Step*, Py_ssize_t, const uint8_t*, Py_ssize_t, const uint8_t*, Py_ssize_t, uint8_t*
-    )
-    void cs_sweep_avx2(
-        const Step*, Py_ssize_t, const uint8_t*, Py_ssize_t, const uint8_t*, Py_ssize_t, uint8_t*
+    void cs_sweep(
+        bint, const Step*, Py_ssize_t, const uint8_t*, Py_ssize_t, const uint8_t*, Py_ssize_t,
+        uint8_t*
     )
     bint cs_has_avx2()
 
@@ -142,10 +140,7 @@ cdef class Router:
         """As `advance`, for a small tree and bins that lie column by column."""
         cdef const uint8_t* bins = <const uint8_t*>X.data + start
         cdef const Step* steps = <Step*>self.steps
-        if use_avx2:
-            cs_sweep_avx2(steps, self.n_steps, bins, X.column_stride, X.has_missing, n, nodes)
-        else:
-            cs_sweep_baseline(steps, self.n_steps, bins, X.column_stride, X.has_missing, n, nodes)
+        cs_sweep(use_avx2, steps, self.n_steps, bins, X.column_stride, X.has_missing, n, nodes)
 
     cdef void advance(
         self, const Matrix* X, Py_ssize_t start, Py_ssize_t n, int32_t* nodes, int32_t* moving

@@ -55,22 +55,18 @@ CS_INLINE void cs_sweep_chunk(const Step *steps, ptrdiff_t n_steps, const uint8_
     memcpy(nodes, at, n);
 }
 
-#define CS_SWEEP(name)                                                                    \
-    static void name(const Step *steps, ptrdiff_t n_steps, const uint8_t *bins,           \
-                     ptrdiff_t column_stride, const uint8_t *has_missing, ptrdiff_t n,           \
-                     uint8_t *nodes) {                                                    \
-        for (; n >= CS_CHUNK; n -= CS_CHUNK, bins += CS_CHUNK, nodes += CS_CHUNK)         \
-            cs_sweep_chunk(steps, n_steps, bins, column_stride, has_missing, CS_CHUNK, nodes);   \
-        if (n > 0)                                                                        \
-            cs_sweep_chunk(steps, n_steps, bins, column_stride, has_missing, n, nodes);          \
-    }
+CS_INLINE void cs_sweep_body(const Step *steps, ptrdiff_t n_steps, const uint8_t *bins,
+                             ptrdiff_t column_stride, const uint8_t *has_missing, ptrdiff_t n,
+                             uint8_t *nodes) {
+    for (; n >= CS_CHUNK; n -= CS_CHUNK, bins += CS_CHUNK, nodes += CS_CHUNK)
+        cs_sweep_chunk(steps, n_steps, bins, column_stride, has_missing, CS_CHUNK, nodes);
+    if (n > 0)
+        cs_sweep_chunk(steps, n_steps, bins, column_stride, has_missing, n, nodes);
+}
 
-CS_SWEEP(cs_sweep_baseline)
-
-#ifdef CS_AVX2
-CS_AVX2 CS_SWEEP(cs_sweep_avx2)
-#else
-#define cs_sweep_avx2 cs_sweep_baseline
-#endif
+CS_TWICE(cs_sweep,
+         (const Step *a, ptrdiff_t b, const uint8_t *c, ptrdiff_t d, const uint8_t *e, ptrdiff_t f,
+          uint8_t *g),
+         (a, b, c, d, e, f, g))
 
 #endif

@@ -8,13 +8,10 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from csboost._core.gbdt.gradients import Gradients
-from csboost._core.router import simd_levels
 from csboost._costboost.calibration import LineSums, line_sums
 from csboost._costboost.rows import ClassRows
 from csboost._costboost.scores import N_BINS, count_scores
 from csboost._utils.typing import Floats
-
-USES_AVX2 = "avx2" in simd_levels()
 
 
 class StepRequest(NamedTuple):
@@ -59,7 +56,6 @@ class BoostedRows:
             roles,
             prior,
             unit,
-            USES_AVX2,
             folded.pool,
         )
 

@@ -233,6 +233,6 @@ def _combine(fits: list[_ClassFit], schema: Schema, anchor: int | None) -> Field
 
 
 def _weight_scale(total_weight: float) -> float:
-    """A power of two, which keeps whole weights exact and every sum within 64 bits."""
+    """A power of two, which keeps whole weights exact and every sum within a double's 53 bits."""
     _, exponent = math.frexp(total_weight * (1 + 1e-9))
-    return min(math.ldexp(1.0, 31 - exponent), 1.0)
+    return min(math.ldexp(1.0, 28 - exponent), 1.0)

@@ -80,16 +80,10 @@ class BinaryTrees:
     @cached_property
     def _compiled(self) -> BinaryForest | None:
         """None if the features, or one feature's thresholds, are too many for the fast kernel."""
-        is_split = self.is_split
         if (self.threshold == -np.inf).any():
             return None
-        return compile_binary(
-            self.sizes,
-            self.feature,
-            self._by_node(self.threshold, is_split, np.nan),
-            self._by_node(self.missing_left, is_split, False),
-            self._by_node(self.value, ~is_split, 0),
-        )
+        arrays = self.sizes, self.feature, self.threshold, self.missing_left, self.value
+        return compile_binary(*map(np.ascontiguousarray, arrays))
 
     @cached_property
     def _general_forest(self) -> Forest:

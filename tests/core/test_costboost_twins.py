@@ -15,7 +15,7 @@ from twin_tables import N_NEW
 
 from csboost import CostBoostClassifier, reference
 from csboost._core.gbdt.one_vs_rest import reconcile
-from csboost._costboost import boosted_rows
+from csboost._core.router import set_simd_level, simd_levels
 
 SEEDS = range(int(os.environ.get("TWIN_SEEDS", "1")))
 
@@ -175,10 +175,15 @@ def test_one_offset_makes_the_classes_probabilities_sum_to_one(n_classes):
     assert_allclose(found[:80], expected, atol=1e-6)
 
 
-def test_every_instruction_set_gives_the_same_model(monkeypatch):
-    made = tables.numbers(np.random.default_rng(0), 9000, missing=0.1, weighted=True)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_every_instruction_set_gives_the_same_model(weighted):
+    made = tables.numbers(np.random.default_rng(0), 9000, missing=0.1, weighted=weighted)
     expected = CostBoostClassifier(n_estimators=10).fit(made.X, made.y, **made.fit)
-    monkeypatch.setattr(boosted_rows, "USES_AVX2", False)
-    found = CostBoostClassifier(n_estimators=10).fit(made.X, made.y, **made.fit)
+    set_simd_level("baseline")
+    try:
+        found = CostBoostClassifier(n_estimators=10).fit(made.X, made.y, **made.fit)
+        proba = found.predict_proba(made.X)
+    finally:
+        set_simd_level(simd_levels()[-1])
     assert_array_equal(found.validation_loss_, expected.validation_loss_)
-    assert_array_equal(found.predict_proba(made.X), expected.predict_proba(made.X))
+    assert_array_equal(proba, expected.predict_proba(made.X))

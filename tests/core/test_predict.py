@@ -79,7 +79,7 @@ def test_two_way_trees_in_batches_of_any_size(lean):
     assert flat._compiled is not None
     for X in layouts(rows_beside(rng, sets, 700)):
         expected = walked_scores(ensemble, X)
-        for n in (1, 2, 4, 5, 32, 33, 64, 65, 128, 129, 256, 257, 259, 700):
+        for n in (1, 2, 8, 9, 63, 64, 65, 256, 511, 512, 513, 520, 521, 700):
             assert_array_equal(flat.scores_on(X[:n], one), expected[:n])
         rows = [flat.scores_on(row[np.newaxis], one)[0] for row in X]
         assert_array_equal(rows, expected)

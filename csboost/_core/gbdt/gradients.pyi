@@ -20,7 +20,6 @@ class Gradients:
         roles: NDArray[np.uint8],
         prior: float,
         unit: float,
-        avx2: bool,
         pool: ThreadPool,
     ) -> Self: ...
     def step(

@@ -11,24 +11,57 @@ from libc.math cimport exp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uintptr_t
 from libc.string cimport memset
 
-from ..common cimport MISSING_BIN, N_BINS
+from ..common cimport count_blocks
+from ..router cimport uses_avx2
 from ..thread_pool cimport ThreadPool
-from .types cimport MAX_NODES, Node, Sums, count_cells, last_bin_of, record_size
+from .types cimport MAX_NODES, Node, Sums, record_size
 
 cdef extern from "platform.h" nogil:
     long cs_add(long* at, long value)
 
-cdef extern from "gbdt/loops.h" nogil:
+cdef extern from "gbdt/rows.h" nogil:
     enum:
         BLOCK "CS_BLOCK"
+        MAX_LEAVES "CS_MAX_LEAVES"
     const float ONE "CS_ONE"
-    void cs_route(bint, const Node*, Py_ssize_t, const uint8_t**, Py_ssize_t, Py_ssize_t, uint8_t*)
-    void cs_update(bint, const float*, const uint16_t*, Py_ssize_t, float*)
+
+    ctypedef struct Span "CsSpan":
+        uint8_t first, middle, end
+
+    ctypedef struct Split "CsSplit":
+        const uint8_t* bins
+        Span span
+        uint8_t cut, missing_left
+
+    ctypedef uint32_t[4][272] Counts "CsCounts"
+
+    void cs_number_leaves(const uint8_t*, Py_ssize_t, Span*, uint8_t*)
+    void cs_find_outcomes(
+        bint, const Split*, Py_ssize_t, const uint8_t*, Py_ssize_t, Py_ssize_t, uint8_t*
+    )
+    void cs_look_up(const float*, const uint8_t*, Py_ssize_t, void*, float*)
+    void cs_multiply_odds(bint, const float*, Py_ssize_t, float*)
     void cs_losses(bint, const float*, Py_ssize_t, int32_t*, int32_t*)
+
+cdef extern from "gbdt/sampling.h" nogil:
+    ctypedef struct Drawn "CsDrawn":
+        Py_ssize_t n
+        uint16_t* rows
+
+    void cs_prepare_sampling()
     void cs_draw(bint, const float*, const uint32_t*, uint32_t, float, Py_ssize_t, uint8_t*)
+    void cs_list_drawn(const uint8_t*, Py_ssize_t, Drawn*)
+    void cs_fill_records(
+        bint, const Drawn*, const uint8_t**, Py_ssize_t, const int32_t*, const int32_t*,
+        const int32_t*, Py_ssize_t, Py_ssize_t, uint8_t*
+    )
+
+cs_prepare_sampling()
 
 cdef enum:
     APART = 16  # between two models' counters, which then lie in different lines of the cache
+    N_OUTCOMES = 2 * MAX_LEAVES  # as in rows.h
+    CACHED_BLOCKS = 16  # beyond so many, the bins come from memory, and are read once for all models
 
 # What a model does with a segment of the rows, as `Role` in _costboost/validation.py.
 cdef enum:
@@ -39,26 +72,20 @@ cdef enum:
     NEGATIVE, POSITIVE, HELD_OUT_GRADIENT, HELD_OUT_HESSIAN, HELD_OUT_LOSS, N_TOTALS
 
 
+# The same, for the rows of one outcome.
+cdef struct Totals:
+    int64_t weight, gradient_size, hessian, loss
+
+# A tree, as the rows take it.
+cdef struct Tree:
+    Py_ssize_t n_splits
+    Split[MAX_LEAVES] splits
+    uint8_t[MAX_LEAVES] leaves, codes  # each leaf's node and code
+    float[N_OUTCOMES] factors  # of the odds
+
+
 cdef void block_job(void* rows, Py_ssize_t index, int worker) noexcept nogil:
-    (<Gradients>rows).do_block(index, worker)
-
-
-cdef inline void count_rows(
-    const uint16_t* cells, Py_ssize_t n, Py_ssize_t n_nodes, int64_t one, int64_t* totals
-) noexcept nogil:
-    """Most rows share a leaf, and with four counts an addition need not wait for the last."""
-    cdef uint32_t[512][4] counts
-    cdef Py_ssize_t i, k
-    memset(counts, 0, 2 * n_nodes * 4 * sizeof(uint32_t))
-    for i in range(n // 4):
-        for k in range(4):
-            counts[cells[4 * i + k]][k] += 1
-    for i in range(n // 4 * 4, n):
-        counts[cells[i]][0] += 1
-    for i in range(2 * n_nodes):
-        totals[i // 2 * N_TOTALS + i % 2] += one * (
-            counts[i][0] + counts[i][1] + counts[i][2] + counts[i][3]
-        )
+    (<Gradients>rows).do_piece(index, worker)
 
 
 @cython.final
@@ -67,7 +94,7 @@ cdef class Gradients:
 
     `features` has an array of bins for each feature. Segment s is the rows from `bounds[s]` to
     `bounds[s + 1]`, and `roles` is [model, segment]. `weights` is None for 1 each. In every sum
-    a row of weight 1 counts `unit` times 2**24, and all rows together at most 2**55.
+    a row of weight 1 counts `unit` times 2**24, and all rows together at most 2**52.
     """
 
     cdef readonly object odds  # [model, row]: against the row's own class
@@ -79,21 +106,21 @@ cdef class Gradients:
     cdef const double[::1] weights
     cdef const uint32_t[::1] keys
     cdef const uint8_t[:, ::1] roles
-    cdef const int64_t[:, ::1] blocks  # (segment, start, stop)
+    cdef const int64_t[::1] bounds, first_segments  # the second has that of each block
     cdef double unit
-    cdef bint has_weights, avx2
+    cdef bint has_weights
     cdef Py_ssize_t n_models
+    cdef Py_ssize_t pieces_per_block  # 1 if a piece of the work has all the models
     cdef ThreadPool pool
     # The trees to add.
-    cdef const Node* nodes
-    cdef const int32_t[::1] sizes
-    cdef float[:, :, ::1] factors
-    cdef int64_t[:, :, :, ::1] totals
+    cdef bint adds
+    cdef Tree* trees
+    cdef Totals* totals  # [thread, model, outcome]
+    cdef uint8_t[::1] tree_memory, totals_memory
     # The sample to draw.
     cdef bint draws
-    cdef const int32_t[:, ::1] chosen
+    cdef const int32_t[:, ::1] chosen, offsets
     cdef const uint32_t[::1] salts
-    cdef uint8_t[:, :, ::1] cells
     cdef float threshold
     cdef long[::1] n_drawn
     cdef object sample
@@ -101,27 +128,29 @@ cdef class Gradients:
 
     def __cinit__(
         self, features, n_bins, y, weights, keys, bounds, roles, double prior, double unit,
-        bint avx2, ThreadPool pool not None
+        ThreadPool pool not None
     ):
         self.arrays = [np.ascontiguousarray(bins, np.uint8) for bins in features]
         if any([len(one) != len(y) for one in [*self.arrays, keys]]) or max(bounds) != len(y):
             raise ValueError("The arrays differ in their rows.")
         self.features = np.array([bins.ctypes.data for bins in self.arrays], np.uintp)
         self.n_bins, self.y, self.keys, self.roles = n_bins, y, keys, roles
+        if weights is None and unit != 1:
+            weights = np.ones(len(y))
         self.has_weights = weights is not None
         self.weights = weights if self.has_weights else np.empty(0)
-        self.blocks = np.array(
-            [
-                (segment, start, min(start + BLOCK, bounds[segment + 1]))
-                for segment in range(len(bounds) - 1)
-                for start in range(bounds[segment], bounds[segment + 1], BLOCK)
-            ],
-            np.int64,
-        ).reshape(-1, 3)
-        self.unit, self.avx2, self.pool, self.n_models = unit, avx2, pool, len(roles)
+        self.bounds = bounds.astype(np.int64)
+        starts = np.arange(0, len(y), BLOCK)
+        self.first_segments = np.searchsorted(bounds, starts, "right").astype(np.int64) - 1
+        self.unit, self.pool, self.n_models = unit, pool, len(roles)
+        self.pieces_per_block = 1
+        if len(starts) <= CACHED_BLOCKS:  # a model then stays with the thread that grows its tree
+            self.pieces_per_block = count_blocks(self.n_models, pool.size) * pool.size
         first = np.array([exp(prior), exp(-prior)]).clip(1e-30, 1e30).astype(np.float32)
         self.all_odds = self.odds = np.tile(first[y], (self.n_models, 1))
-        self.factors = np.empty((self.n_models, MAX_NODES, 2), np.float32)
+        self.tree_memory = np.empty(self.n_models * sizeof(Tree), np.uint8)
+        self.totals_memory = np.empty(pool.size * self.n_models * N_OUTCOMES * sizeof(Totals), "B")
+        self.trees, self.totals = <Tree*>&self.tree_memory[0], <Totals*>&self.totals_memory[0]
         self.n_drawn = np.zeros(self.n_models * APART, "l")
         self.records = self.sample = np.empty((self.n_models, 0, 1), np.uint8)
 
@@ -133,163 +162,199 @@ cdef class Gradients:
         held-out rows' gradient, hessian and loss once the tree is added.
         """
         cdef const uint8_t[:, ::1] node_bytes
-        cdef Py_ssize_t model, most = 0, n_nodes = 0
-        self.nodes, self.draws = NULL, plan is not None
-        if trees is not None:
-            node_bytes, self.sizes = trees[0].view(np.uint8), trees[1]
-            self.nodes, n_nodes = <const Node*>&node_bytes[0, 0], trees[0].shape[1]
-        self.totals = totals = np.zeros((self.pool.size, self.n_models, n_nodes, N_TOTALS), "q")
-        self.set_factors(learning_rate)
+        cdef const int32_t[::1] sizes
+        cdef Py_ssize_t model, most = 0
+        self.adds, self.draws = trees is not None, plan is not None
+        if self.adds:
+            node_bytes, sizes = trees[0].view(np.uint8), trees[1]
+            for model in range(self.n_models):
+                self.set_tree(model, <const Node*>&node_bytes[model, 0], sizes[model], learning_rate)
         if self.draws:
-            self.chosen, self.salts, self.threshold = plan[0], plan[2], threshold
-            self.set_cells(plan[1])
+            self.chosen, self.offsets, self.salts, _ = plan
+            self.threshold = threshold
         size = record_size(self.chosen.shape[1]) if self.draws else 0
         if self.draws and self.records.shape[2] != size:
             self.records = self.sample = np.empty((self.n_models, 0, size), np.uint8)
         self.run()
+        totals = np.zeros((self.n_models, trees[0].shape[1] if self.adds else 0, N_TOTALS), np.int64)
+        if self.adds:
+            self.collect_totals(totals)
         for model in range(self.n_models):
             most = max(most, self.n_drawn[model * APART])
         if most > self.records.shape[1]:  # they were only counted, so draw them again
             self.records = self.sample = np.empty((self.n_models, most * 5 // 4, size), np.uint8)
-            self.nodes = NULL
+            self.adds = False
             self.run()
         drawn = [self.sample[m, : self.n_drawn[m * APART]] for m in range(self.n_models)]
-        return np.add.reduce(totals), drawn
+        return totals, drawn
 
     cdef int run(self) except -1:
-        cdef Py_ssize_t index
         with nogil:
             self.n_drawn[:] = 0
-            if self.y.shape[0] * self.n_models > 4 * BLOCK:
-                self.pool.run(block_job, <void*>self, self.blocks.shape[0])
-            else:  # done before another thread has woken
-                for index in range(self.blocks.shape[0]):
-                    self.do_block(index, 0)
+            self.pool.run(
+                block_job, <void*>self, self.first_segments.shape[0] * self.pieces_per_block
+            )
         return self.pool.check()
 
-    cdef void set_factors(self, double learning_rate) noexcept:
-        cdef Py_ssize_t model, k
-        cdef const Node* node
+    cdef void set_tree(
+        self, Py_ssize_t model, const Node* nodes, Py_ssize_t n_nodes, double learning_rate
+    ) noexcept:
+        cdef Tree* tree = self.trees + model
+        cdef uint8_t[MAX_NODES] is_split
+        cdef Span[MAX_LEAVES] spans
+        cdef Py_ssize_t k, worker, leaf = 0
         cdef double factor
-        for model in range(self.n_models if self.nodes else 0):
-            for k in range(self.sizes[model]):
-                node = self.nodes + model * self.totals.shape[2] + k
-                if node.feature < 0:
-                    factor = exp(learning_rate * node.value)
-                    self.factors[model, k, 0] = <float>factor
-                    self.factors[model, k, 1] = <float>(1 / factor)
+        for k in range(n_nodes):
+            is_split[k] = nodes[k].feature >= 0
+        cs_number_leaves(is_split, n_nodes, spans, tree.codes)
+        tree.n_splits = n_nodes // 2
+        for k in range(n_nodes):
+            if is_split[k]:
+                tree.splits[k - leaf] = Split(
+                    <const uint8_t*>self.features[nodes[k].feature], spans[k - leaf],
+                    nodes[k].cut, nodes[k].missing_left
+                )
+                continue
+            factor = exp(learning_rate * nodes[k].value)
+            tree.factors[2 * tree.codes[leaf]] = <float>factor
+            tree.factors[2 * tree.codes[leaf] + 1] = <float>(1 / factor)
+            for worker in range(self.pool.size):
+                memset(self.totals_of(worker, model) + 2 * tree.codes[leaf], 0, 2 * sizeof(Totals))
+            tree.leaves[leaf] = <uint8_t>k
+            leaf += 1
 
-    cdef int set_cells(self, const int32_t[:, ::1] offsets) except -1:
-        cdef Py_ssize_t model, f
-        cdef int32_t cell, n_bins, low, high
-        self.cells = np.empty((self.n_models, offsets.shape[1], N_BINS), np.uint8)
-        for model in range(self.n_models):
-            for f in range(offsets.shape[1]):
-                n_bins, low = self.n_bins[self.chosen[model, f]], 0
-                for cell in range(count_cells(n_bins)):
-                    high = last_bin_of(cell, n_bins, offsets[model, f]) + 1
-                    memset(&self.cells[model, f, low], cell, high - low)
-                    low = high
-                self.cells[model, f, MISSING_BIN] = <uint8_t>count_cells(n_bins)
-        return 0
+    cdef inline Totals* totals_of(self, Py_ssize_t worker, Py_ssize_t model) noexcept nogil:
+        return self.totals + (worker * self.n_models + model) * N_OUTCOMES
 
-    cdef void do_block(self, Py_ssize_t index, int worker) noexcept nogil:
-        """All the models take their turn while the block's bins are in the cache."""
-        cdef Py_ssize_t model, start = self.blocks[index, 1], n = self.blocks[index, 2] - start
+    cdef void collect_totals(self, int64_t[:, :, ::1] by_node) noexcept:
+        cdef Py_ssize_t worker, model, leaf
+        cdef const Totals* own  # of the negative and the positive rows
+        cdef int64_t* at
+        for worker in range(self.pool.size):
+            for model in range(self.n_models):
+                for leaf in range(self.trees[model].n_splits + 1):
+                    own = self.totals_of(worker, model) + 2 * self.trees[model].codes[leaf]
+                    at = &by_node[model, self.trees[model].leaves[leaf], 0]
+                    at[NEGATIVE] += own[0].weight
+                    at[POSITIVE] += own[1].weight
+                    at[HELD_OUT_GRADIENT] += own[1].gradient_size - own[0].gradient_size
+                    at[HELD_OUT_HESSIAN] += own[0].hessian + own[1].hessian
+                    at[HELD_OUT_LOSS] += own[0].loss + own[1].loss
+
+    cdef void do_piece(self, Py_ssize_t index, int worker) noexcept nogil:
+        cdef Py_ssize_t block = index // self.pieces_per_block, model = index % self.pieces_per_block
+        while model < self.n_models and not self.pool.cancelled(worker, 16 * BLOCK):
+            self.do_block(model, block, worker)
+            model += self.pieces_per_block
+
+    cdef void do_block(self, Py_ssize_t model, Py_ssize_t block, int worker) noexcept nogil:
+        cdef uint8_t[BLOCK] outcomes, is_drawn
+        cdef Py_ssize_t start = block * BLOCK, end = min(start + BLOCK, self.y.shape[0])
+        cdef Py_ssize_t stop, first = start, segment = self.first_segments[block]
+        cdef const Tree* tree = self.trees + model
         cdef uint8_t role
-        if self.pool.cancelled(worker, 16 * n * self.n_models):
-            return
-        for model in range(self.n_models):
-            role = self.roles[model, self.blocks[index, 0]]
-            if self.nodes and role != UNUSED:
-                self.add_tree(model, start, n, role, worker)
+        if self.adds:
+            cs_find_outcomes(
+                uses_avx2(), tree.splits, tree.n_splits, &self.y[0], start, end - start, outcomes
+            )
+        memset(is_drawn, 0, BLOCK)
+        while first < end:  # each run of rows that have one role
+            role = self.roles[model, segment]
+            while self.bounds[segment] < end and self.roles[model, segment] == role:
+                segment += 1
+            stop = min(<Py_ssize_t>self.bounds[segment], end)
+            if self.adds and role != UNUSED:
+                self.add_tree(model, first, stop - first, outcomes + (first - start), role, worker)
             if self.draws and role == TRAIN:
-                self.draw(model, start, n)
+                cs_draw(
+                    uses_avx2(), &self.all_odds[model, first], &self.keys[first], self.salts[model],
+                    self.threshold, stop - first, is_drawn + (first - start)
+                )
+            first = stop
+        if self.draws:
+            self.write_records(model, start, end - start, is_drawn)
 
     cdef void add_tree(
-        self, Py_ssize_t model, Py_ssize_t start, Py_ssize_t n, uint8_t role, int worker
+        self, Py_ssize_t model, Py_ssize_t start, Py_ssize_t n, const uint8_t* outcomes,
+        uint8_t role, int worker
     ) noexcept nogil:
-        cdef uint8_t[BLOCK] leaves
-        cdef uint16_t[BLOCK] cells  # [node, class]
-        cdef int32_t[BLOCK] losses, sizes
-        cdef const uint8_t* y = &self.y[start]
+        cdef float[BLOCK] factors
+        cdef Counts counts
+        cdef const Tree* tree = self.trees + model
         cdef const double* weights = &self.weights[start] if self.has_weights else NULL
         cdef float* odds = &self.all_odds[model, start]
-        cdef int64_t* totals = &self.totals[worker, model, 0, 0]
-        cdef int64_t* at
-        cdef Py_ssize_t i
-        cdef double weight, unit = self.unit
-        cdef int64_t hessian, one = <int64_t>(unit * ONE)
-        cs_route(
-            self.avx2, self.nodes + model * self.totals.shape[2], self.sizes[model],
-            <const uint8_t**>&self.features[0], start, n, leaves
-        )
-        for i in range(n):
-            cells[i] = 2 * leaves[i] + y[i]
-        cs_update(self.avx2, &self.factors[model, 0, 0], cells, n, odds)
+        cdef Totals* totals = self.totals_of(worker, model)
+        cdef bint is_counted = role == TRAIN and not weights
+        cdef Py_ssize_t i, outcome
+        cdef double one = self.unit * ONE
+        if is_counted:
+            memset(counts, 0, sizeof(counts))
+        cs_look_up(tree.factors, outcomes, n, <void*>counts if is_counted else NULL, factors)
+        cs_multiply_odds(uses_avx2(), factors, n, odds)
         if role == VALIDATE:
-            cs_losses(self.avx2, odds, n, losses, sizes)
-            for i in range(n):
-                at, weight = totals + leaves[i] * N_TOTALS, weights[i] * unit if weights else unit
-                hessian = sizes[i] * (<int64_t>ONE - sizes[i]) // <int64_t>ONE
-                at[HELD_OUT_GRADIENT] += <int64_t>(weight * sizes[i]) * (2 * y[i] - 1)
-                at[HELD_OUT_HESSIAN] += <int64_t>(weight * hessian)
-                at[HELD_OUT_LOSS] += <int64_t>(weight * losses[i])
+            add_held_out(odds, weights, self.unit, outcomes, n, totals)
         elif weights:
             for i in range(n):
-                totals[leaves[i] * N_TOTALS + y[i]] += <int64_t>(weights[i] * (unit * ONE))
+                totals[outcomes[i]].weight += <int64_t>(weights[i] * one)
         else:
-            count_rows(cells, n, self.sizes[model], one, totals)
+            for i in range(2 * tree.n_splits + 2):
+                outcome = 2 * tree.codes[i >> 1] + (i & 1)
+                totals[outcome].weight += <int64_t>ONE * (
+                    counts[0][outcome] + counts[1][outcome] + counts[2][outcome] + counts[3][outcome]
+                )
 
-    cdef void draw(self, Py_ssize_t model, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
+    cdef void write_records(
+        self, Py_ssize_t model, Py_ssize_t start, Py_ssize_t n, const uint8_t* is_drawn
+    ) noexcept nogil:
         """Gradient-based sampling. A drawn row's sums are divided by its chance of being drawn."""
-        cdef uint8_t[BLOCK] is_drawn
-        cdef uint16_t[BLOCK] rows
+        cdef Drawn drawn
+        cs_list_drawn(is_drawn, n, &drawn)
+        cdef Py_ssize_t place = cs_add(&self.n_drawn[model * APART], <long>drawn.n)
+        if not drawn.n or place + drawn.n > self.records.shape[1]:
+            return
         cdef const float* odds = &self.all_odds[model, start]
         cdef const uint32_t* keys = &self.keys[start]
-        cdef Py_ssize_t i, k, place, n_drawn = 0, size = self.records.shape[2]
-        cdef double gradient, complement, weight, least = self.threshold
-        cdef Sums* sums
-        cs_draw(self.avx2, odds, keys, self.salts[model], self.threshold, n, is_drawn)
-        for i in range(n):
-            rows[n_drawn] = <uint16_t>i
-            n_drawn += is_drawn[i]
-        place = cs_add(&self.n_drawn[model * APART], <long>n_drawn)
-        if not n_drawn or place + n_drawn > self.records.shape[1]:
-            return
+        cdef const uint8_t* y = &self.y[start]
+        cdef const double* weights = &self.weights[start] if self.has_weights else NULL
         cdef uint8_t* records = &self.records[model, place, 0]
-        for k in range(n_drawn):
-            i = rows[k]
+        cdef Py_ssize_t i, k, size = self.records.shape[2]
+        cdef double gradient, complement, least = self.threshold, unit = self.unit
+        cdef Sums sums
+        for k in range(drawn.n):
+            i = drawn.rows[k]
             complement = 1 / (1 + <double>odds[i])
             gradient = odds[i] * complement
             if keys[i]:
                 gradient = max(gradient, least)
-            # Rounded before it is weighted, so that a weight of 2 equals two rows.
-            weight = self.weights[start + i] * self.unit if self.has_weights else self.unit
             gradient *= ONE
-            sums = <Sums*>(records + k * size)
-            sums.gradient = <int64_t>(weight * <int64_t>gradient) * (2 * self.y[start + i] - 1)
-            sums.hessian = <int64_t>(weight * (<int64_t>(gradient * complement) + 1))
-        for k in range(0, n_drawn, 256):  # few enough records to stay in the first-level cache
-            self.copy_cells(model, start, rows + k, min(n_drawn - k, 256), records + k * size)
+            sums = Sums(<int64_t>gradient, <int64_t>(gradient * complement) + 1)
+            if weights:  # after rounding, so that a weight of 2 equals two rows
+                sums.gradient = <int64_t>(weights[i] * unit * sums.gradient)
+                sums.hessian = <int64_t>(weights[i] * unit * sums.hessian)
+            sums.gradient *= 2 * y[i] - 1
+            (<Sums*>(records + k * size))[0] = sums
+        cs_fill_records(
+            uses_avx2(), &drawn, <const uint8_t**>&self.features[0], start, &self.n_bins[0],
+            &self.chosen[model, 0], &self.offsets[model, 0], self.chosen.shape[1], size, records
+        )
 
-    cdef void copy_cells(
-        self, Py_ssize_t model, Py_ssize_t start, const uint16_t* rows, Py_ssize_t n, uint8_t* out
-    ) noexcept nogil:
-        cdef Py_ssize_t f, k, size = self.records.shape[2], width = self.chosen.shape[1]
-        cdef const uint8_t* cells
-        cdef const uint8_t* a
-        cdef const uint8_t* b
-        cdef uint8_t* to
-        cdef uint8_t first, second
-        for f in range(0, width, 2):
-            a = <const uint8_t*>self.features[self.chosen[model, f]] + start
-            cells, to = &self.cells[model, f, 0], out + sizeof(Sums) + f
-            if f + 1 == width:
-                for k in range(n):
-                    to[k * size] = cells[a[rows[k]]]
-                break
-            b = <const uint8_t*>self.features[self.chosen[model, f + 1]] + start
-            for k in range(n):
-                first, second = cells[a[rows[k]]], cells[N_BINS + b[rows[k]]]
-                to[k * size], to[k * size + 1] = first, second
+
+cdef void add_held_out(
+    const float* odds, const double* weights, double unit, const uint8_t* outcomes, Py_ssize_t n,
+    Totals* totals
+) noexcept nogil:
+    cdef int32_t[BLOCK] losses, sizes
+    cdef int64_t size, hessian, loss
+    cdef Py_ssize_t i
+    cdef Totals* at
+    cs_losses(uses_avx2(), odds, n, losses, sizes)
+    for i in range(n):
+        size, loss, at = sizes[i], losses[i], totals + outcomes[i]
+        hessian = size * (<int64_t>ONE - size) // <int64_t>ONE
+        if weights:
+            size = <int64_t>(weights[i] * unit * size)
+            hessian = <int64_t>(weights[i] * unit * hessian)
+            loss = <int64_t>(weights[i] * unit * loss)
+        at.gradient_size += size
+        at.hessian += hessian
+        at.loss += loss

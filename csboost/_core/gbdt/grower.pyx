@@ -3,27 +3,33 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport sqrt
-from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memset
 
-from ..common cimport scramble
-from ..thread_pool cimport ThreadPool
-from .types cimport (
-    MAX_NODES,
-    N_CUTS,
-    Node,
-    Sums,
-    count_cells,
-    last_bin_of,
-    record_size,
-    uniform,
+from ..common cimport count_blocks, scramble
+from ..thread_pool cimport Job, ThreadPool
+from .splits cimport (
+    DIRECTION,
+    N_STREAMS,
+    POSITION,
+    Leaf,
+    Offer,
+    Rules,
+    RunningSums,
+    Totals,
+    assess,
+    left_of,
+    minus,
+    value_of,
 )
+from .types cimport MAX_NODES, N_CUTS, Node, Sums, count_cells, last_bin_of, record_size, uniform
 
-cdef extern from "gbdt/loops.h" nogil:
-    void cs_add_records(
-        const char*, Py_ssize_t, const int32_t*, Py_ssize_t, const int32_t*, Py_ssize_t, Sums*
+cdef extern from "gbdt/histogram.h" nogil:
+    enum:
+        MOST_FEATURES "CS_MOST_FEATURES"
+    void cs_running_sums(
+        const char*, Py_ssize_t, const int32_t*, Py_ssize_t, Py_ssize_t, Py_ssize_t,
+        const int32_t*, double*, double*
     )
 
 NODE = np.dtype(
@@ -37,39 +43,50 @@ NODE = np.dtype(
 cdef enum:
     FREE_LEVELS = 3  # these need no least z-score, since an interaction's first splits gain little
 
-# The random numbers of one feature at one node.
-cdef enum:
-    CUT, POSITION, DIRECTION, N_STREAMS
-
-cdef struct Leaf:
-    Sums sums
-    Sums* histogram  # NULL unless it may split
-    int32_t start, stop  # of its rows
-    double low, high  # the bounds that monotonic constraints put on its value
-
-cdef struct Split:
-    double z  # the square root of the gain
-    int32_t place  # of its feature among the tree's, or -1 for no split
-    int32_t cell  # the last one on the left
-    bint missing_left
-
 cdef struct GrowingTree:
     Node* nodes
     int32_t size
-    Leaf[MAX_NODES] leaves
     uint64_t seed
     const int32_t* features
     const int32_t* offsets
-    int32_t* starts  # of each feature's cells in a histogram
     const char* records
-    int32_t* rows
-    int32_t* spare_rows
-    Sums** spare_histograms
-    int32_t n_spare
+    int32_t* starts  # of each feature's cells in a histogram
+    int32_t* rows[2]  # for the leaves at even and at odd depths
+    Leaf[MAX_NODES] leaves
+
+# The leaves that one split has made, or a root.
+cdef struct Task:
+    GrowingTree* tree
+    int32_t parent  # -1 for a root
+    int32_t first, n_leaves
+    Offer split
+
+# One level of some trees.
+cdef struct Level:
+    void* grower
+    Task* tasks
+    Py_ssize_t n_tasks
+    Py_ssize_t chunk_size, n_chunks  # the features are divided among pieces of work
 
 
 cdef void tree_job(void* grower, Py_ssize_t model, int worker) noexcept nogil:
-    (<GradientGrower>grower).grow_tree(model, worker)
+    (<GradientGrower>grower).grow_trees(model, 1, worker, False)
+
+
+cdef void rows_job(void* context, Py_ssize_t index, int worker) noexcept nogil:
+    cdef const Level* level = <Level*>context
+    if level.tasks[index].parent < 0:
+        (<GradientGrower>level.grower).fill_root(level.tasks[index].tree)
+    else:
+        (<GradientGrower>level.grower).partition(level.tasks + index)
+
+
+cdef void features_job(void* context, Py_ssize_t index, int worker) noexcept nogil:
+    cdef const Level* level = <Level*>context
+    (<GradientGrower>level.grower).assess_features(
+        level.tasks + index // level.n_chunks, index % level.n_chunks * level.chunk_size,
+        level.chunk_size, worker
+    )
 
 
 @cython.final
@@ -83,7 +100,8 @@ cdef class GradientGrower:
     cdef const int32_t[::1] n_bins, usable
     cdef const int8_t[::1] monotonic, first_known
     cdef Py_ssize_t n_models, width, max_depth
-    cdef double unit, l2, max_step, margin, min_z
+    cdef double max_step, min_z
+    cdef Rules rules
     cdef ThreadPool pool
     # The round in progress.
     cdef const int32_t[:, ::1] chosen, offsets
@@ -100,8 +118,8 @@ cdef class GradientGrower:
         self.n_models, self.pool = n_models, pool
         self.width = settings.count_features(len(usable))
         self.max_depth, self.max_step = min(settings.max_depth, MAX_NODES), settings.max_step
-        self.l2 = settings.l2_regularization
-        self.margin = settings.best_split_margin
+        self.rules.l2 = settings.l2_regularization
+        self.rules.margin = settings.best_split_margin
         self.min_z = settings.min_split_z
         self.records, self.n_records = np.empty(n_models, np.uintp), np.empty(n_models, np.int32)
 
@@ -130,177 +148,257 @@ cdef class GradientGrower:
     def grow(self, plan, drawn, double unit):
         """The trees as [model, node] and their sizes. `unit` is the weight of one in a sum."""
         cdef const uint8_t[:, ::1] records
-        cdef Py_ssize_t model, n_records = 0
+        cdef Py_ssize_t model
         self.chosen, self.offsets, _, self.seeds = plan
-        self.unit = unit
+        self.rules.unit = unit
         for model in range(self.n_models):
             records = drawn[model]
             if records.shape[1] != record_size(self.width):
                 raise ValueError("The rows were drawn for another plan.")
             self.records[model] = <uintptr_t>&records[0, 0]
             self.n_records[model] = <int32_t>records.shape[0]
-            n_records += records.shape[0]
         node_bytes = np.zeros((self.n_models, MAX_NODES * sizeof(Node)), np.uint8)
         cdef uint8_t[:, ::1] memory = node_bytes
         self.nodes = <Node*>&memory[0, 0]
         self.sizes = sizes = np.zeros(self.n_models, np.int32)
+        # A whole tree to a thread spares the caches. All threads share the trees that are left over.
+        cdef Py_ssize_t n_shared = self.n_models % self.pool.size
         with nogil:
-            self.pool.run(tree_job, <void*>self, self.n_models)
+            self.pool.run(tree_job, <void*>self, self.n_models - n_shared)
+            if n_shared:
+                self.grow_trees(self.n_models - n_shared, n_shared, 0, True)
         self.pool.check()
         cdef int32_t largest = 0
         for model in range(self.n_models):
             largest = max(largest, self.sizes[model])
         return node_bytes[:, : largest * sizeof(Node)].copy().view(NODE), sizes
 
-    cdef void grow_tree(self, Py_ssize_t model, int worker) noexcept nogil:
-        cdef GrowingTree tree
-        cdef Sums* spare[MAX_NODES]
-        cdef Py_ssize_t k, size = record_size(self.width), n = self.n_records[model]
-        cdef Sums root = Sums(0, 0)
-        cdef Split split
-        tree.rows = <int32_t*>malloc((2 * n + self.width + 1) * sizeof(int32_t))
-        if not tree.rows:
+    cdef void grow_trees(
+        self, Py_ssize_t first, Py_ssize_t n_trees, int worker, bint is_shared
+    ) noexcept nogil:
+        """Level by level, on this thread alone or on all."""
+        cdef GrowingTree* trees = <GrowingTree*>malloc(n_trees * sizeof(GrowingTree))
+        cdef Task* tasks = <Task*>malloc(n_trees * (MAX_NODES // 2 + 1) * sizeof(Task))
+        cdef Level level = Level(<void*>self, tasks, 0, 0, 0)
+        cdef Py_ssize_t t, k
+        if not trees or not tasks:
             self.pool.out_of_memory()
-            return
+            n_trees = 0
+        for t in range(n_trees):
+            if self.start_tree(trees + t, first + t):
+                tasks[level.n_tasks] = Task(trees + t, -1, 0, 1, Offer(0, -1, 0, False))
+                level.n_tasks += 1
+        while level.n_tasks and not self.pool.cancelled(worker, 0):
+            self.divide_features(&level, self.pool.size if is_shared else 1)
+            self.run(rows_job, &level, level.n_tasks, worker, is_shared)
+            self.run(features_job, &level, level.n_tasks * level.n_chunks, worker, is_shared)
+            if not self.pool.cancelled(worker, 0):
+                self.split_leaves(&level)
+        for t in range(n_trees):
+            for k in range(trees[t].size):
+                free(trees[t].leaves[k].histogram)
+            free(trees[t].starts)
+            self.sizes[first + t] = trees[t].size
+        free(trees)
+        free(tasks)
+
+    cdef void run(
+        self, Job job, Level* level, Py_ssize_t n_pieces, int worker, bint is_shared
+    ) noexcept nogil:
+        cdef Py_ssize_t index
+        if is_shared:
+            self.pool.run(job, level, n_pieces)
+        else:
+            for index in range(n_pieces):
+                job(level, index, worker)
+
+    cdef void divide_features(self, Level* level, Py_ssize_t n_threads) noexcept nogil:
+        """Each chunk takes a pass over the rows, so they are as few as keep the threads busy."""
+        cdef Py_ssize_t n_chunks = min(n_threads, count_blocks(4 * n_threads, level.n_tasks))
+        n_chunks = max(n_chunks, count_blocks(self.width, MOST_FEATURES))
+        level.chunk_size = 2 * max(count_blocks(self.width, 2 * n_chunks), 2)
+        level.n_chunks = count_blocks(self.width, level.chunk_size)
+
+    cdef bint start_tree(self, GrowingTree* tree, Py_ssize_t model) noexcept nogil:
+        cdef Py_ssize_t k, n = self.n_records[model]
         tree.nodes, tree.size, tree.seed = self.nodes + model * MAX_NODES, 0, self.seeds[model]
         tree.features, tree.offsets = &self.chosen[model, 0], &self.offsets[model, 0]
-        tree.records, tree.spare_rows = <const char*>self.records[model], tree.rows + n
-        tree.starts, tree.spare_histograms, tree.n_spare = tree.rows + 2 * n, spare, 0
+        tree.records = <const char*>self.records[model]
+        tree.starts = <int32_t*>malloc((self.width + 1 + 2 * n) * sizeof(int32_t))
+        if not tree.starts:
+            self.pool.out_of_memory()
+            return False
+        tree.rows[0], tree.rows[1] = tree.starts + self.width + 1, tree.starts + self.width + 1 + n
         tree.starts[0] = 0
-        for k in range(self.width):
-            tree.starts[k + 1] = tree.starts[k] + count_cells(self.n_bins[tree.features[k]]) + 1
-        for k in range(n):
-            tree.rows[k] = <int32_t>k
-            add(&root, (<const Sums*>(tree.records + k * size))[0])
-        self.add_leaf(&tree, root, 0, -self.max_step, self.max_step)
+        for k in range(self.width):  # with the cell of missing values, in whole vectors
+            tree.starts[k + 1] = (
+                tree.starts[k] + count_cells(self.n_bins[tree.features[k]]) // 4 * 4 + 4
+            )
+        self.add_leaf(tree, Totals(0, 0), 0, -self.max_step, self.max_step)
         tree.leaves[0].stop = <int32_t>n
-        if self.width:
-            self.build_histogram(&tree, &tree.leaves[0])
-        k = 0
-        while k < tree.size:
-            n = tree.leaves[k].stop - tree.leaves[k].start + 4 * N_CUTS
-            if tree.leaves[k].histogram and not self.pool.cancelled(worker, n * self.width):
-                if tree.size + 2 <= MAX_NODES:
-                    split = self.find_split(&tree, k)
-                    if split.place >= 0:
-                        self.apply_split(&tree, k, split)
-            if tree.leaves[k].histogram:
-                spare[tree.n_spare] = tree.leaves[k].histogram
-                tree.n_spare += 1
-            k += 1
-        for k in range(tree.n_spare):
-            free(spare[k])
-        free(tree.rows)
-        self.sizes[model] = tree.size
+        return self.give_histogram(tree, &tree.leaves[0])
 
-    cdef void build_histogram(self, GrowingTree* tree, Leaf* leaf) noexcept nogil:
-        cdef size_t size = tree.starts[self.width] * sizeof(Sums)
-        if tree.n_spare:
-            tree.n_spare -= 1
-            leaf.histogram = tree.spare_histograms[tree.n_spare]
-        else:
-            leaf.histogram = <Sums*>malloc(size)
+    cdef bint give_histogram(self, const GrowingTree* tree, Leaf* leaf) noexcept nogil:
+        """Its running gradients, its running hessians, and then each feature's `Offer`."""
+        leaf.histogram = <double*>malloc(
+            2 * tree.starts[self.width] * sizeof(double) + (self.width + 1) * sizeof(Offer)
+        )
         if not leaf.histogram:
             self.pool.out_of_memory()
-            return
-        memset(leaf.histogram, 0, size)
-        cs_add_records(
-            tree.records, record_size(self.width), tree.rows + leaf.start, leaf.stop - leaf.start,
-            tree.starts, self.width, leaf.histogram
+        return leaf.histogram != NULL
+
+    cdef inline Offer* offers_of(self, const GrowingTree* tree, const Leaf* leaf) noexcept nogil:
+        return <Offer*>(leaf.histogram + 2 * tree.starts[self.width])
+
+    cdef inline RunningSums sums_of(
+        self, const GrowingTree* tree, const Leaf* leaf, Py_ssize_t place
+    ) noexcept nogil:
+        cdef const double* gradients = leaf.histogram + tree.starts[place]
+        return RunningSums(
+            gradients,
+            gradients + tree.starts[self.width],
+            count_cells(self.n_bins[tree.features[place]]),
         )
 
-    cdef inline double value_of(self, Sums sums, double low, double high) noexcept nogil:
-        """A shrunk Newton step."""
-        return min(max(sums.gradient * self.unit / (sums.hessian * self.unit + self.l2), low), high)
-
     cdef void add_leaf(
-        self, GrowingTree* tree, Sums sums, int depth, double low, double high
+        self, GrowingTree* tree, Totals sums, int depth, double low, double high
     ) noexcept nogil:
-        tree.nodes[tree.size] = Node(-1, <float>self.value_of(sums, low, high), 0, 0, 0, depth)
+        cdef double value = value_of(&self.rules, sums, low, high)
+        tree.nodes[tree.size] = Node(-1, <float>value, 0, 0, 0, depth)
         tree.leaves[tree.size] = Leaf(sums, NULL, 0, 0, low, high)
         tree.size += 1
 
-    cdef Split find_split(self, const GrowingTree* tree, Py_ssize_t node) noexcept nogil:
-        cdef Split split, best = Split(0, -1, 0, False)
-        cdef int32_t place, depth = tree.nodes[node].depth
+    cdef void fill_root(self, GrowingTree* tree) noexcept nogil:
+        cdef Leaf* root = &tree.leaves[0]
+        cdef Py_ssize_t k, size = record_size(self.width)
+        cdef int32_t* rows = tree.rows[0]
+        cdef Sums sums = Sums(0, 0)
+        for k in range(root.stop):
+            rows[k] = <int32_t>k
+            sums.gradient += (<const Sums*>(tree.records + k * size)).gradient
+            sums.hessian += (<const Sums*>(tree.records + k * size)).hessian
+        root.sums = Totals(sums.gradient, sums.hessian)
+        tree.nodes[0].value = <float>value_of(&self.rules, root.sums, root.low, root.high)
+
+    cdef void partition(self, const Task* task) noexcept nogil:
+        """Give the children their rows, and the larger its parent's histogram."""
+        cdef GrowingTree* tree = task.tree
+        cdef Leaf* parent = &tree.leaves[task.parent]
+        cdef Leaf* children = &tree.leaves[task.first]
+        cdef const int32_t* rows = tree.rows[tree.nodes[task.parent].depth % 2]
+        cdef int32_t* divided = tree.rows[tree.nodes[task.first].depth % 2]
+        cdef const uint8_t* cells = <const uint8_t*>tree.records + sizeof(Sums) + task.split.place
+        cdef uint32_t least = 0 if task.split.missing_left else 2
+        cdef uint32_t span = 2 * task.split.cell - least
+        cdef Py_ssize_t k, size = record_size(self.width)
+        cdef Py_ssize_t goes_left, middle = parent.start, right = parent.stop - 1
+        cdef int32_t row
+        for k in range(parent.start, parent.stop):
+            row = rows[k]
+            goes_left = cells[row * size] - least <= span
+            divided[middle] = divided[right] = row
+            middle, right = middle + goes_left, right + goes_left - 1
+        children[0].start, children[0].stop = parent.start, <int32_t>middle
+        children[1].start, children[1].stop = <int32_t>middle, parent.stop
+        cdef int smaller = smaller_of(children)
+        children[1 - smaller].histogram, parent.histogram = parent.histogram, NULL
+        self.give_histogram(tree, children + smaller)
+
+    cdef void assess_features(
+        self, const Task* task, Py_ssize_t first, Py_ssize_t chunk_size, int worker
+    ) noexcept nogil:
+        """The smaller child's sums come from its rows, and the larger's are what they leave."""
+        cdef const GrowingTree* tree = task.tree
+        cdef const Leaf* leaves = &tree.leaves[task.first]
+        cdef int smaller = smaller_of(leaves) if task.n_leaves == 2 else 0
+        cdef const Leaf* leaf = leaves + smaller
+        cdef Py_ssize_t k, stop = min(first + chunk_size, self.width), n = leaf.stop - leaf.start
+        cdef Py_ssize_t n_cells = tree.starts[self.width]
+        if self.pool.cancelled(worker, (n + 4 * N_CUTS) * chunk_size):
+            return
+        cs_running_sums(
+            tree.records, record_size(self.width),
+            tree.rows[tree.nodes[task.first].depth % 2] + leaf.start, n, first, stop - first,
+            tree.starts + first, leaf.histogram, leaf.histogram + n_cells
+        )
+        cdef const double* less = leaf.histogram
+        cdef double* sums
+        if task.n_leaves == 2:
+            sums = leaves[1 - smaller].histogram
+            for k in range(tree.starts[first], tree.starts[stop]):
+                sums[k] -= less[k]
+            for k in range(n_cells + tree.starts[first], n_cells + tree.starts[stop]):
+                sums[k] -= less[k]
+        for k in range(task.first, task.first + task.n_leaves):
+            self.make_offers(tree, k, first, stop)
+
+    cdef void make_offers(
+        self, const GrowingTree* tree, Py_ssize_t node, Py_ssize_t first, Py_ssize_t stop
+    ) noexcept nogil:
+        cdef const Leaf* leaf = &tree.leaves[node]
+        cdef Offer* offers = self.offers_of(tree, leaf)
         cdef uint64_t seed = scramble(tree.seed + node + 1)
-        # Where no feature gains alone, as in an exclusive or, any first split opens the way.
-        cdef double least = -1 if depth == 0 else 0 if depth < FREE_LEVELS else self.min_z
+        cdef double least = self.least_z(tree.nodes[node].depth)
+        cdef Py_ssize_t place
+        for place in range(first, stop):
+            offers[place] = assess(
+                &self.rules, leaf, self.sums_of(tree, leaf, place), <int32_t>place,
+                self.monotonic[tree.features[place]], seed, least
+            )
+            if offers[place].place >= 0:
+                least = max(least, offers[place].z)
+
+    cdef inline double least_z(self, int depth) noexcept nogil:
+        """Where no feature gains alone, as in an exclusive or, any first split opens the way."""
+        return -1 if depth == 0 else 0 if depth < FREE_LEVELS else self.min_z
+
+    cdef Offer best_offer(self, const GrowingTree* tree, Py_ssize_t node) noexcept nogil:
+        cdef const Offer* offers = self.offers_of(tree, &tree.leaves[node])
+        cdef Offer best = Offer(0, -1, 0, False)
+        cdef double least = self.least_z(tree.nodes[node].depth)
+        cdef Py_ssize_t place
         for place in range(self.width):
-            split = self.assess(tree, &tree.leaves[node], place, seed)
-            if split.place >= 0 and split.z > least:
-                best, least = split, split.z * (1 + 1e-6)
+            if offers[place].place >= 0 and offers[place].z > least:
+                best, least = offers[place], offers[place].z * (1 + 1e-6)
         return best
 
-    cdef inline Split assess(
-        self, const GrowingTree* tree, const Leaf* leaf, int32_t place, uint64_t seed
-    ) noexcept nogil:
-        """A random cut, unless the best one beats it by a margin.
+    cdef void split_leaves(self, Level* level) noexcept nogil:
+        """And move on to the next level, whose tasks follow this one's."""
+        cdef Task* following = level.tasks + level.n_tasks
+        cdef Py_ssize_t t, n_following = 0, n_kept = 0
+        cdef GrowingTree* tree
+        cdef Offer split
+        cdef int32_t node
+        for t in range(level.n_tasks):
+            tree = level.tasks[t].tree
+            for node in range(level.tasks[t].first, level.tasks[t].first + level.tasks[t].n_leaves):
+                split = self.best_offer(tree, node)
+                if split.place >= 0 and tree.size + 2 <= MAX_NODES:
+                    self.apply_split(tree, node, split)
+                    if tree.nodes[node].depth + 1 < self.max_depth:
+                        following[n_following] = Task(tree, node, tree.size - 2, 2, split)
+                        n_following += 1
+                        continue
+                free(tree.leaves[node].histogram)
+                tree.leaves[node].histogram = NULL
+        for t in range(n_following):
+            following[n_kept] = following[t]
+            n_kept += following[t].tree.size + 2 <= MAX_NODES
+        level.tasks, level.n_tasks = following, n_kept
 
-        Random cuts average to a smooth probability, and yet a sharp step is found.
-        """
-        cdef int32_t k, cell, n = 0, best = 0
-        cdef int32_t n_cells = tree.starts[place + 1] - tree.starts[place] - 1
-        cdef const Sums* cells = leaf.histogram + tree.starts[place]
-        cdef int8_t sign = self.monotonic[tree.features[place]]
-        cdef double[2 * N_CUTS + 3] gradients, hessians, gains
-        cdef int32_t[2 * N_CUTS + 3] cuts  # twice the cell, and 1 if missing values go left
-        cdef Sums left
-        cdef int missing_left
-        for missing_left in range(1 + (cells[n_cells].hessian > 0)):
-            left = cells[n_cells] if missing_left else Sums(0, 0)
-            for cell in range(n_cells):
-                add(&left, cells[cell])
-                gradients[n], hessians[n] = left.gradient, left.hessian
-                cuts[n] = 2 * cell + missing_left
-                n += (
-                    (cells[cell].hessian > 0) & (left.hessian < leaf.sums.hessian)
-                    & (not sign or self.keeps_order(leaf, left, cells[n_cells], missing_left, sign))
-                )
-        if not n:
-            return Split(0, -1, 0, False)
-        # Twice the loss that the two sides save by steps of their own, over `unit`.
-        cdef double G = leaf.sums.gradient, H = leaf.sums.hessian, l2 = self.l2 / self.unit
-        cdef double a, b, x, y, base = G * G / (H + l2), largest = 0
-        for k in range(n):
-            x, y = gradients[k], G - gradients[k]
-            a, b = hessians[k] + l2, H - hessians[k] + l2
-            gains[k] = (x * x * b + y * y * a) / (a * b)
-        for k in range(n):
-            largest = max(largest, gains[k])
-        k = <int32_t>(uniform(seed, place * N_STREAMS + CUT) * n)
-        a, b = z_of((largest - base) * self.unit) - self.margin, z_of((gains[k] - base) * self.unit)
-        if b > a:
-            return Split(b, place, cuts[k] // 2, cuts[k] % 2)
-        while gains[best] < largest * (1 - 1e-6):  # the first of those that tie
-            best += 1
-        return Split(a, place, cuts[best] // 2, cuts[best] % 2)
-
-    cdef bint keeps_order(
-        self, const Leaf* leaf, Sums left, Sums missing, bint missing_left, int sign
-    ) noexcept nogil:
-        cdef Sums right = minus(leaf.sums, left)
-        if not missing_left and right.hessian == missing.hessian:
-            return True  # missing values have no place in the order
-        return sign * (
-            self.value_of(right, leaf.low, leaf.high) - self.value_of(left, leaf.low, leaf.high)
-        ) > 0
-
-    cdef void apply_split(self, GrowingTree* tree, Py_ssize_t number, Split split) noexcept nogil:
+    cdef void apply_split(self, GrowingTree* tree, Py_ssize_t number, Offer split) noexcept nogil:
         cdef Node* node = tree.nodes + number
         cdef Leaf* leaf = &tree.leaves[number]
-        cdef const Sums* cells = leaf.histogram + tree.starts[split.place]
-        cdef int32_t cell, last = split.cell, feature = tree.features[split.place]
-        cdef int32_t n_cells = count_cells(self.n_bins[feature])
+        cdef RunningSums sums = self.sums_of(tree, leaf, split.place)
+        cdef const double* hessians = sums.hessians
+        cdef int32_t last = split.cell, feature = tree.features[split.place]
         cdef uint64_t seed = scramble(tree.seed + number + 1), streams = split.place * N_STREAMS
-        cdef Sums left = cells[n_cells] if split.missing_left else Sums(0, 0)
-        for cell in range(split.cell + 1):
-            add(&left, cells[cell])
-        cdef Sums right = minus(leaf.sums, left)
+        cdef Totals left = left_of(sums, split.cell, split.missing_left)
+        cdef Totals right = minus(leaf.sums, left)
         # Any cut in the empty cells beyond is as good. If all are empty, only the missing go right.
-        while last + 1 < n_cells and cells[last + 1].hessian == 0:
+        while last < sums.n_cells and hessians[last + 1] == hessians[last]:
             last += 1
-        cdef bint cuts_values = last + 1 < n_cells
+        cdef bint cuts_values = last < sums.n_cells
         if cuts_values:
             last = split.cell + <int32_t>(
                 uniform(seed, streams + POSITION) * (last + 1 - split.cell)
@@ -308,8 +406,8 @@ cdef class GradientGrower:
         node.feature, node.left = feature, <uint8_t>tree.size
         node.cut = <uint8_t>last_bin_of(last, self.n_bins[feature], tree.offsets[split.place])
         node.missing_left = split.missing_left
-        cdef int64_t apart = cells[0].hessian * self.first_known[feature]
-        if cells[n_cells].hessian == 0:
+        cdef double apart = hessians[1] * self.first_known[feature]
+        if hessians[0] == 0:
             # With nothing to learn from, a draw by weight makes many trees average the two sides.
             node.missing_left = (
                 uniform(seed, streams + DIRECTION) * (leaf.sums.hessian - apart)
@@ -318,50 +416,13 @@ cdef class GradientGrower:
 
         cdef int sign = self.monotonic[feature] * cuts_values
         cdef double low = leaf.low, high = leaf.high
-        cdef double mean = (self.value_of(left, low, high) + self.value_of(right, low, high)) / 2
+        cdef double mean = (
+            value_of(&self.rules, left, low, high) + value_of(&self.rules, right, low, high)
+        ) / 2
         cdef int depth = node.depth + 1
         self.add_leaf(tree, left, depth, mean if sign < 0 else low, mean if sign > 0 else high)
         self.add_leaf(tree, right, depth, mean if sign > 0 else low, mean if sign < 0 else high)
-        if depth < self.max_depth and tree.size + 2 <= MAX_NODES:
-            self.partition(tree, leaf, &tree.leaves[node.left], split, n_cells)
-
-    cdef void partition(
-        self, GrowingTree* tree, Leaf* parent, Leaf* children, Split split, int32_t missing_cell
-    ) noexcept nogil:
-        """Give the children their rows, and the larger its parent's histogram less the other's."""
-        cdef Py_ssize_t k, size = record_size(self.width), n_right = 0
-        cdef const uint8_t* cells = <const uint8_t*>tree.records + sizeof(Sums) + split.place
-        cdef int32_t row, middle = parent.start
-        cdef int32_t left_too = missing_cell if split.missing_left else 0
-        cdef int32_t* rows = tree.rows
-        cdef int32_t* spare = tree.spare_rows
-        cdef bint goes_left
-        for k in range(parent.start, parent.stop):
-            row = rows[k]
-            goes_left = (cells[row * size] <= split.cell) | (cells[row * size] == left_too)
-            rows[middle] = spare[n_right] = row
-            middle, n_right = middle + goes_left, n_right + 1 - goes_left
-        for k in range(n_right):
-            rows[middle + k] = spare[k]
-        children[0].start, children[0].stop = parent.start, middle
-        children[1].start, children[1].stop = middle, parent.stop
-        cdef int smaller = n_right < middle - parent.start
-        self.build_histogram(tree, children + smaller)
-        cdef Sums* sums = parent.histogram
-        cdef const Sums* less = children[smaller].histogram
-        for k in range(tree.starts[self.width] if less else 0):
-            sums[k] = minus(sums[k], less[k])
-        children[1 - smaller].histogram, parent.histogram = sums, NULL
 
 
-cdef inline void add(Sums* sums, Sums more) noexcept nogil:
-    sums.gradient += more.gradient
-    sums.hessian += more.hessian
-
-
-cdef inline Sums minus(Sums sums, Sums less) noexcept nogil:
-    return Sums(sums.gradient - less.gradient, sums.hessian - less.hessian)
-
-
-cdef inline double z_of(double gain) noexcept nogil:
-    return sqrt(gain) if gain > 1e-9 else 0
+cdef inline int smaller_of(const Leaf* pair) noexcept nogil:
+    return pair[1].stop - pair[1].start < pair[0].stop - pair[0].start

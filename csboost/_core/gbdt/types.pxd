@@ -4,47 +4,48 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from ..common cimport scramble
 
-cdef extern from "gbdt/loops.h" nogil:
+cdef extern from "leaves.h" nogil:
     enum:
         MAX_NODES "CS_MAX_NODES"
 
-    # Nodes are in breadth-first order, and a split's right child follows its left.
-    ctypedef struct Node "CsNode":
-        int32_t feature  # -1 at a leaf
-        float value  # the step in log odds, before the learning rate
-        uint8_t cut  # the last bin on the left
-        uint8_t left
-        uint8_t missing_left
-        uint8_t depth
+cdef extern from "gbdt/record.h" nogil:
+    enum:
+        N_CUTS "CS_N_CUTS"
+        MAX_CELLS "CS_MAX_CELLS"
 
     # Sums in whole numbers, so that the order of the rows cannot change them.
     ctypedef struct Sums "CsSums":
         int64_t gradient  # of minus the loss
         int64_t hessian
 
+# Nodes are in breadth-first order, and a split's right child follows its left.
+cdef struct Node:
+    int32_t feature  # -1 at a leaf
+    float value  # the step in log odds, before the learning rate
+    uint8_t cut  # the last bin on the left
+    uint8_t left
+    uint8_t missing_left
+    uint8_t depth
+
 # As `Operation` in _costboost/features/relation_search.py.
 cdef enum:
     DIFFERENCE, RATIO, PRODUCT
 
-cdef enum:
-    N_CUTS = 32  # that one tree may try in a feature
 
-
-# A drawn row is a Sums and then one byte for each of the tree's features.
 cdef inline Py_ssize_t record_size(Py_ssize_t n_features) noexcept nogil:
     return sizeof(Sums) + (n_features + 7) // 8 * 8
 
 
 # A tree sees a feature's bins merged into cells, on a grid with a random offset.
 cdef inline int32_t count_cells(int32_t n_bins) noexcept nogil:
-    """Without the cell for missing values, which comes next."""
+    """Those of known values, which are numbered from 1."""
     return min(n_bins, <int32_t>N_CUTS + 1)
 
 
 cdef inline int32_t last_bin_of(int32_t cell, int32_t n_bins, int32_t offset) noexcept nogil:
     if n_bins <= N_CUTS + 1:
-        return cell
-    return min(((cell + 1) * n_bins - offset - 1) // N_CUTS, n_bins - 1)
+        return cell - 1
+    return min((cell * n_bins - offset - 1) // N_CUTS, n_bins - 1)
 
 
 cdef inline double uniform(uint64_t seed, uint64_t stream) noexcept nogil:
