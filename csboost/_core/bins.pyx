@@ -7,11 +7,19 @@ with.
 
 import numpy as np
 
-from libc.math cimport INFINITY, fabs, fabsf
-from libc.string cimport memcpy, memset
+from libc.math cimport INFINITY, fabs
+from libc.string cimport memset
 
 from .common cimport N_BINS, as_matrix, count_blocks
+from .router cimport uses_avx2
 from .thread_pool cimport ThreadPool
+
+cdef extern from "bins.h" nogil:
+    enum:
+        FEW_EDGES "CS_FEW_EDGES"
+    float cs_position(double, double, double)
+    void cs_find_buckets(BinLookup, const double*, Py_ssize_t, int32_t*)
+    void cs_bin_doubles(bint, const BinLookup*, const double*, Py_ssize_t, uint8_t*)
 
 cdef struct Binning:
     Matrix X
@@ -22,40 +30,18 @@ cdef struct Binning:
     void* pool
 
 
-cdef inline float position_of(double value, double centre, double scale) noexcept nogil:
-    """About sign(d) log(1 + |d|) of the scaled distance d, read from the bits of a float."""
-    cdef float distance = <float>((value - centre) * scale)
-    cdef float size = fabsf(distance) + <float>1
-    cdef int32_t bits, sign
-    memcpy(&bits, &size, sizeof(float))
-    memcpy(&sign, &distance, sizeof(float))
-    sign = -(sign < 0)
-    return <float>((((bits & 0x7FFFFFFF) - 0x3F800000) ^ sign) - sign)
-
-
-cdef inline void find_buckets(
-    BinLookup lookup, const double* values, Py_ssize_t n, int32_t* buckets
-) noexcept nogil:
-    """A bucket never falls as the value rises, whatever the rounding. NaN gets any."""
-    cdef Py_ssize_t i
-    cdef int32_t bucket
-    for i in range(n):
-        bucket = <int32_t>(position_of(values[i], lookup.centre, lookup.scale) * lookup.gain)
-        buckets[i] = max(min(bucket - lookup.offset, lookup.last_bucket), 0)
-
-
 cdef void spread(
     BinLookup* lookup, int32_t n, double centre, double width, int32_t* buckets
 ) noexcept nogil:
     """Lay the buckets over n edges, evenly within `width` of the centre."""
     cdef int32_t i, run = 1, longest = 1
     lookup.centre, lookup.scale = centre, 1 / min(max(width, 1e-300), 1e300)
-    cdef float low = position_of(lookup.edges[0], centre, lookup.scale)
-    cdef float high = position_of(lookup.edges[n - 1], centre, lookup.scale)
+    cdef float low = cs_position(lookup.edges[0], centre, lookup.scale)
+    cdef float high = cs_position(lookup.edges[n - 1], centre, lookup.scale)
     # At most a half, so that any position times the gain is an int32.
     lookup.gain = lookup.last_bucket / max(high - low, <float>(2 * lookup.last_bucket))
     lookup.offset = <int32_t>(low * lookup.gain)
-    find_buckets(lookup[0], lookup.edges, n, buckets)
+    cs_find_buckets(lookup[0], lookup.edges, n, buckets)
     for i in range(1, n):
         run = run * (buckets[i] == buckets[i - 1]) + 1
         longest = max(longest, run)
@@ -71,15 +57,15 @@ cdef BinLookup make_lookup(const double* edges, int32_t size, uint8_t* first) no
     """
     cdef int32_t[N_BINS] buckets
     cdef int32_t i, middle, reach, bucket = 0, n = 0, n_negative = 0
-    cdef BinLookup best = BinLookup(0, 1, 0, 0, BUCKETS_PER_EDGE * size - 1, 1, first, edges)
-    cdef BinLookup trial = best
+    cdef BinLookup best = BinLookup(0, 1, 0, 0, BUCKETS_PER_EDGE * size - 1, 1, 0, first, edges)
     cdef double width, best_width = 0
     while n < size - 1 and edges[n] < INFINITY:
         n_negative += edges[n] < 0
         n += 1
-    memset(first, 0, BUCKETS_PER_EDGE * size)
-    if n < 2:
+    best.n_edges = n
+    if n <= FEW_EDGES:
         return best
+    cdef BinLookup trial = best
     # Edges crowd in the middle, at the low end or at zero.
     best.levels = N_BINS
     for i in range(12):
@@ -109,13 +95,9 @@ cdef void bin_column(
     uint8_t* out,
 ) noexcept nogil:
     cdef double[MAX_BINNED] copy
-    cdef int32_t[MAX_BINNED] bins
     cdef Py_ssize_t i, stride = X.row_stride
     cdef const char* cells = X.data + start * stride + column * X.column_stride
     cdef const double* values = copy
-    cdef const double* edges
-    cdef const uint8_t* first = lookup.first
-    cdef int32_t level
     if X.item_size == 4:
         for i in range(n):
             copy[i] = (<const float*>(cells + i * stride))[0]
@@ -124,17 +106,7 @@ cdef void bin_column(
     else:
         for i in range(n):
             copy[i] = (<const double*>(cells + i * stride))[0]
-    find_buckets(lookup[0], values, n, bins)
-    edges = lookup.edges + (1 << (lookup.levels - 1)) - 1
-    level = lookup.levels - 1
-    for i in range(n):
-        bins[i] = first[bins[i]] + (<int32_t>(values[i] > edges[first[bins[i]]]) << level)
-    for level in range(lookup.levels - 2, -1, -1):
-        edges = lookup.edges + (1 << level) - 1
-        for i in range(n):
-            bins[i] += <int32_t>(values[i] > edges[bins[i]]) << level
-    for i in range(n):
-        out[i] = <uint8_t>(bins[i] | -(<float>values[i] != <float>values[i]))
+    cs_bin_doubles(uses_avx2(), lookup, values, n, out)
 
 
 cdef void bin_job(void* context, Py_ssize_t index, int worker) noexcept nogil:

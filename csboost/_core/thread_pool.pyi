@@ -1,5 +1,9 @@
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from typing import Self, final
+from typing import Self, TypeVar, final
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 @final
 class ThreadPool:
@@ -8,5 +12,8 @@ class ThreadPool:
     def __new__(cls, size: int = 1) -> Self: ...
     def __enter__(self) -> Self: ...
     def __exit__(self, *_: object) -> None: ...
+    def map(
+        self, function: Callable[[_Item], _Result], items: Iterable[_Item]
+    ) -> list[_Result]: ...
 
 def starting_threads() -> AbstractContextManager[None]: ...

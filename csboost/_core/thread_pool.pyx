@@ -46,6 +46,15 @@ def starting_threads():
         raise MemoryError("There is no room for another thread; lower n_jobs.") from error
 
 
+cdef void python_job(void* context, Py_ssize_t index, int worker) noexcept with gil:
+    function, items, results, errors = <tuple>context
+    try:
+        if not errors:
+            results[index] = function(items[index])
+    except BaseException as error:
+        errors[index] = error
+
+
 @cython.final
 cdef class ThreadPool:
     """The calling thread and, inside a `with` block, `size - 1` others."""
@@ -93,6 +102,21 @@ cdef class ThreadPool:
         self.wake()
         while self.threads:
             self.threads.pop().join()
+
+    def map(self, function, items):
+        """A list of the results, for a function that mostly runs without the GIL, as NumPy's do.
+
+        It must not use this pool itself.
+        """
+        items, errors = list(items), {}
+        context = function, items, [None] * len(items), errors
+        cdef Py_ssize_t n_items = len(items)
+        with nogil:
+            self.run(python_job, <void*>context, n_items)
+        self.check()
+        if errors:
+            raise errors[min(errors)]
+        return context[2]
 
     def _serve(self, int worker):
         cdef int idle = 0

@@ -15,7 +15,8 @@ from csboost._costboost.features.base import FeatureMap, NumericEncoder
 from csboost._costboost.sample import EncodedRows, Sample, dense
 from csboost._costboost.validation import period_edges
 from csboost._data.schema import Schema
-from csboost._tree.binning import MAX_BINS, class_totals_by_value, edges_between, share_out_bins
+from csboost._tree.binning import MAX_BINS, edges_between, share_out_bins
+from csboost._utils.distinct import sum_by_value
 from csboost._utils.typing import Floats, Matrix
 
 MISSING_BIN = 255
@@ -87,23 +88,30 @@ class Binner:
         class_weights: Floats,
         candidates: Sequence[PlannedNumber],
         entities: Entities | None,
+        pool: ThreadPool,
     ) -> Self:
-        y, time = sample.rows.y, sample.rows.time
+        X, y, time = sample.rows.X, sample.rows.y, sample.rows.time
         weights = sample.table_weights(class_weights)
         plain_and_balanced = np.array([weights, weights / class_weights[y]])
+
+        def edges_of(candidate: PlannedNumber) -> Floats | None:
+            (column,) = columns_of(X, [candidate.encoder])
+            if candidate.is_rising:  # new rows are then like the latest tenth, not the last day
+                column = np.minimum(column, quantile(column[~np.isnan(column)], _LAST_BIN_START))
+            values, totals = sum_by_value(column, plain_and_balanced)
+            if len(values) + np.isnan(column).any() <= 1:
+                return None
+            return find_edges(values, totals, may_be_marker=True)
+
         numbers: list[NumericEncoder] = []
         edges, trending = [], []
-        columns = columns_of(sample.rows.X, [candidate.encoder for candidate in candidates])
-        for (number, is_rising, is_trending), column in zip(candidates, columns, strict=True):
-            if is_rising:  # new rows are then like the latest tenth, and not like the last day
-                column = np.minimum(column, quantile(column[~np.isnan(column)], _LAST_BIN_START))
-            values, totals = class_totals_by_value(column, plain_and_balanced)
-            if len(values) + np.isnan(column).any() <= 1:
+        for candidate, own in zip(candidates, pool.map(edges_of, candidates), strict=True):
+            if own is None:
                 continue
-            if is_trending:
+            if candidate.is_trending:
                 trending.append(len(numbers))
-            numbers.append(number)
-            edges.append(find_edges(values, totals, may_be_marker=True))
+            numbers.append(candidate.encoder)
+            edges.append(own)
         n_levels = {j: n + 1 for j, n in enumerate(schema.n_categories.tolist()) if n}
         # The number of a digit code tells apart no rows that its category does not.
         is_coarse = all(

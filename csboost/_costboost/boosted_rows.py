@@ -11,6 +11,7 @@ from csboost._core.gbdt.gradients import Gradients
 from csboost._costboost.calibration import LineSums, line_sums
 from csboost._costboost.rows import ClassRows
 from csboost._costboost.scores import N_BINS, count_scores
+from csboost._costboost.validation import SegmentRun
 from csboost._utils.typing import Floats
 
 
@@ -26,7 +27,7 @@ class StepRequest(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class StepResult:
-    totals: NDArray[np.int64]  # [model, node, `NodeTotal`]
+    totals: NDArray[np.int64]  # [node, `NodeTotal`]
     drawn: list[NDArray[np.uint8]]  # each model's rows
 
     def __add__(self, other: Self) -> "StepResult":
@@ -69,16 +70,15 @@ class BoostedRows:
 
 
 class HeldOutRows:
-    """A copy of the models' present odds, for the pairs in a [model, segment] mask."""
+    """A copy of the models' present odds, for some runs of segments."""
 
-    def __init__(self, boosted: BoostedRows, is_kept: NDArray[np.bool_]) -> None:
+    def __init__(self, boosted: BoostedRows, runs: list[SegmentRun]) -> None:
         self.rows, self._prior = boosted.rows, boosted.prior
-        bounds = boosted.rows.folded.bounds
-        self._periods = (np.nonzero(is_kept)[1] // boosted.rows.folded.shape[1]).tolist()
-        self._odds = []
-        for model, segment in zip(*np.nonzero(is_kept), strict=True):
-            rows = slice(bounds[segment], bounds[segment + 1])
-            self._odds.append((rows, boosted.odds[model, rows].copy()))
+        bounds, odds = boosted.rows.folded.bounds.tolist(), boosted.odds
+        self._periods, self._odds = [run.period for run in runs], []
+        for run in runs:
+            rows = slice(bounds[run.start], bounds[run.stop])
+            self._odds.append((rows, odds[run.model, rows].copy()))
 
     def odds(self) -> NDArray[np.float32]:
         """Against each row's own class, where one model has scored it; otherwise NaN."""
@@ -88,18 +88,21 @@ class HeldOutRows:
         return odds
 
     def scores(self) -> list[tuple[slice, Floats]]:
-        """Each segment's rows, and what the trees have added to their log odds."""
-        return [
-            (rows, np.log(odds, dtype=np.float64) * (1.0 - 2 * self.rows.y[rows]) - self._prior)
-            for rows, odds in self._odds
-        ]
+        """Each run of rows, and what the trees have added to their log odds."""
+        return [(rows, self._scores(rows, odds)) for rows, odds in self._odds]
+
+    def _scores(self, rows: slice, odds: NDArray[np.float32]) -> Floats:
+        scores = np.log(odds, dtype=np.float64)
+        scores *= 1 - 2 * self.rows.y[rows].view(np.int8)
+        scores -= self._prior
+        return scores
 
     def line_sums(self, slope: float, intercepts: Floats, periods: range | None = None) -> LineSums:
         y, weights_of = self.rows.y, self.rows.folded.weights_of
         total = LineSums(np.zeros(2), np.zeros((2, 2)))
-        for period, (rows, scores) in zip(self._periods, self.scores(), strict=True):
+        for period, (rows, odds) in zip(self._periods, self._odds, strict=True):
             if periods is None or period in periods:
-                column = scores[:, np.newaxis]
+                column = self._scores(rows, odds)[:, np.newaxis]
                 total += line_sums(column, y[rows], weights_of(rows), slope, intercepts)
         return total
 

@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import rel_entr, xlogy
 
-from csboost._core.gbdt.grower import GradientGrower
+from csboost._core.gbdt.grower import NODE, GradientGrower
 from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.boosted_rows import BoostedRows, HeldOutRows, StepRequest, StepResult
 from csboost._costboost.features.base import FeatureSet
@@ -35,12 +35,28 @@ class NodeTotal(IntEnum):
 
 
 class RoundTrees(NamedTuple):
-    """One tree for each model, as [model, node], padded to the size of the largest."""
+    """One tree for each model, end to end."""
 
-    nodes: NDArray[Any]
+    node_bytes: NDArray[np.uint8]
     sizes: NDArray[np.int32]
     learning_rate: float
-    totals: NDArray[np.int64]  # [model, node, `NodeTotal`]
+    totals: NDArray[np.int64]  # [node, `NodeTotal`]
+
+
+class BoostedTrees(NamedTuple):
+    """The trees end to end, in order of round and model."""
+
+    sizes: NDArray[np.int32]  # [round, model]
+    nodes: NDArray[Any]
+    steps: Floats  # each node's value, times its round's learning rate
+    totals: NDArray[np.int64]  # [node, `NodeTotal`]
+
+    @classmethod
+    def join(cls, rounds: list[RoundTrees]) -> Self:
+        node_bytes, sizes, rates, totals = zip(*rounds, strict=True)
+        nodes = np.concatenate(node_bytes).view(NODE)[:, 0]
+        steps = np.repeat(rates, list(map(len, node_bytes))) * nodes["value"]
+        return cls(np.array(sizes), nodes, steps, np.concatenate(totals))
 
 
 @dataclass
@@ -75,7 +91,7 @@ class EarlyStopping:
 class Boosted:
     prior: float  # the log odds that the models start from
     roles: NDArray[np.uint8]  # [model, segment]
-    rounds: list[RoundTrees]  # those to keep
+    trees: BoostedTrees  # of the rounds to keep
     gradient_scales: list[float]  # of each round
     stopping: EarlyStopping
     # After the rounds to keep: the rows that each model held out, or that `boost` was asked for.
@@ -135,7 +151,7 @@ class GradientBooster:
         plans = map(grower.plan, seeds)
         rounds: list[RoundTrees] = []
         scales = [params.gradient_scale(1)]
-        held_out = None
+        held_out, runs = None, self.segments.runs(is_held_out if scored is None else scored)
         plan = next(plans, None)
         result = step(None, 0.0, plan)
         while plan is not None and not stopping.has_stalled:
@@ -146,19 +162,19 @@ class GradientBooster:
             result = step(trees, learning_rate, plan)
             rounds.append(RoundTrees(*trees, learning_rate, result.totals))
             if held_out_weight:
-                total_loss = int(result.totals[..., NodeTotal.HELD_OUT_LOSS].sum())
-                loss = total_loss / (self.unit * held_out_weight)
+                totals = result.totals.sum(axis=0).tolist()
+                loss = totals[NodeTotal.HELD_OUT_LOSS] / (self.unit * held_out_weight)
                 if is_in_time:  # the level of later rows is set apart from the trees
-                    gradient = int(result.totals[..., NodeTotal.HELD_OUT_GRADIENT].sum())
-                    loss -= _loss_of_level(held_out_weights, gradient / self.unit)
+                    excess = totals[NodeTotal.HELD_OUT_GRADIENT] / self.unit
+                    loss -= _loss_of_level(held_out_weights, excess)
                 scales.append(params.gradient_scale(loss / stopping.base_loss))
                 if stopping.observe(loss):
-                    held_out = rows.derive(HeldOutRows, is_held_out)
+                    held_out = rows.derive(HeldOutRows, runs)
         if held_out is None:
-            held_out = rows.derive(HeldOutRows, is_held_out if scored is None else scored)
+            held_out = rows.derive(HeldOutRows, runs)
         else:
             rounds = rounds[: stopping.n_kept]
-        return Boosted(prior, roles, rounds, scales, stopping, held_out)
+        return Boosted(prior, roles, BoostedTrees.join(rounds), scales, stopping, held_out)
 
 
 def _loss_of_level(class_weights: Floats, excess: float) -> float:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
 from csboost._utils.typing import Floats
 
@@ -27,17 +27,23 @@ class LineSums:
         return LineSums(self.gradient + other.gradient, self.hessian + other.hessian)
 
 
+def sigmoid(log_odds: Floats) -> Floats:
+    """Faster than SciPy's `expit`, but its last bit depends on the processor."""
+    return 1 / (1 + np.exp(-log_odds.clip(-700, 700)))
+
+
 def line_sums(
     scores: Floats, y: NDArray[Any], weights: Floats, slope: float, intercepts: Floats
 ) -> LineSums:
     """`scores` is [row, output]: one output for two classes, and otherwise one for each."""
     if scores.shape[1] == 1:
         score = scores[:, 0]
-        p = expit(slope * score + intercepts[0])
+        p = sigmoid(slope * score + intercepts[0])
         residuals, variances = weights * (p - y), weights * p * (1 - p)
         cross = variances * score
-        gradient = [(residuals * score).sum(), residuals.sum()]
-        hessian = [[(cross * score).sum(), cross.sum()], [cross.sum(), variances.sum()]]
+        joint = cross.sum()
+        gradient = [np.einsum("i,i", residuals, score), residuals.sum()]
+        hessian = [[np.einsum("i,i", cross, score), joint], [joint, variances.sum()]]
         return LineSums(np.array(gradient), np.array(hessian))
     p = softmax(slope * scores + intercepts, axis=1)
     weighted = p * weights[:, np.newaxis]

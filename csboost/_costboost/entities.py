@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from csboost._core.gbdt.neighbours import gaps_of_nearest
+from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.sample import Sample, dense
 from csboost._data.schema import Schema
 from csboost._utils.typing import Floats, Matrix
@@ -46,8 +48,7 @@ class _Space:
             if self.is_categorical[place]:
                 points[:, place] = values.clip(-1) * self.extent
             else:
-                below, up_to = (ordered.searchsorted(values, side) for side in ("left", "right"))
-                points[:, place] = below + up_to
+                points[:, place] = _double_ranks(values, ordered)
         return points * self.weights
 
     def select(self, places: NDArray[np.intp], weights: Whole) -> "_Space":
@@ -79,7 +80,9 @@ class _Contrast(NamedTuple):
     beyond: float
 
 
-def find_entities(sample: Sample, schema: Schema, class_weights: Floats) -> Entities | None:
+def find_entities(
+    sample: Sample, schema: Schema, class_weights: Floats, pool: ThreadPool
+) -> Entities | None:
     is_positive = sample.rows.y == second_commonest(class_weights)
     by_hash = np.argsort(sample.hashes, kind="stable")
     positives, others = by_hash[is_positive[by_hash]], by_hash[~is_positive[by_hash]]
@@ -92,7 +95,7 @@ def find_entities(sample: Sample, schema: Schema, class_weights: Floats) -> Enti
     space = _whole_space(X, schema)
     if len(space.columns) < 2:
         return None
-    weights = _repeated_columns(space.points(X), space.extent // 8)
+    weights = _repeated_columns(space.points(X), space.extent // 8, pool)
     kept = np.argsort(-weights, kind="stable")[:_MOST_KEPT]
     kept = kept[weights[kept] >= max(weights.max() / 4, _LEAST_WEIGHT)]
     if len(kept) < 2:
@@ -117,6 +120,13 @@ def _filled(X: Matrix) -> Floats:
     return np.where(np.isnan(values), _BELOW_ALL, values)
 
 
+def _double_ranks(values: Floats, ordered: Floats) -> Whole:
+    """The `ordered` values below each, plus those up to it. A search in order is far faster."""
+    order, ranks = np.argsort(values), np.empty(len(values), np.int64)
+    ranks[order] = sum(ordered.searchsorted(values[order], side) for side in ("left", "right"))
+    return ranks
+
+
 def _whole_space(X: Matrix, schema: Schema) -> _Space:
     """Of evenly spaced columns, less those in which nine rows in ten agree."""
     width = len(schema.columns)  # what follows only repeats the codes that are made of digits
@@ -130,34 +140,20 @@ def _whole_space(X: Matrix, schema: Schema) -> _Space:
     return _Space(columns, ordered[varied], is_categorical, np.ones(len(columns), np.int64))
 
 
-def _repeated_columns(points: Whole, widest: int) -> Whole:
+def _repeated_columns(points: Whole, widest: int, pool: ThreadPool) -> Whole:
     """Weigh each column by how much nearer to a positive row its nearest positive lies there.
 
     This is Relief (Kira and Rendell 1992), but each column is left out of the search for the
     neighbours that judge it. So a column counts only if the others can find the same entity, and
     not merely because it predicts the label. The first half of the `points` is positive.
     """
-    n_each = len(points) // 2
-    queries = np.arange(min(n_each, _N_QUERIES))
-    gaps = np.empty((points.shape[1], len(queries), len(points)), np.int16)
-    differences = np.empty(gaps.shape[1:], np.int64)
-    for own, column in zip(gaps, np.ascontiguousarray(points.T), strict=True):
-        np.subtract(column[queries, np.newaxis], column, out=differences)
-        np.minimum(np.abs(differences, out=differences), widest, out=own, casting="unsafe")
-    weights = np.ones(len(gaps), np.int64)
+    columns = np.ascontiguousarray(points.T, np.float64)
+    n_queries = min(len(points) // 2, _N_QUERIES)
+    weights = np.ones(len(columns), np.int64)
     for _ in range(_N_PASSES):
-        used = np.flatnonzero(weights).tolist()
-        distances = np.zeros(gaps.shape[1:], np.int32)
-        for j in used:
-            distances += np.multiply(gaps[j], weights[j], dtype=np.int32)
-        distances[queries, queries] = np.iinfo(np.int32).max
-        for j, own in enumerate(gaps):
-            without = distances
-            if weights[j]:
-                without = distances - np.multiply(own, weights[j], dtype=np.int32)
-            hits = int(own[queries, without[:, :n_each].argmin(axis=1)].sum())
-            misses = int(own[queries, n_each + without[:, n_each:].argmin(axis=1)].sum())
-            weights[j] = 16 * max(misses - hits, 0) // (hits + len(queries) * widest // 8)
+        gaps = gaps_of_nearest(columns, weights.astype(np.int32), n_queries, widest, pool)
+        hits, misses = gaps.sum(axis=0, dtype=np.int64).T
+        weights = 16 * np.maximum(misses - hits, 0) // (hits + n_queries * widest // 8)
         if not weights.any():
             break
     return weights
@@ -169,10 +165,12 @@ def _sharpest_contrast(space: _Space, points: Whole, hashes: NDArray[np.uint64])
     distances = np.zeros((len(queries), len(points)), np.int64)
     for column in points.T:
         distances += np.abs(column[queries, np.newaxis] - column)
-    distances[queries, queries] = np.iinfo(np.int64).max
+    distances[queries, queries] = np.iinfo(np.int64).max // len(points) - 1
     shuffled = np.argsort(hashes, kind="stable")  # so that ties favour no class
-    nearest = shuffled[np.argsort(distances[:, shuffled], axis=1, kind="stable")]
-    distances = np.take_along_axis(distances, nearest, axis=1)
+    # With each one's place in its last digits, a plain sort is stable, and far faster.
+    in_order = np.sort(distances[:, shuffled] * len(points) + np.arange(len(points)), axis=1)
+    distances, places = np.divmod(in_order, len(points))
+    nearest = shuffled[places]
     n_positive = np.pad(np.cumsum(nearest < n_each, axis=1), ((0, 0), (1, 0)))
 
     best = _Contrast(0.0, 0, 0.0, 0.0)

@@ -68,7 +68,7 @@ def fit_model(
     sample, class_weights = sample_in_units(sample, unit), class_weights / unit
     entities, identifiers = None, []
     if sample.rows.groups is None and sample.rows.time is None:
-        entities = find_entities(sample, schema, class_weights)
+        entities = find_entities(sample, schema, class_weights, pool)
         identifiers = find_identifiers(sample, schema, class_weights, entities)
     names = [names[j] for j in schema.sources]
     training = TableTraining(
@@ -82,7 +82,7 @@ def fit_model(
         pool,
     )
     numbers = review_numbers(training, find_numbers(training))
-    binner = Binner.fit(sample, schema, class_weights, numbers, entities)
+    binner = Binner.fit(sample, schema, class_weights, numbers, entities, pool)
     binned = table.bin(binner, n_classes)
     binned.update(divide_weights, unit)
     frequency = Frequency.of(binned, schema, options.monotonic, options.min_frequency)
@@ -182,7 +182,7 @@ def _fit_class(
 
     # A model of two classes gives the log odds of the second.
     sign = -1 if positive == 0 and len(table.class_weights) == 2 else 1
-    gains = held_out_gains(best.boosted.rounds, len(features))
+    gains = held_out_gains(best.boosted.trees, len(features))
     return _ClassFit(
         submodel=assemble(trees.scaled(sign), features, n_columns),
         intercept=sign * intercept,

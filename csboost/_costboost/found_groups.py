@@ -21,7 +21,7 @@ def find_groups(
     schema, matrix = learn_schema(data.table, None, data.weights, categorical_features)
     rows = EncodedRows(matrix, data.y, None, None, None)
     sample = Sample.draw(rows, len(data.classes), ThreadPool())
-    entities = find_entities(sample, schema, data.class_weights)
+    entities = find_entities(sample, schema, data.class_weights, ThreadPool())
     if entities is not None:
         return np.unique(entities.of(matrix), return_inverse=True)[1]
     identifiers = find_identifiers(sample, schema, data.class_weights, None)

@@ -1,6 +1,7 @@
 """One part of the training rows, sorted into segments, and as one class's model sees it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -44,10 +45,15 @@ class FoldedRows:
         segments = rows.periods[order] * np.uint8(n_folds) + fold
         by_segment = np.argsort(segments, kind="stable")
         order, segments = order[by_segment], segments[by_segment]
-        rows.bins.reverse()
+        pool, bins, levels = rows.pool or ThreadPool(), dict(enumerate(rows.bins)), rows.levels
+        rows.bins, rows.levels = [], {}
+
+        def in_order(columns: dict[int, NDArray[Any]]) -> list[NDArray[Any]]:
+            return pool.map(lambda key: columns.pop(key).take(order), columns)
+
         return cls(
-            bins=[rows.bins.pop().take(order) for _ in range(len(rows.bins))],
-            levels={j: rows.levels.pop(j).take(order) for j in list(rows.levels)},
+            bins=in_order(bins),
+            levels=dict(zip(list(levels), in_order(levels), strict=True)),
             texts=None if rows.texts is None else rows.texts[order],
             y=rows.y[order],
             weights=None if weights is None else weights[by_segment],
@@ -55,7 +61,7 @@ class FoldedRows:
             segments=segments,
             bounds=np.searchsorted(segments, np.arange(n_periods * n_folds + 1, dtype=np.uint8)),
             shape=(n_periods, n_folds, rows.n_classes),
-            pool=rows.pool or ThreadPool(),
+            pool=pool,
         )
 
     def segment_weights(self) -> Floats:
@@ -65,7 +71,11 @@ class FoldedRows:
         return sums.reshape(self.shape)
 
     def weights_of(self, rows: Any = slice(None)) -> Floats:
-        return (np.broadcast_to(1.0, len(self.y)) if self.weights is None else self.weights)[rows]
+        return self._all_weights[rows]
+
+    @cached_property
+    def _all_weights(self) -> Floats:
+        return np.broadcast_to(1.0, len(self.y)) if self.weights is None else self.weights
 
     def by_row(self, by_segment: NDArray[Any]) -> NDArray[Any]:
         return by_segment.repeat(np.diff(self.bounds))

@@ -28,12 +28,12 @@ def useless_features(
     feature_map = features.feature_map(features.all)
     n_columns = 1 + max(map(max, feature_map.sources))
     n_scorings = (validated.roles == Role.VALIDATE).sum(axis=0).max()
-    gains = feature_map.to_columns(held_out_gains(validated.rounds, len(features)), n_columns)
+    gains = feature_map.to_columns(held_out_gains(validated.trees, len(features)), n_columns)
     gains /= booster.unit * group_weight * n_scorings
     least_gain = min(_LEAST_GAIN, _LEAST_GAIN_SHARE * gains.sum())
     factors = [one.factors[0] for one in feature_map.encoders if type(one) is CategoryLookup]
     weak = [factor for factor in factors if gains[factor.column] < least_gain]
-    n_splits = count_splits(validated.rounds, len(features))
+    n_splits = count_splits(validated.trees, len(features))
 
     def worth_dropping(dropped: list[Factor]) -> NDArray[np.intp]:
         columns = {factor.column for factor in dropped}

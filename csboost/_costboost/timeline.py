@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from csboost._costboost.binning import PlannedNumber, columns_of, quantile
 from csboost._costboost.entities import second_commonest
@@ -148,6 +147,7 @@ def _trends(
     assert rows.time is not None
     some = np.arange(0, len(rows.time), len(rows.time) // _TREND_ROWS + 1)
     found: dict[NumericEncoder, float] = {}
+    some = some[np.argsort(rows.time[some])]  # which makes the times quick to rank
     for number, values in zip(numbers, columns_of(rows.X[some], numbers), strict=True):
         correlation = _rank_correlation(values, rows.time[some])
         column = columns.get(number.column) if isinstance(number, Number) else None
@@ -163,5 +163,11 @@ def _trends(
 def _rank_correlation(values: Floats, time: Floats) -> float:
     """Spearman's."""
     is_known = ~np.isnan(values)
-    a, b = (rankdata(one[is_known]) - (is_known.sum() + 1) / 2 for one in (values, time))
+    a, b = _centred_ranks(values[is_known]), _centred_ranks(time[is_known])
     return float(a @ b / max(np.sqrt((a @ a) * (b @ b)), 1e-300))
+
+
+def _centred_ranks(values: Floats) -> Floats:
+    """Equal values share their mean rank. SciPy's `rankdata` takes several times as long."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - (counts + len(values)) / 2)[places]

@@ -104,7 +104,7 @@ class Trainer:
         """As many rounds again on all rows. The first `n_periods` set the level of later rows."""
         old, usable, slope, _ = validated
         roles = self.booster.segments.all_rows(min(self.booster.params.n_models, N_REFITTED))
-        seeds, scored = self.options.seeds(len(old.rounds)), np.ones(roles.shape, bool)
+        seeds, scored = self.options.seeds(len(old.trees.sizes)), np.ones(roles.shape, bool)
         boosted = self.booster.boost(
             self.features, usable, roles, seeds, old.gradient_scales, scored
         )

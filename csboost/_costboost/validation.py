@@ -5,7 +5,7 @@ one period. With `groups`, a fold holds whole groups.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -41,6 +41,15 @@ def period_edges(time: Floats | None, weights: Floats) -> Floats:
     ends, n_filled = np.unique(np.searchsorted(up_to, levels * up_to[-1]), return_counts=True)
     ends = np.union1d(ends, ends[n_filled > 1] - 1)
     return times[ends[(ends >= 0) & (ends < len(times) - 1)]]
+
+
+class SegmentRun(NamedTuple):
+    """Neighbouring segments of one period, as one model scores them."""
+
+    model: int
+    period: int
+    start: int
+    stop: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +111,16 @@ class Segments:
     def validates_later_rows(self, roles: NDArray[np.uint8]) -> bool:
         """Whether these roles hold out no row of the first period."""
         return not (roles[:, : self.weights.shape[1]] == Role.VALIDATE).any()
+
+    def runs(self, is_marked: NDArray[np.bool_]) -> list[SegmentRun]:
+        """Those of a [model, segment] mask."""
+        n_periods, n_folds, _ = self.weights.shape
+        by_period = is_marked.reshape(-1, n_periods, n_folds)
+        ends = np.argwhere(np.diff(by_period, prepend=False, append=False)).tolist()
+        return [
+            SegmentRun(model, period, period * n_folds + start, period * n_folds + stop)
+            for (model, period, start), (_, _, stop) in zip(ends[::2], ends[1::2], strict=True)
+        ]
 
     def all_rows(self, n_models: int) -> NDArray[np.uint8]:
         return np.full((n_models, self.weights[..., 0].size), Role.TRAIN, np.uint8)

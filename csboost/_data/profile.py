@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from csboost._data.column_type import ColumnType
 from csboost._data.kinds import ColumnKind
 from csboost._store.field_checks import array, check_keys, require
+from csboost._utils.distinct import sum_by_value
 from csboost._utils.typing import Fields, Floats
 
 # The last three bins of any column. A category that is not among the commonest is OTHER.
@@ -179,28 +180,25 @@ def _commonest_codes(cells: Floats, weights: Floats) -> Floats:
 
 
 def _quantile_ranges(cells: Floats, weights: Floats, counts: Floats) -> tuple[Floats, Floats]:
-    order = np.argsort(cells)[: np.count_nonzero(~np.isnan(cells))]
-    ordered, counted = cells[order].astype(np.float64), np.append(0, counts[order].cumsum())
+    ordered, sums = sum_by_value(cells, np.array([weights, counts]))
+    up_to, counted = (np.append(0, own.cumsum()) for own in sums)
     if counted[-1] < 1 - 1e-6:
         return np.empty(0), np.empty(0)
-    up_to = np.append(0, weights[order].cumsum())
-    at_quantiles = _values_at(ordered, up_to, _QUANTILES * up_to[-1])
-    # A range ends after each of those values. One that many rows have starts a range too.
-    starts, stops = (np.searchsorted(ordered, at_quantiles, side) for side in ("left", "right"))
-    is_frequent = up_to[stops] - up_to[starts] > 0.05 * up_to[-1]
+    # A range ends after the value at each quantile. One that many rows have starts a range too.
+    starts = _places_at(up_to, _QUANTILES * up_to[-1])
+    stops, is_frequent = starts + 1, sums[0, starts] > 0.05 * up_to[-1]
     cuts = [0]
     for cut in np.union1d(stops, starts[is_frequent]).tolist():
         if min(counted[cut] - counted[cuts[-1]], counted[-1] - counted[cut]) >= 1 - 1e-6:
             cuts.append(cut)
     bounds = up_to[[*cuts, len(ordered)]]
-    medians = _values_at(ordered, up_to, (bounds[:-1] + bounds[1:]) / 2)
+    medians = ordered[_places_at(up_to, (bounds[:-1] + bounds[1:]) / 2)]
     medians = medians.clip(ordered[cuts], ordered[np.array([*cuts[1:], len(ordered)]) - 1])
     below, above = ordered[np.array(cuts[1:], np.intp) - 1], ordered[cuts[1:]]
     middles = below / 2 + above / 2
     return medians, np.where((below <= middles) & (middles < above), middles, below)
 
 
-def _values_at(ordered: Floats, up_to: Floats, weights: Floats) -> Floats:
+def _places_at(up_to: Floats, weights: Floats) -> NDArray[np.intp]:
     # Not at a tie, which the order of a sum could break either way.
-    places = np.searchsorted(up_to[1:], weights * (1 - 1e-9))
-    return ordered[places.clip(max=len(ordered) - 1)]
+    return np.searchsorted(up_to[1:-1], weights * (1 - 1e-9))

@@ -118,19 +118,6 @@ def in_bins(trees: list[Tree], n_features: int) -> tuple[list[Tree], NDArray[np.
     return [replace(tree, threshold=part) for tree, part in zip(trees, parts, strict=True)], edges
 
 
-def class_totals_by_value(column: NDArray[Any], weights: Floats) -> tuple[Floats, Floats]:
-    """The distinct known values in order, and each one's sum of every row of `weights`."""
-    order = np.argsort(column) if not np.isnan(column).any() else _order_of_known(column)
-    ordered = column[order].astype(np.float64, copy=False)
-    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)])
-    return ordered[starts] + 0.0, np.add.reduceat(weights.take(order, axis=1), starts, axis=1)
-
-
-def _order_of_known(column: NDArray[Any]) -> NDArray[np.intp]:
-    known = np.flatnonzero(~np.isnan(column))  # a NaN would turn off NumPy's vectorised sort
-    return known[np.argsort(column[known])]
-
-
 def last_of_each_bin(totals: Floats, max_bins: int) -> NDArray[np.intp]:
     """Which of the distinct values end a bin: all of them, if there are bins enough."""
     if totals.shape[1] <= max_bins:
@@ -154,7 +141,9 @@ def share_out_bins(totals: Floats, max_bins: int, widest: int) -> NDArray[np.int
     large = claims[claims > most / 16]  # the only ones that a lower limit is likely to touch
     rest = claims.sum() - large.sum()
     for _ in range(20):
-        most = widest * (rest + np.minimum(large, most).sum()) / max_bins
+        last, most = most, widest * (rest + np.minimum(large, most).sum()) / max_bins
+        if most == last:
+            break
     claims = np.minimum(claims, most)
     # The slack keeps rounding from deciding for a value that lies exactly on a boundary.
     bins = ((np.cumsum(claims) - claims / 2) * (max_bins / claims.sum() * (1 - 1e-9))).astype(int)

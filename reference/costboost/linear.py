@@ -9,7 +9,7 @@ from .boosting import log_loss
 from .curves import Curve, curve_of
 from .maths import root, sigmoid
 from .model import ClassModel
-from .ridge import INTERCEPT_PENALTY, Observation, dot, fit_logistic, fit_penalised, fit_ridge
+from .ridge import INTERCEPT_PENALTY, Observation, dot, fit_logistic, fit_ridge, precisions_for
 from .table import Cells, Row, class_weights
 
 ROWS_PER_CLASS, MOST_FUNCTIONS = 4000, 96
@@ -88,7 +88,8 @@ def with_linear_term(
     in_sample = {i: dot(one.x[1:], beta[1:]) for i, one in data.items()}
     by_model, out_of_fold = dict[int, list[float]](), {}
     for division, F in zip(validated.divisions, validated.rounds[-1].F, strict=True):
-        own, _ = fit_penalised([data[i] for i in division.train if i in data], penalty, beta)
+        training = [data[i] for i in division.train if i in data]
+        own, _ = fit_logistic(training, precisions_for(penalty, len(beta)), beta, [0.0] * len(beta))
         for i in data.keys() & division.validate:
             by_model.setdefault(i, []).append(F[i] - validated.prior)
             out_of_fold[i] = dot(data[i].x[1:], own[1:])

@@ -157,18 +157,19 @@ cdef class Gradients:
     def step(self, trees, double learning_rate, plan, float threshold):
         """Add one tree to each model, and then draw a sample for its next. Either may be None.
 
-        Returns [model, node, total] for the trees, and each model's drawn rows, which the next
+        Returns [node, total] for the trees, and each model's drawn rows, which the next
         call overwrites. The totals are the negative and the positive training weight, and the
         held-out rows' gradient, hessian and loss once the tree is added.
         """
         cdef const uint8_t[:, ::1] node_bytes
         cdef const int32_t[::1] sizes
-        cdef Py_ssize_t model, most = 0
+        cdef Py_ssize_t model, most = 0, n_nodes = 0
         self.adds, self.draws = trees is not None, plan is not None
         if self.adds:
-            node_bytes, sizes = trees[0].view(np.uint8), trees[1]
+            node_bytes, sizes = trees
             for model in range(self.n_models):
-                self.set_tree(model, <const Node*>&node_bytes[model, 0], sizes[model], learning_rate)
+                self.set_tree(model, <const Node*>&node_bytes[n_nodes, 0], sizes[model], learning_rate)
+                n_nodes += sizes[model]
         if self.draws:
             self.chosen, self.offsets, self.salts, _ = plan
             self.threshold = threshold
@@ -176,7 +177,7 @@ cdef class Gradients:
         if self.draws and self.records.shape[2] != size:
             self.records = self.sample = np.empty((self.n_models, 0, size), np.uint8)
         self.run()
-        totals = np.zeros((self.n_models, trees[0].shape[1] if self.adds else 0, N_TOTALS), np.int64)
+        totals = np.zeros((n_nodes, N_TOTALS), np.int64)
         if self.adds:
             self.collect_totals(totals)
         for model in range(self.n_models):
@@ -226,20 +227,21 @@ cdef class Gradients:
     cdef inline Totals* totals_of(self, Py_ssize_t worker, Py_ssize_t model) noexcept nogil:
         return self.totals + (worker * self.n_models + model) * N_OUTCOMES
 
-    cdef void collect_totals(self, int64_t[:, :, ::1] by_node) noexcept:
-        cdef Py_ssize_t worker, model, leaf
+    cdef void collect_totals(self, int64_t[:, ::1] by_node) noexcept:
+        cdef Py_ssize_t worker, model, leaf, root = 0
         cdef const Totals* own  # of the negative and the positive rows
         cdef int64_t* at
-        for worker in range(self.pool.size):
-            for model in range(self.n_models):
+        for model in range(self.n_models):
+            for worker in range(self.pool.size):
                 for leaf in range(self.trees[model].n_splits + 1):
                     own = self.totals_of(worker, model) + 2 * self.trees[model].codes[leaf]
-                    at = &by_node[model, self.trees[model].leaves[leaf], 0]
+                    at = &by_node[root + self.trees[model].leaves[leaf], 0]
                     at[NEGATIVE] += own[0].weight
                     at[POSITIVE] += own[1].weight
                     at[HELD_OUT_GRADIENT] += own[1].gradient_size - own[0].gradient_size
                     at[HELD_OUT_HESSIAN] += own[0].hessian + own[1].hessian
                     at[HELD_OUT_LOSS] += own[0].loss + own[1].loss
+            root += 2 * self.trees[model].n_splits + 1
 
     cdef void do_piece(self, Py_ssize_t index, int worker) noexcept nogil:
         cdef Py_ssize_t block = index // self.pieces_per_block, model = index % self.pieces_per_block

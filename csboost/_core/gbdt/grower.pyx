@@ -5,6 +5,7 @@ import numpy as np
 cimport cython
 from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
+from libc.string cimport memmove
 
 from ..common cimport count_blocks, scramble
 from ..thread_pool cimport Job, ThreadPool
@@ -146,7 +147,10 @@ cdef class GradientGrower:
         return plan
 
     def grow(self, plan, drawn, double unit):
-        """The trees as [model, node] and their sizes. `unit` is the weight of one in a sum."""
+        """The trees end to end, as [node, byte of a `NODE`], and their sizes.
+
+        `unit` is the weight of one in a sum.
+        """
         cdef const uint8_t[:, ::1] records
         cdef Py_ssize_t model
         self.chosen, self.offsets, _, self.seeds = plan
@@ -157,7 +161,7 @@ cdef class GradientGrower:
                 raise ValueError("The rows were drawn for another plan.")
             self.records[model] = <uintptr_t>&records[0, 0]
             self.n_records[model] = <int32_t>records.shape[0]
-        node_bytes = np.zeros((self.n_models, MAX_NODES * sizeof(Node)), np.uint8)
+        node_bytes = np.empty((self.n_models * MAX_NODES, sizeof(Node)), np.uint8)
         cdef uint8_t[:, ::1] memory = node_bytes
         self.nodes = <Node*>&memory[0, 0]
         self.sizes = sizes = np.zeros(self.n_models, np.int32)
@@ -168,10 +172,13 @@ cdef class GradientGrower:
             if n_shared:
                 self.grow_trees(self.n_models - n_shared, n_shared, 0, True)
         self.pool.check()
-        cdef int32_t largest = 0
+        cdef Py_ssize_t n_nodes = 0
         for model in range(self.n_models):
-            largest = max(largest, self.sizes[model])
-        return node_bytes[:, : largest * sizeof(Node)].copy().view(NODE), sizes
+            memmove(
+                self.nodes + n_nodes, self.nodes + model * MAX_NODES, self.sizes[model] * sizeof(Node)
+            )
+            n_nodes += self.sizes[model]
+        return node_bytes[:n_nodes].copy(), sizes
 
     cdef void grow_trees(
         self, Py_ssize_t first, Py_ssize_t n_trees, int worker, bint is_shared

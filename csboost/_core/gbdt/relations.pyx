@@ -6,59 +6,49 @@ cimport cython
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
+from ..router cimport uses_avx2
 from ..thread_pool cimport ThreadPool
 from .evidence cimport Derivatives, Evidence, add_evidence, z_score
 from .types cimport relation
 
+cdef extern from "gbdt/relations.h" nogil:
+    enum:
+        N_EDGES "CS_N_EDGES"
+        N_PLACING "CS_N_PLACING"
+    void cs_relation_edges(bint, const float*, int32_t, float*)
+    void cs_relation_cells(bint, const double*, Py_ssize_t, const float*, uint8_t*)
+
 cdef enum:
-    N_EDGES = 23
     N_CELLS = N_EDGES + 2  # the last is for missing values
-    PER_BIN = 4  # of the known values that come first, which place the edges
     MAX_SLOTS = 16
-    BLOCK = 256
+    BLOCK = 512
 
 
 cdef void find_edges(
     const double* left, const double* right, int32_t operation, Py_ssize_t n, float* edges
 ) noexcept nogil:
-    """Quantiles of the first known values, by insertion sort."""
-    cdef float[(N_EDGES + 1) * PER_BIN] found
-    cdef Py_ssize_t i, k, n_found = 0
-    cdef float value
-    found[0] = 0
-    for i in range(n):
-        value = <float>relation(left[i], right[i], operation)
-        if value != value:
-            continue
-        k = n_found
-        while k > 0 and found[k - 1] > value:
-            found[k] = found[k - 1]
-            k -= 1
-        found[k] = value
-        n_found += 1
-        if n_found == (N_EDGES + 1) * PER_BIN:
-            break
-    for k in range(N_EDGES):
-        edges[k] = found[(k + 1) * n_found // (N_EDGES + 1)]
+    cdef float[N_PLACING] known
+    cdef Py_ssize_t i = 0
+    cdef int32_t n_known = 0
+    while i < n and n_known < N_PLACING:
+        known[n_known] = <float>relation(left[i], right[i], operation)
+        n_known += known[n_known] == known[n_known]
+        i += 1
+    cs_relation_edges(uses_avx2(), known, n_known, edges)
 
 
 cdef void find_cells(
     const double* left, const double* right, int32_t operation, Py_ssize_t n, uint8_t* cells
 ) noexcept nogil:
     cdef float[N_EDGES] edges
-    cdef float[BLOCK] values
-    cdef int32_t count
-    cdef Py_ssize_t i, k, size, start = 0
+    cdef double[BLOCK] values
+    cdef Py_ssize_t i, size, start = 0
     find_edges(left, right, operation, n, edges)
     while start < n:
         size = min(n - start, <Py_ssize_t>BLOCK)
         for i in range(size):
-            values[i] = <float>relation(left[start + i], right[start + i], operation)
-        for i in range(size):
-            count = (N_CELLS - 1) * (values[i] != values[i])
-            for k in range(N_EDGES):
-                count += values[i] > edges[k]
-            cells[start + i] = <uint8_t>count
+            values[i] = relation(left[start + i], right[start + i], operation)
+        cs_relation_cells(uses_avx2(), values, size, edges, cells + start)
         start += size
 
 
@@ -105,7 +95,8 @@ cdef class _Candidates:
         cdef Py_ssize_t i, cell, slot, n = self.slots.shape[0], n_slots = self.sees.shape[0]
         cdef const int32_t* candidate = &self.candidates[place, 0]
         cdef const uint8_t* slots = &self.slots[0]
-        cdef const double* derivatives = &self.derivatives[0, 0]
+        cdef const Derivatives* derivatives = <const Derivatives*>&self.derivatives[0, 0]
+        cdef Derivatives own, total
         cdef uint8_t* cells = &self.cells[worker, 0]
         cdef Derivatives[N_CELLS][MAX_SLOTS] sums
         cdef Evidence found = Evidence(0, 0)
@@ -114,8 +105,10 @@ cdef class _Candidates:
         )
         memset(sums, 0, sizeof(sums))
         for i in range(n):
-            sums[cells[i]][slots[i]].gradient += derivatives[2 * i]
-            sums[cells[i]][slots[i]].hessian += derivatives[2 * i + 1]
+            own, total = derivatives[i], sums[cells[i]][slots[i]]
+            sums[cells[i]][slots[i]] = Derivatives(
+                total.gradient + own.gradient, total.hessian + own.hessian
+            )
         for cell in range(N_CELLS):
             for slot in range(n_slots):
                 add_evidence(

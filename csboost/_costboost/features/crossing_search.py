@@ -171,7 +171,7 @@ def run_pilot(booster: GradientBooster, features: FeatureSet, seed: int) -> Boos
 
 
 def splits_by_column(pilot: Boosted, features: FeatureSet, n_columns: int) -> Floats:
-    uses = count_splits(pilot.rounds, len(features)).astype(np.float64)
+    uses = count_splits(pilot.trees, len(features)).astype(np.float64)
     return features.feature_map(features.all).to_columns(uses, n_columns)
 
 

@@ -95,5 +95,5 @@ def fit_pilot(rows: PilotRows, training: TableTraining) -> Pilot:
     roles = segments.all_rows(1)
     boosted = booster.boost(features, usable, roles, range(ROUNDS), scored=np.ones((1, 1), bool))
     ((_, scores),) = boosted.held_out.total(HeldOutRows.scores)
-    n_splits = count_splits(boosted.rounds, n_columns)
+    n_splits = count_splits(boosted.trees, n_columns)
     return Pilot(boosted.prior + scores, n_splits, np.isfinite(edges).sum(axis=1))

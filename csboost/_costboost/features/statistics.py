@@ -14,7 +14,7 @@ from csboost._costboost.features.lookup import Lookup
 from csboost._costboost.features.training import ClassTraining
 from csboost._costboost.identifiers import FIRST_HIDDEN_SLOT, N_SLOTS, identifier_slots
 from csboost._costboost.rows import ClassRows
-from csboost._tree.binning import class_totals_by_value
+from csboost._utils.distinct import sum_by_value
 
 SMOOTHING = 10.0  # rows at the overall rate, which are added to every key
 
@@ -126,7 +126,7 @@ class KeyTable:
         present = np.append(present, -1)
         tables, binned, finals = [], [], []
         for feature in features:
-            edges = find_edges(*class_totals_by_value(feature.final[present], weights))
+            edges = find_edges(*sum_by_value(feature.final[present], weights))
             values = np.broadcast_to(feature.training, sums.shape[:2]).ravel()[filled]
             bins = np.where(np.isnan(values), MISSING_BIN, np.searchsorted(edges, values))
             if bins.min() == bins.max():  # as for an identifier, whose rows see no others

@@ -31,7 +31,7 @@ from csboost._costboost.sources import RowSource
 from csboost._costboost.validation import Segments
 from csboost._data.schema import Schema
 from csboost._store.field_checks import check_keys
-from csboost._tree.binning import class_totals_by_value
+from csboost._utils.distinct import sum_by_value
 from csboost._utils.typing import Fields, Floats
 
 MOST_ROWS = 200_000  # that the linear models learn from, shared among the classes
@@ -115,7 +115,7 @@ def _fit_column(
     class_weights = np.bincount(documents.y, documents.weights)
     weights = np.array([documents.weights, documents.weights / class_weights[documents.y]])
     scores = (out_of_fold_scores(matrix, documents, one.weights) for one in models)
-    edges = [find_edges(*class_totals_by_value(own, weights)) for own in scores]
+    edges = [find_edges(*sum_by_value(own, weights)) for own in scores]
     # [model, term, output]
     *by_slot, final = np.stack([one.weights.T for one in models], axis=2).copy()
     vocabulary = Vocabulary(column, matrix.terms, matrix.idf, final, tuple(training.classes))

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import brentq
-from scipy.special import expit
 
 from csboost._costboost.boosted_rows import HeldOutRows
+from csboost._costboost.calibration import sigmoid
 from csboost._costboost.linear.ridge import INTERCEPT_PENALTY, fit_logistic, on_grid
 from csboost._costboost.linear.term import MOST_FUNCTIONS, DrawnRows, LinearTerm
 from csboost._costboost.scores import count_scores
@@ -48,11 +48,11 @@ def final_trees(trainer: Trainer, validated: Calibrated, final: Calibrated) -> C
 def _blend(trainer: Trainer, validated: Calibrated, final: Calibrated) -> ClassTrees | None:
     booster, roles = trainer.booster, validated.boosted.roles
     n_rows = booster.segments.class_weights(booster.positive) / trainer.group_weight
-    n_splits = count_splits(validated.boosted.rounds, len(trainer.features))
+    n_splits = count_splits(validated.boosted.trees, len(trainer.features))
     if not LEAST_ROWS < n_rows.min() <= ROWS_PER_CLASS or not n_splits.any():
         return None
     # With `time`, the final models may have found a use for more.
-    used = np.flatnonzero(n_splits + count_splits(final.boosted.rounds, len(n_splits)))
+    used = np.flatnonzero(n_splits + count_splits(final.boosted.trees, len(n_splits)))
     most_used = used[np.argsort(-n_splits[used], kind="stable")]
     candidates, shares = most_used[:MOST_FUNCTIONS].tolist(), np.minimum(ROWS_PER_CLASS / n_rows, 1)
 
@@ -86,13 +86,13 @@ def _blend(trainer: Trainer, validated: Calibrated, final: Calibrated) -> ClassT
         return None
 
     # The blend keeps the mean probability that the trees had.
-    shift = _shift(blended, expit(of_trees), weights)
+    shift = _shift(blended, sigmoid(of_trees), weights)
     counts = count_scores(blended + shift, y, weights)
     if final is not validated:
         rows, of_trees = draw(final)
         held = is_held_out[rows.segments]
         blended = (tree_weight * of_trees + linear_weight * term.scores(rows))[held]
-        shift = _shift(blended, expit(of_trees[held]), rows.table_weights[held])
+        shift = _shift(blended, sigmoid(of_trees[held]), rows.table_weights[held])
     trees = [_mean_trees(trainer, final, tree_weight), term.as_trees(linear_weight)]
     return ClassTrees(BinaryTrees.join(trees), tree_weight * final.intercept + shift, counts)
 
@@ -115,7 +115,7 @@ def _weigh(
 def _shift(log_odds: Floats, targets: NDArray[Any], weights: Floats) -> float:
     """What to add to the log odds, so that their mean probability is that of the `targets`."""
     wanted, reach = weights @ targets, np.abs(log_odds).max() + 750
-    shift = brentq(lambda c: weights @ expit(log_odds + c) - wanted, -reach, reach)
+    shift = brentq(lambda c: weights @ sigmoid(log_odds + c) - wanted, -reach, reach)
     return float(on_grid(shift))
 
 
@@ -126,5 +126,5 @@ def _least_loss(log_odds: Floats, y: NDArray[np.uint8], weights: Floats) -> floa
 
 
 def _mean_trees(trainer: Trainer, final: Calibrated, weight: float) -> BinaryTrees:
-    rounds, unit = final.boosted.rounds, trainer.booster.unit
-    return mean_of_models(rounds, trainer.features, weight * final.slope, unit)
+    trees, unit = final.boosted.trees, trainer.booster.unit
+    return mean_of_models(trees, trainer.features, weight * final.slope, unit)

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from csboost._costboost.binning import MISSING_BIN
 from csboost._costboost.boosted_rows import HeldOutRows
+from csboost._costboost.calibration import sigmoid
 from csboost._costboost.features.base import FeatureSet
 from csboost._costboost.linear.curves import FeatureCurve
-from csboost._costboost.linear.ridge import fit_logistic, fit_ridge, precisions_for
+from csboost._costboost.linear.ridge import curvature_of, fit_logistic, fit_ridge, precisions_for
 from csboost._splits import Role
 from csboost._tree.binary import BinaryTrees
 from csboost._utils.typing import Floats
@@ -91,10 +92,15 @@ class LinearTerm:
         """Each held-out row's score, from the rows that its trees learnt from."""
         X, scores = _design(rows, self.curves), np.zeros(len(rows.y))
         precisions = precisions_for(self.penalty, X.shape[1])
-        for by_segment in np.unique(roles, axis=0):
-            role = by_segment[rows.segments]
+        # The segments that every model treats alike share their part of the curvature.
+        kinds, kind_of_segment = np.unique(roles, axis=1, return_inverse=True)
+        kind_of_row, p = kind_of_segment.ravel()[rows.segments], sigmoid(X @ self.coefficients)
+        members = (np.flatnonzero(kind_of_row == kind) for kind in range(kinds.shape[1]))
+        parts = np.array([curvature_of(X[own], rows.weights[own], p[own]) for own in members])
+        for by_kind in np.unique(kinds, axis=0):
+            role, curvature = by_kind[kind_of_row], parts[by_kind == Role.TRAIN].sum(axis=0)
             weights = np.where(role == Role.TRAIN, rows.weights, 0)
-            own, _ = fit_logistic(X, rows.y, weights, precisions, self.coefficients, 0.0)
+            own, _ = fit_logistic(X, rows.y, weights, precisions, self.coefficients, 0.0, curvature)
             scores += np.where(role == Role.VALIDATE, X[:, 1:] @ own[1:], 0)
         return scores
 
@@ -113,7 +119,9 @@ class LinearTerm:
 
 def _design(rows: DrawnRows, curves: dict[int, FeatureCurve]) -> Floats:
     """[row, function], after a column of ones."""
-    functions = [np.ones((1, len(rows.y)))]
+    functions, start = np.ones((1 + sum(one.width for one in curves.values()), len(rows.y))), 1
     for place, curve in curves.items():
-        functions.append(curve.basis[curve.cell_of_bin].T.take(rows.bins[place], axis=1))
-    return np.concatenate(functions).T
+        by_bin, own = curve.basis[curve.cell_of_bin].T, functions[start : start + curve.width]
+        by_bin.take(rows.bins[place], axis=1, out=own, mode="clip")
+        start += curve.width
+    return functions.T

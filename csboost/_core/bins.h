@@ -1,0 +1,94 @@
+/* The loops of bins.pyx. */
+#ifndef CSBOOST_BINS_H
+#define CSBOOST_BINS_H
+
+#include <math.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "platform.h"
+
+#define CS_MAX_BINNED 1024 /* rows in one call */
+#define CS_FEW_EDGES 6     /* which are quicker to compare a value with one by one */
+
+typedef struct {
+    double centre, scale;
+    float gain;
+    int32_t offset, last_bucket;
+    int32_t levels; /* of the binary search within a bucket */
+    int32_t n_edges;
+    const uint8_t *first; /* for each bucket, an edge before which all are below it */
+    const double *edges;
+} CsBinLookup;
+
+/* About sign(d) log(1 + |d|) of the scaled distance d, read from the bits of a float. */
+CS_INLINE float cs_position(double value, double centre, double scale) {
+    float distance = (float)((value - centre) * scale), size = fabsf(distance) + 1;
+    int32_t bits, sign;
+    memcpy(&bits, &size, sizeof(float));
+    memcpy(&sign, &distance, sizeof(float));
+    sign = -(sign < 0);
+    return (float)((((bits & 0x7FFFFFFF) - 0x3F800000) ^ sign) - sign);
+}
+
+/* A bucket never falls as the value rises, whatever the rounding. NaN gets any. */
+CS_INLINE void cs_find_buckets(CsBinLookup lookup, const double *values, ptrdiff_t n,
+                               int32_t *buckets) {
+    for (ptrdiff_t i = 0; i < n; i++) {
+        float position = cs_position(values[i], lookup.centre, lookup.scale);
+        int32_t bucket = (int32_t)(position * lookup.gain) - lookup.offset;
+        bucket = bucket < lookup.last_bucket ? bucket : lookup.last_bucket;
+        buckets[i] = bucket > 0 ? bucket : 0;
+    }
+}
+
+/* From buckets to bins. Compiled once: vectors would only slow these loads. */
+CS_SCALAR void cs_search_buckets(const CsBinLookup *lookup, const double *values, ptrdiff_t n,
+                                 int32_t *bins) {
+    const uint8_t *first = lookup->first;
+    int32_t step = 1 << (lookup->levels - 1);
+    const double *edges = lookup->edges + step - 1;
+    for (ptrdiff_t i = 0; i < n; i++) {
+        const uint32_t bin = first[(uint32_t)bins[i]];
+        bins[i] = (int32_t)(bin + step * (values[i] > edges[bin]));
+    }
+    while (step /= 2) {
+        edges = lookup->edges + step - 1;
+        for (ptrdiff_t i = 0; i < n; i++)
+            bins[i] += step * (values[i] > edges[(uint32_t)bins[i]]);
+    }
+}
+
+CS_INLINE void cs_count_edges(const double *edges, const int n_edges, const double *values,
+                              ptrdiff_t n, int32_t *bins) {
+    for (ptrdiff_t i = 0; i < n; i++) {
+        int64_t count = 0;
+        for (int k = 0; k < n_edges; k++)
+            count += values[i] > edges[k];
+        bins[i] = (int32_t)count;
+    }
+}
+
+CS_INLINE void cs_bin_doubles_body(const CsBinLookup *lookup, const double *values, ptrdiff_t n,
+                                   uint8_t *out) {
+    int32_t bins[CS_MAX_BINNED];
+    /* The edges are padded with infinity to a power of two. */
+    if (lookup->n_edges <= 1) {
+        cs_count_edges(lookup->edges, 1, values, n, bins);
+    } else if (lookup->n_edges <= 3) {
+        cs_count_edges(lookup->edges, 3, values, n, bins);
+    } else if (lookup->n_edges <= CS_FEW_EDGES) {
+        cs_count_edges(lookup->edges, CS_FEW_EDGES, values, n, bins);
+    } else {
+        cs_find_buckets(*lookup, values, n, bins);
+        cs_search_buckets(lookup, values, n, bins);
+    }
+    for (ptrdiff_t i = 0; i < n; i++)
+        out[i] = (uint8_t)(bins[i] | -((float)values[i] != (float)values[i]));
+}
+
+CS_TWICE(cs_bin_doubles, (const CsBinLookup *a, const double *b, ptrdiff_t c, uint8_t *d),
+         (a, b, c, d))
+
+#endif
