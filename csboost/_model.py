@@ -19,8 +19,8 @@ from csboost._tree.ensemble import Ensemble, pool_for
 from csboost._utils.typing import Floats, Matrix
 
 UNSEEN = -1.0  # to a model with features, the code of a category that was not seen in fit
-_CELLS_AT_A_TIME = 1 << 20
-_FEW_ROWS = 256  # for which blocks and threads would cost more than the trees
+_TILE = 512  # rows that a kernel's thread takes at a time
+_CACHED_CELLS, _MOST_CELLS = 1 << 17, 1 << 20
 
 
 class Link(Enum):
@@ -75,14 +75,14 @@ class Submodel:
         return X if self.features is None else self.features.transform(X, pool)
 
     def scores(self, X: Matrix, n_threads: int) -> Floats:
-        if isinstance(X, np.ndarray) and len(X) <= _FEW_ROWS:
+        if isinstance(X, np.ndarray) and len(X) <= _TILE:
             pool = ThreadPool()
             return self.ensemble.scores_on(self.inputs(X, pool), pool)
         width = X.shape[1] + (0 if self.features is None else len(self.features.sources))
         with pool_for(X, n_threads) as pool:
             if self.features is None and isinstance(X, np.ndarray):
                 return self.ensemble.scores_on(X, pool)
-            blocks = dense_blocks(X, _CELLS_AT_A_TIME * pool.size // width + 1)
+            blocks = dense_blocks(X, _rows_at_a_time(width) * pool.size)
             scores = [self.ensemble.scores_on(self.inputs(rows, pool), pool) for rows in blocks]
         return scores[0] if len(scores) == 1 else np.concatenate(scores)
 
@@ -131,7 +131,7 @@ class TreeModel:
             if submodel.features is not None:
                 used.update(*submodel.features.sources)
             elif isinstance(submodel.ensemble, BinaryTrees):
-                used.update(np.unique(submodel.ensemble.feature).tolist())
+                used.update(np.flatnonzero(np.bincount(submodel.ensemble.feature + 1)[1:]).tolist())
             else:
                 return None
         return tuple(k for k in range(len(self.schema.sources)) if k in used)
@@ -162,6 +162,12 @@ class TreeModel:
         if self.link is Link.LOGIT:
             return probabilities_of(scores)
         return one_vs_rest_proba(scores, self.anchor)
+
+
+def _rows_at_a_time(width: int) -> int:
+    """For one thread: whole tiles that stay in its cache, but never very many cells."""
+    n_tiles = max(_CACHED_CELLS // (width * _TILE), 1)
+    return min(n_tiles * _TILE, _MOST_CELLS // width + 1)
 
 
 def append_columns(X: Any, blocks: list[Floats]) -> Matrix:

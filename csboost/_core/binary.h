@@ -88,45 +88,58 @@ CS_INLINE void cs_sort_rows_body(const uint8_t *bins, ptrdiff_t n_rows, ptrdiff_
 
 CS_TWICE(cs_sort_rows, (const uint8_t *a, ptrdiff_t b, ptrdiff_t c, CsRowSet *d), (a, b, c, d))
 
-/* Compiled once: vectors would only slow these loads. */
-CS_SCALAR void cs_add_leaves(const double *const *tables, const uint8_t *codes, int count,
-                             ptrdiff_t n, double *sums) {
-    if (count < CS_GROUP) {
-        for (int k = 0; k < count; k++)
-            for (ptrdiff_t i = 0; i < n; i++)
-                sums[i] += tables[k][codes[k * CS_TILE + i]];
-        return;
-    }
-    for (ptrdiff_t i = 0; i < n; i++) {
-        double sum = sums[i];
-        for (int k = 0; k < CS_GROUP; k++)
-            sum += tables[k][codes[k * CS_TILE + i]];
-        sums[i] = sum;
-    }
-}
-
-CS_INLINE void cs_add_trees_body(const Tree *trees, ptrdiff_t n_trees, const CsRowSet *sets,
-                                 ptrdiff_t n, double *sums) {
+CS_INLINE void cs_find_codes_body(const Tree *trees, int n_trees, const CsRowSet *sets,
+                                  uint8_t *codes) {
     CS_ALIGNED CsRowSet from[CS_MAX_LEAVES + 8];
-    CS_ALIGNED uint8_t codes[CS_GROUP][CS_TILE];
-    const double *tables[CS_GROUP];
-    for (ptrdiff_t t = 0; t < n_trees; t += CS_GROUP) {
-        int count = n_trees - t < CS_GROUP ? (int)(n_trees - t) : CS_GROUP;
-        for (int k = 0; k < count; k++) {
-            const Tree tree = trees[t + k];
-            tables[k] = tree.values;
-            cs_start_tree(from, tree.n_cuts + 1);
-            for (const Cut *cut = tree.cuts; cut < tree.cuts + tree.n_cuts; cut++) {
-                cs_prefetch(tree.values + (cut - tree.cuts));
-                cs_apply_split(from, cut->span, sets + cut->above, sets + cut->allowed);
-            }
-            cs_read_codes(from, tree.n_cuts + 1, codes[k]);
+    for (int k = 0; k < n_trees; k++) {
+        const Tree tree = trees[k];
+        cs_start_tree(from, tree.n_cuts + 1);
+        for (const Cut *cut = tree.cuts; cut < tree.cuts + tree.n_cuts; cut++) {
+            cs_prefetch(tree.values + (cut - tree.cuts));
+            cs_apply_split(from, cut->span, sets + cut->above, sets + cut->allowed);
         }
-        cs_add_leaves(tables, (const uint8_t *)codes, count, n, sums);
+        cs_read_codes(from, tree.n_cuts + 1, codes + k * CS_TILE);
     }
 }
 
-CS_TWICE(cs_add_trees, (const Tree *a, ptrdiff_t b, const CsRowSet *c, ptrdiff_t d, double *e),
-         (a, b, c, d, e))
+CS_TWICE(cs_find_codes, (const Tree *a, int b, const CsRowSet *c, uint8_t *d), (a, b, c, d))
+
+/* One load instead of two, the first byte being the lower. */
+CS_INLINE unsigned cs_two_bytes(const uint8_t *at) {
+    const uint16_t one = 1;
+    uint16_t both;
+    memcpy(&both, at, 2);
+    return *(const uint8_t *)&one ? both : (uint16_t)(both << 8 | both >> 8);
+}
+
+/* Eight rows at a time, so that an addition need not wait for the last. */
+CS_SCALAR void cs_add_leaves(const Tree *trees, int n_trees, const uint8_t *codes, ptrdiff_t n,
+                             double *sums) {
+    for (ptrdiff_t start = 0; start < n; start += 8) {
+        double own[8];
+        for (int i = 0; i < 8; i++)
+            own[i] = sums[start + i];
+        for (int k = 0; k < n_trees; k++)
+            for (int i = 0; i < 8; i += 2) {
+                const unsigned two = cs_two_bytes(codes + k * CS_TILE + start + i);
+                own[i] += trees[k].values[two & 255];
+                own[i + 1] += trees[k].values[two >> 8];
+            }
+        for (int i = 0; i < 8; i++)
+            sums[start + i] = own[i];
+    }
+}
+
+static void cs_sum_trees(int avx2, const Tree *trees, ptrdiff_t n_trees, const CsRowSet *sets,
+                         ptrdiff_t n, double *out) {
+    CS_ALIGNED uint8_t codes[CS_GROUP * CS_TILE];
+    double sums[CS_TILE] = {0};
+    for (ptrdiff_t t = 0; t < n_trees; t += CS_GROUP) {
+        const int count = n_trees - t < CS_GROUP ? (int)(n_trees - t) : CS_GROUP;
+        cs_find_codes(avx2, trees + t, count, sets, codes);
+        cs_add_leaves(trees + t, count, codes, n, sums);
+    }
+    memcpy(out, sums, n * sizeof(double));
+}
 
 #endif

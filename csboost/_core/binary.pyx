@@ -47,12 +47,12 @@ cdef extern from "binary.h" nogil:
     void cs_number_leaves(const uint8_t*, Py_ssize_t, Span*, uint8_t*)
     double cs_walk(const Tree*, Py_ssize_t, const uint8_t*)
     void cs_sort_rows(bint, const uint8_t*, Py_ssize_t, Py_ssize_t, RowSet*)
-    void cs_add_trees(bint, const Tree*, Py_ssize_t, const RowSet*, Py_ssize_t, double*)
+    void cs_sum_trees(bint, const Tree*, Py_ssize_t, const RowSet*, Py_ssize_t, double*)
 
 cdef enum:
     MAX_FEATURES = 1 << 15  # each gives two inputs: 2j sends a missing value right, 2j + 1 left
     MAX_WALKED = 8  # more rows than this are faster together
-    SLOTS = 2 * N_BINS  # of the hash table of one feature's thresholds
+    SLOTS = 8 * N_BINS  # of the hash table of one feature's thresholds
 
 cdef struct Call:
     void* forest
@@ -130,7 +130,7 @@ cdef class BinaryForest:
             bin_column(self.lookups + j, X, self.columns[j], start, n, bins)
             n_edges = self.first_sets[j + 1] - self.first_sets[j] - 2
             cs_sort_rows(avx2, bins, n, n_edges, sets + self.first_sets[j])
-        cs_add_trees(avx2, self.trees, self.n_trees, sets, n, scores)
+        cs_sum_trees(avx2, self.trees, self.n_trees, sets, n, scores)
 
     cdef void* allocate(self, Py_ssize_t n_bytes) except NULL:
         cdef uint64_t[::1] memory = np.empty(n_bytes // 8 + 1, np.uint64)
@@ -202,7 +202,7 @@ cdef class BinaryForest:
             for k in range(n_cuts):
                 j = features[split]
                 above, known = self.first_sets[j] + bins[split], self.first_sets[j + 1] - 1
-                cuts[split] = Cut(above, known if missing_left[split] else above, spans[k])
+                cuts[split] = Cut(above, above + (known - above) * missing_left[split], spans[k])
                 nodes[root + split_nodes[k]] = Node(
                     <uint16_t>(2 * j + missing_left[split]),
                     bins[split],
@@ -240,7 +240,7 @@ cdef Py_ssize_t number_distinct(
     for i in range(n):
         value = values[i] + 0.0  # -0 becomes 0
         memcpy(&slot, &value, sizeof(double))
-        slot = ((slot ^ slot >> 32) * 0x9E3779B97F4A7C15ULL >> 55) % SLOTS
+        slot = ((slot ^ slot >> 32) * 0x9E3779B97F4A7C15ULL >> 53) % SLOTS
         while table[slot] != MISSING_BIN and found[table[slot]] != value:
             slot = (slot + 1) % SLOTS
         if table[slot] == MISSING_BIN:

@@ -10,7 +10,7 @@
 #include "platform.h"
 
 #define CS_MAX_BINNED 1024 /* rows in one call */
-#define CS_FEW_EDGES 6     /* which are quicker to compare a value with one by one */
+#define CS_FEW_EDGES 7     /* which are quicker to compare a value with one by one */
 
 typedef struct {
     double centre, scale;
@@ -33,8 +33,9 @@ CS_INLINE float cs_position(double value, double centre, double scale) {
 }
 
 /* A bucket never falls as the value rises, whatever the rounding. NaN gets any. */
-CS_INLINE void cs_find_buckets(CsBinLookup lookup, const double *values, ptrdiff_t n,
-                               int32_t *buckets) {
+CS_INLINE void cs_find_buckets_body(const CsBinLookup *given, const double *values, ptrdiff_t n,
+                                    int32_t *buckets) {
+    const CsBinLookup lookup = *given;
     for (ptrdiff_t i = 0; i < n; i++) {
         float position = cs_position(values[i], lookup.centre, lookup.scale);
         int32_t bucket = (int32_t)(position * lookup.gain) - lookup.offset;
@@ -43,12 +44,22 @@ CS_INLINE void cs_find_buckets(CsBinLookup lookup, const double *values, ptrdiff
     }
 }
 
-/* From buckets to bins. Compiled once: vectors would only slow these loads. */
+CS_TWICE(cs_find_buckets, (const CsBinLookup *a, const double *b, ptrdiff_t c, int32_t *d),
+         (a, b, c, d))
+
+/* From buckets to bins. */
 CS_SCALAR void cs_search_buckets(const CsBinLookup *lookup, const double *values, ptrdiff_t n,
                                  int32_t *bins) {
     const uint8_t *first = lookup->first;
     int32_t step = 1 << (lookup->levels - 1);
     const double *edges = lookup->edges + step - 1;
+    if (step == 1) { /* as is usual */
+        for (ptrdiff_t i = 0; i < n; i++) {
+            const uint32_t bin = first[(uint32_t)bins[i]];
+            bins[i] = (int32_t)(bin + (values[i] > edges[bin]));
+        }
+        return;
+    }
     for (ptrdiff_t i = 0; i < n; i++) {
         const uint32_t bin = first[(uint32_t)bins[i]];
         bins[i] = (int32_t)(bin + step * (values[i] > edges[bin]));
@@ -60,7 +71,7 @@ CS_SCALAR void cs_search_buckets(const CsBinLookup *lookup, const double *values
     }
 }
 
-CS_INLINE void cs_count_edges(const double *edges, const int n_edges, const double *values,
+CS_INLINE void cs_count_below(const double *edges, const int n_edges, const double *values,
                               ptrdiff_t n, int32_t *bins) {
     for (ptrdiff_t i = 0; i < n; i++) {
         int64_t count = 0;
@@ -70,25 +81,40 @@ CS_INLINE void cs_count_edges(const double *edges, const int n_edges, const doub
     }
 }
 
-CS_INLINE void cs_bin_doubles_body(const CsBinLookup *lookup, const double *values, ptrdiff_t n,
+/* The edges are padded with infinity to a power of two. */
+CS_INLINE void cs_count_edges_body(const CsBinLookup *lookup, const double *values, ptrdiff_t n,
+                                   int32_t *bins) {
+    if (lookup->n_edges <= 1)
+        cs_count_below(lookup->edges, 1, values, n, bins);
+    else if (lookup->n_edges <= 3)
+        cs_count_below(lookup->edges, 3, values, n, bins);
+    else
+        cs_count_below(lookup->edges, CS_FEW_EDGES, values, n, bins);
+}
+
+CS_TWICE(cs_count_edges, (const CsBinLookup *a, const double *b, ptrdiff_t c, int32_t *d),
+         (a, b, c, d))
+
+/* A missing value gets 255. */
+CS_INLINE void cs_narrow_bins_body(const int32_t *bins, const double *values, ptrdiff_t n,
                                    uint8_t *out) {
-    int32_t bins[CS_MAX_BINNED];
-    /* The edges are padded with infinity to a power of two. */
-    if (lookup->n_edges <= 1) {
-        cs_count_edges(lookup->edges, 1, values, n, bins);
-    } else if (lookup->n_edges <= 3) {
-        cs_count_edges(lookup->edges, 3, values, n, bins);
-    } else if (lookup->n_edges <= CS_FEW_EDGES) {
-        cs_count_edges(lookup->edges, CS_FEW_EDGES, values, n, bins);
-    } else {
-        cs_find_buckets(*lookup, values, n, bins);
-        cs_search_buckets(lookup, values, n, bins);
-    }
     for (ptrdiff_t i = 0; i < n; i++)
         out[i] = (uint8_t)(bins[i] | -((float)values[i] != (float)values[i]));
 }
 
-CS_TWICE(cs_bin_doubles, (const CsBinLookup *a, const double *b, ptrdiff_t c, uint8_t *d),
+CS_TWICE(cs_narrow_bins, (const int32_t *a, const double *b, ptrdiff_t c, uint8_t *CS_RESTRICT d),
          (a, b, c, d))
+
+CS_INLINE void cs_bin_doubles(int avx2, const CsBinLookup *lookup, const double *values,
+                              ptrdiff_t n, uint8_t *out) {
+    int32_t bins[CS_MAX_BINNED];
+    if (lookup->n_edges <= CS_FEW_EDGES) {
+        cs_count_edges(avx2, lookup, values, n, bins);
+    } else {
+        cs_find_buckets(avx2, lookup, values, n, bins);
+        cs_search_buckets(lookup, values, n, bins);
+    }
+    cs_narrow_bins(avx2, bins, values, n, out);
+}
 
 #endif

@@ -10,7 +10,7 @@ import numpy as np
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memset
 
-from .common cimport N_BINS, as_matrix, count_blocks
+from .common cimport N_BINS, as_matrix, cell, column_at, count_blocks
 from .router cimport uses_avx2
 from .thread_pool cimport ThreadPool
 
@@ -18,7 +18,7 @@ cdef extern from "bins.h" nogil:
     enum:
         FEW_EDGES "CS_FEW_EDGES"
     float cs_position(double, double, double)
-    void cs_find_buckets(BinLookup, const double*, Py_ssize_t, int32_t*)
+    void cs_find_buckets(bint, const BinLookup*, const double*, Py_ssize_t, int32_t*)
     void cs_bin_doubles(bint, const BinLookup*, const double*, Py_ssize_t, uint8_t*)
 
 cdef struct Binning:
@@ -41,7 +41,7 @@ cdef void spread(
     # At most a half, so that any position times the gain is an int32.
     lookup.gain = lookup.last_bucket / max(high - low, <float>(2 * lookup.last_bucket))
     lookup.offset = <int32_t>(low * lookup.gain)
-    cs_find_buckets(lookup[0], lookup.edges, n, buckets)
+    cs_find_buckets(uses_avx2(), lookup, lookup.edges, n, buckets)
     for i in range(1, n):
         run = run * (buckets[i] == buckets[i - 1]) + 1
         longest = max(longest, run)
@@ -86,6 +86,16 @@ cdef BinLookup make_lookup(const double* edges, int32_t size, uint8_t* first) no
     return best
 
 
+cdef inline int32_t count_below(const double* edges, int32_t n, double value) noexcept nogil:
+    """A binary search, with no branch to mispredict."""
+    cdef int32_t half, low = 0
+    while n > 1:
+        half = n // 2
+        low += half * (value > edges[low + half - 1])
+        n -= half
+    return low + (value > edges[low])  # with no edge, that is the padding
+
+
 cdef void bin_column(
     const BinLookup* lookup,
     const Matrix* X,
@@ -95,18 +105,12 @@ cdef void bin_column(
     uint8_t* out,
 ) noexcept nogil:
     cdef double[MAX_BINNED] copy
-    cdef Py_ssize_t i, stride = X.row_stride
-    cdef const char* cells = X.data + start * stride + column * X.column_stride
-    cdef const double* values = copy
-    if X.item_size == 4:
-        for i in range(n):
-            copy[i] = (<const float*>(cells + i * stride))[0]
-    elif stride == sizeof(double):
-        values = <const double*>cells
+    cdef double value
+    if n == 1:  # a record
+        value = cell(X, start, column)
+        out[0] = <uint8_t>(count_below(lookup.edges, lookup.n_edges, value) | -(value != value))
     else:
-        for i in range(n):
-            copy[i] = (<const double*>(cells + i * stride))[0]
-    cs_bin_doubles(uses_avx2(), lookup, values, n, out)
+        cs_bin_doubles(uses_avx2(), lookup, column_at(X, column, start, n, copy), n, out)
 
 
 cdef void bin_job(void* context, Py_ssize_t index, int worker) noexcept nogil:

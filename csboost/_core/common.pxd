@@ -60,6 +60,23 @@ cdef inline double cell(const Matrix* X, Py_ssize_t row, Py_ssize_t column) noex
     return (<const uint8_t*>at)[0]
 
 
+cdef inline const double* column_at(
+    const Matrix* X, Py_ssize_t column, Py_ssize_t start, Py_ssize_t n, double* copy
+) noexcept nogil:
+    """n values of a table of floats: where they are, if they are doubles in a row, or in `copy`."""
+    cdef Py_ssize_t i, stride = X.row_stride
+    cdef const char* cells = X.data + start * stride + column * X.column_stride
+    if X.item_size == 4:
+        for i in range(n):
+            copy[i] = (<const float*>(cells + i * stride))[0]
+    elif stride == sizeof(double):
+        return <const double*>cells
+    else:
+        for i in range(n):
+            copy[i] = (<const double*>(cells + i * stride))[0]
+    return copy
+
+
 cdef inline double x_log_x(double x) noexcept nogil:
     return 0.0 if x < EPS else x * log2(x)
 

@@ -43,23 +43,24 @@ typedef struct {
 /* For a breadth-first tree: each split's span and each leaf's code, in the order of the nodes. */
 static inline void cs_number_leaves(const uint8_t *is_split, ptrdiff_t n_nodes, CsSpan *spans,
                                     uint8_t *codes) {
-    uint8_t n_leaves[CS_MAX_NODES], first[CS_MAX_NODES];
+    /* With no branch to mispredict: what a leaf writes for children is overwritten or unused. */
+    uint8_t n_leaves[CS_MAX_NODES + 2], first[CS_MAX_NODES + 2];
     ptrdiff_t left = n_nodes;
+    n_leaves[left] = n_leaves[left + 1] = first[0] = 0;
     for (ptrdiff_t node = n_nodes - 1; node >= 0; node--) {
         left -= 2 * is_split[node];
-        n_leaves[node] = is_split[node] ? n_leaves[left] + n_leaves[left + 1] : 1;
+        n_leaves[node] = 1 + ((n_leaves[left] + n_leaves[left + 1] - 1) & -is_split[node]);
     }
-    first[0] = 0;
     for (ptrdiff_t node = 0; node < n_nodes; node++) {
-        if (!is_split[node]) {
-            *codes++ = first[node] ^ (first[node] >> 1);
-            continue;
-        }
-        first[left] = first[node];
-        first[left + 1] = first[node] + n_leaves[left];
-        CsSpan span = {first[node], first[left + 1], (uint8_t)(first[node] + n_leaves[node])};
-        *spans++ = span;
-        left += 2;
+        const uint8_t own = first[node], splits = is_split[node];
+        const CsSpan span = {own, (uint8_t)(own + n_leaves[left]), (uint8_t)(own + n_leaves[node])};
+        first[left] = own;
+        first[left + 1] = span.middle;
+        *spans = span;
+        *codes = own ^ (own >> 1);
+        spans += splits;
+        codes += !splits;
+        left += 2 * splits;
     }
 }
 

@@ -60,6 +60,8 @@ static inline long cs_load(const volatile long *at) {
 #define cs_has_avx2() 0
 #endif
 
+/* For loops of scattered loads, which vectors would only slow. Never call one from AVX2 code: GCC
+ * then leaves the registers' upper halves in use, and each load waits for the last. */
 #if defined(__GNUC__) && !defined(__clang__)
 #define CS_SCALAR static __attribute__((noinline, optimize("no-tree-vectorize")))
 #else

@@ -91,7 +91,8 @@ def fit_model(
     row_weight = in_steps(class_weights.sum() / sample.count_distinct())
     classes, words = _learnt_classes(class_weights), FeatureSet()
     vocabularies = WordScore.fit(
-        WordTraining(folded.rows, folded.segments, schema, frequency, classes, row_weight), words
+        WordTraining(folded.rows, folded.segments, schema, frequency, classes, row_weight, pool),
+        words,
     )
     fits = {
         k: _fit_class(

@@ -50,8 +50,8 @@ class Hyperparameters:
         return self.learning_rate or min(self.first_rate + n_rounds * self.rate_increase, 0.4)
 
     def last_round(self, best_round: int) -> float:
-        """How long to wait for a gain."""
-        return 1.2 * best_round + self.patience
+        """How long to wait for a gain. An interaction may take a while to yield its first."""
+        return max(1.2 * best_round + self.patience, 2 * self.patience)
 
 
 def choose_hyperparameters(
@@ -87,7 +87,7 @@ def choose_hyperparameters(
         n_models=n_models,
         n_validated=2 if is_small else 1,
         first_rate=0.1 if is_small else 0.25 if is_large else 0.16,
-        patience=30 if is_small else 5 if is_large else 18,
+        patience=16 if is_small else 5 if is_large else 10,
         sees_fewer_features=size >= 0.5,
     )
 

@@ -56,8 +56,12 @@ class TableEncoder:
             for k in unusual:
                 matrix[:, k] = self._encode_column(table, k, None, unseen)
             return matrix
-        table.prepare_columns(len(self._wanted))
-        columns = {k: self._encode_column(table, k, rows, unseen) for k in self._wanted}
+        ready = self._plain_numbers(table) if rows is None and not table.is_sparse else {}
+        table.prepare_columns(len(self._wanted) - len(ready))
+        columns = {
+            k: ready[k] if k in ready else self._encode_column(table, k, rows, unseen)
+            for k in self._wanted
+        }
         return stack(columns, (n_rows, len(self._columns)))
 
     @cached_property
@@ -81,6 +85,26 @@ class TableEncoder:
             or self._columns[k].bits != self._bits
             or self._sources[k] != k
         ]
+
+    @cached_property
+    def _doubles(self) -> list[int]:
+        """The columns that take doubles as they are."""
+        return [
+            k
+            for k in self._wanted
+            if self._columns[k].takes_any_number
+            and self._columns[k].bits in (0, 64)
+            and self._sources[k] == k
+        ]
+
+    def _plain_numbers(self, table: Table) -> dict[int, NDArray[Any]]:
+        """The columns that the table gives together, and that need no encoding."""
+        if (found := table.plain_numbers(self._doubles)) is None:
+            return {}
+        positions, array = found
+        if infinite := infinite_columns(array):
+            raise infinity_error(table.names[positions[infinite[0]]])
+        return dict(zip(positions, array.T, strict=True))
 
     def _plain_array(self, table: Table, rows: Rows) -> Any:
         """The table as an array of numbers, if that is all the encoding that it needs."""

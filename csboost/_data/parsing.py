@@ -73,6 +73,8 @@ def _parse(cells: list[Any], kind: ColumnKind, format: Format) -> list[Any]:
 
     def parse(cell: Any) -> Any:
         if isinstance(cell, str):
+            if takes_numbers and cell.isdecimal() and len(cell) <= LONGEST:  # as codes are
+                return float(cell)
             return parse_text(cell, kind, format)
         if is_missing(cell):
             return np.nan

@@ -35,7 +35,7 @@ class Spellings:
         self._by_key: dict[str, tuple[str, ...]] = {}
         for text in texts:
             key = _key(text)
-            self._by_key[key] = (*self._by_key.get(key, ()), text)
+            self._by_key[key] = (*self._by_key[key], text) if key in self._by_key else (text,)
 
     def find(self, text: str) -> str | None:
         """None if there is none, or if several are equally near."""
@@ -69,6 +69,8 @@ def _nearest(text: str, spellings: tuple[str, ...]) -> str | None:
 
 
 def _key(text: str) -> str:
+    if text.isalnum() and text.isascii():  # as most codes are
+        return text.lower()
     return _normal(text).casefold()
 
 

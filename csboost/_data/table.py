@@ -23,6 +23,9 @@ __all__ = ["Table", "as_float", "is_missing", "read_table", "take_rows", "with_m
 
 _LOSSY_TYPES = re.compile(r"Float32|Float16|'ns'|\bTime\b")  # polars' own, as Python objects
 _ROWS_ONE_BY_ONE = 4  # beyond which pandas is quicker to convert a whole frame
+_COLUMNS_ONE_BY_ONE = 6  # likewise
+_ROWS_COPIED = 10_000  # beyond which a copy of a column costs more than making it a series
+_PLAIN_NUMBERS = {type(np.dtype(code)) for code in "dbhilq"}
 
 Rows = NDArray[np.intp] | None  # None for all
 # The rows that a sparse column lists, their values, and the value of all other rows.
@@ -75,6 +78,10 @@ class Table(ABC):
 
     def float_array(self) -> NDArray[Any] | None:
         """All cells at once, if this is a frame of one type of float that is quick to convert."""
+        return None
+
+    def plain_numbers(self, positions: list[int]) -> tuple[list[int], NDArray[Any]] | None:
+        """Those of some columns that hold doubles or integers, if quicker to get in one array."""
         return None
 
     def take_columns(self, positions: list[int]) -> Any:
@@ -238,6 +245,12 @@ class PandasTable(FrameTable):
     def float_array(self) -> NDArray[Any] | None:
         is_uniform = len(self._dtype_classes) == 1 and self._dtypes[0] in (np.float32, np.float64)
         return self.native.to_numpy() if is_uniform else None
+
+    def plain_numbers(self, positions: list[int]) -> tuple[list[int], NDArray[Any]] | None:
+        plain = [j for j in positions if type(self._dtypes[j]) in _PLAIN_NUMBERS]
+        if len(plain) < _COLUMNS_ONE_BY_ONE or self.shape[0] > _ROWS_COPIED:
+            return None
+        return plain, self.native.take(plain, axis=1).to_numpy(np.float64)
 
     def take_columns(self, positions: list[int]) -> Any:
         return self.native.take(positions, axis=1)

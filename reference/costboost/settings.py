@@ -68,7 +68,7 @@ def choose_settings(
     return Settings(
         n_models=n_models,
         n_validated=2 if is_small else 1,
-        patience=30 if is_small else 5 if is_large else 18,
+        patience=16 if is_small else 5 if is_large else 10,
         sees_fewer_features=size >= 0.5,
         max_depth=options.max_depth or (9 if is_large else round(5 + 2 * size)),
         l2=3 + 7 * size,

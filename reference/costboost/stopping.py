@@ -4,12 +4,15 @@ from math import inf
 
 
 def has_stalled(losses: list[float], base_loss: float, patience: int) -> bool:
-    """Whether so many rounds, and a fifth of those before, have passed without a real gain."""
+    """Whether so many rounds, and a fifth of those before, have passed without a real gain.
+
+    An interaction may take a while to yield its first, so the least wait in all is twice as long.
+    """
     to_beat, last_gain = inf, 0
     for t, loss in enumerate(losses, 1):
         if loss < to_beat:
             to_beat, last_gain = loss - 1e-3 * base_loss, t
-    return len(losses) >= 1.2 * last_gain + patience
+    return len(losses) >= max(1.2 * last_gain + patience, 2 * patience)
 
 
 def rounds_to_keep(losses: list[float]) -> int:

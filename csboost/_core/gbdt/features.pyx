@@ -3,20 +3,26 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport NAN, fabs, floor, isnan
-from libc.stdint cimport int32_t, int64_t, uint64_t
-from libc.stdlib cimport free, realloc
+from libc.math cimport INFINITY, NAN, fabs, floor
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdlib cimport free, malloc, realloc
+from libc.string cimport memcpy
 
-from ..common cimport Matrix, as_matrix, cell, count_blocks
+from ..bins cimport BUCKETS_PER_EDGE, BinLookup, bin_column, make_lookup
+from ..common cimport N_BINS, Matrix, as_matrix, column_at, count_blocks
+from ..router cimport uses_avx2
 from ..thread_pool cimport ThreadPool
 from .types cimport relation
+
+cdef extern from "gbdt/features.h" nogil:
+    void cs_category_levels(bint, const double*, Py_ssize_t, double, int32_t*)
 
 cdef enum:
     BLOCK = 512
     DAY = 86400
 
 cdef enum StepKind:
-    NUMBER, DATE_PART, RELATION, LOOKUP
+    NUMBER, DATE_PART, RELATION, LEVELS, LOOKUP
 
 # As `CalendarPart` in _costboost/features/dates.py.
 cdef enum:
@@ -26,15 +32,15 @@ cdef enum:
 cdef struct Factor:
     Py_ssize_t column
     int64_t n_levels
-    bint is_numeric
-    const double* edges
+    const BinLookup* intervals  # NULL for categories
+    Py_ssize_t place  # of its levels among those that a block of rows finds once for all lookups
 
 cdef struct Slot:
     int64_t key  # -1 if the slot is empty
     int64_t row
 
 cdef struct Lookup:
-    const Factor* factors
+    const Factor** factors
     Py_ssize_t n_factors
     const Factor* centred  # or NULL
     const int32_t* row_of_key  # for every possible key, and before them for an unseen category
@@ -49,12 +55,14 @@ cdef struct Step:
     Py_ssize_t column
     Py_ssize_t other_column  # of a relation
     int32_t option  # a date's part, or a relation's operation
-    const Lookup* lookup
+    const void* details  # a Factor or a Lookup
 
 cdef struct Call:
     void* transformer
     Matrix X
     double* out
+    int32_t* levels  # [thread, factor, row]
+    Py_ssize_t n_levels  # of one thread
     void* pool
 
 
@@ -80,39 +88,36 @@ cdef inline uint64_t slot_of(int64_t key, int32_t shift) noexcept nogil:
     return <uint64_t>key * 0x9E3779B97F4A7C15ULL >> shift
 
 
-cdef inline int64_t level_of(const Factor* factor, double value) noexcept nogil:
-    """A binary search among a number's edges, with no branch to mispredict."""
-    cdef int64_t half, low = 0, n = factor.n_levels - 2
-    while n > 1:
-        half = n // 2
-        low += half * (value > factor.edges[low + half - 1])
-        n -= half
-    if n:
-        low += value > factor.edges[low]
-    return low + (value == value)
+cdef void find_levels(
+    const Factor* factor, const Matrix* X, Py_ssize_t start, Py_ssize_t n, int32_t* levels
+) noexcept nogil:
+    """0 for a missing value, and -1 for an unseen category."""
+    cdef uint8_t[BLOCK] bins
+    cdef double[BLOCK] copy
+    cdef Py_ssize_t i
+    if factor.intervals:
+        bin_column(factor.intervals, X, factor.column, start, n, bins)
+        for i in range(n):
+            levels[i] = <uint8_t>(bins[i] + 1)
+        return
+    cs_category_levels(
+        uses_avx2(), column_at(X, factor.column, start, n, copy), n, factor.n_levels - 1, levels
+    )
 
 
 cdef void find_keys(
-    const Lookup* lookup, const Matrix* X, Py_ssize_t start, Py_ssize_t n, int64_t* keys
+    const Lookup* lookup, const int32_t* levels, Py_ssize_t n, int64_t* keys
 ) noexcept nogil:
     """Each row's levels as the digits of one number; -1 if a category is unseen."""
+    cdef const int32_t* own = levels + lookup.factors[0].place * n
     cdef Py_ssize_t i, f
-    cdef int64_t level
-    cdef double value
-    cdef Factor factor
+    cdef int64_t n_levels
     for i in range(n):
-        keys[i] = 0
-    for f in range(lookup.n_factors):
-        factor = lookup.factors[f]
+        keys[i] = own[i]
+    for f in range(1, lookup.n_factors):
+        own, n_levels = levels + lookup.factors[f].place * n, lookup.factors[f].n_levels
         for i in range(n):
-            value = cell(X, start + i, factor.column)
-            if factor.is_numeric:
-                level = level_of(&factor, value)
-            elif 0 <= value < factor.n_levels - 1:
-                level = <int64_t>value + 1
-            else:
-                level = 0 if isnan(value) else -1
-            keys[i] = -1 if (keys[i] | level) < 0 else keys[i] * factor.n_levels + level
+            keys[i] = (keys[i] * n_levels + own[i]) | (keys[i] | own[i]) >> 63
 
 
 cdef void find_rows(const Lookup* lookup, Py_ssize_t n, int64_t* keys) noexcept nogil:
@@ -132,28 +137,32 @@ cdef void find_rows(const Lookup* lookup, Py_ssize_t n, int64_t* keys) noexcept 
 
 
 cdef void look_up(
-    const Lookup* lookup, const Matrix* X, Py_ssize_t start, Py_ssize_t n, double* out
+    const Lookup* lookup, const int32_t* levels, Py_ssize_t n, double* out, Py_ssize_t stride
 ) noexcept nogil:
+    """`levels` is [factor, row], and each feature is `stride` after the last in `out`."""
     cdef int64_t[BLOCK] rows
-    cdef Py_ssize_t i, feature
-    cdef double value
-    find_keys(lookup, X, start, n, rows)
+    cdef Py_ssize_t i, feature, width = lookup.width
+    cdef const float* values = lookup.values
+    cdef const int32_t* centred
+    find_keys(lookup, levels, n, rows)
     find_rows(lookup, n, rows)
-    for feature in range(lookup.width):
+    for feature in range(width):
         for i in range(n):
-            out[i] = lookup.values[rows[i] * lookup.width + feature]
+            out[i] = values[rows[i] * width + feature]
         if lookup.centred:
+            centred = levels + lookup.centred.place * n
             for i in range(n):
-                value = cell(X, start + i, lookup.centred.column)
-                out[i] = NAN if isnan(value) else level_of(lookup.centred, value) - out[i]
-        out += X.n_rows
+                out[i] = centred[i] - out[i] if centred[i] else NAN
+        out += stride
 
 
 cdef void block_job(void* context, Py_ssize_t index, int worker) noexcept nogil:
     cdef const Call* call = <Call*>context
     cdef Py_ssize_t start = index * BLOCK, n = min(<Py_ssize_t>BLOCK, call.X.n_rows - start)
     if not (<ThreadPool>call.pool).cancelled(worker, n * (<Transformer>call.transformer).width):
-        (<Transformer>call.transformer).transform_block(&call.X, start, n, call.out + start)
+        (<Transformer>call.transformer).transform_block(
+            &call.X, start, n, call.levels + worker * call.n_levels, call.out + start
+        )
 
 
 @cython.final
@@ -167,9 +176,11 @@ cdef class Transformer:
     cdef Py_ssize_t n_columns, n_steps, room
     cdef Step* steps
     cdef list kept  # the arrays that the steps point into
+    cdef dict factors  # the address of each distinct one
+    cdef Py_ssize_t n_factors
 
     def __cinit__(self):
-        self.kept = []
+        self.kept, self.factors = [], {}
 
     def __dealloc__(self):
         free(self.steps)
@@ -193,8 +204,12 @@ cdef class Transformer:
             raise ValueError("`values` has the wrong shape.")
         self.kept.append(table)
         cdef Lookup* lookup = <Lookup*>self.allocate(sizeof(Lookup))
-        lookup.factors, lookup.n_factors = self.copy_factors(factors), len(factors)
-        lookup.centred = NULL if centred is None else self.copy_factors([centred])
+        lookup.factors = <const Factor**>self.allocate(len(factors) * sizeof(void*))
+        for factor in factors:
+            lookup.factors[lookup.n_factors] = self.add_factor(factor)
+            lookup.n_factors += 1
+        if centred is not None:
+            lookup.centred = self.add_factor(centred)
         lookup.values, lookup.width, lookup.last_row = &table[0, 0], table.shape[1], keys.shape[0]
         n_possible = 1
         for factor in factors:
@@ -207,35 +222,51 @@ cdef class Transformer:
 
     def transform(self, X, ThreadPool pool not None):
         """The features as [row, feature], laid out column by column."""
-        if X.shape[1] < self.n_columns:
+        if X.shape[1] < self.n_columns or X.itemsize == 1:
             raise ValueError("X lacks a column that the features are made from.")
         result = np.empty((self.width, X.shape[0]))
         cdef double[:, ::1] out = result
-        cdef Call call = Call(<void*>self, as_matrix(X), &out[0, 0], <void*>pool)
+        cdef Call call
+        call.transformer, call.X, call.out = <void*>self, as_matrix(X), &out[0, 0]
+        call.pool, call.n_levels = <void*>pool, self.n_factors * min(call.X.n_rows, BLOCK)
+        call.levels = <int32_t*>malloc((pool.size * call.n_levels + 1) * sizeof(int32_t))
+        if not call.levels:
+            raise MemoryError()
         with nogil:
             pool.run(block_job, &call, count_blocks(call.X.n_rows, BLOCK))
+        free(call.levels)
         pool.check()
         return result.T
 
     cdef void transform_block(
-        self, const Matrix* X, Py_ssize_t start, Py_ssize_t n, double* out
+        self, const Matrix* X, Py_ssize_t start, Py_ssize_t n, int32_t* levels, double* out
     ) noexcept nogil:
+        cdef double[BLOCK] copy
+        cdef const double* values
+        cdef const double* others
+        cdef const Factor* factor
         cdef Py_ssize_t i, k
         cdef Step step
         for k in range(self.n_steps):
             step = self.steps[k]
-            if step.kind == LOOKUP:
-                look_up(step.lookup, X, start, n, out)
-                out += step.lookup.width * X.n_rows
+            if step.kind == LEVELS:
+                factor = <const Factor*>step.details
+                find_levels(factor, X, start, n, levels + factor.place * n)
                 continue
-            for i in range(n):
-                out[i] = cell(X, start + i, step.column)
+            if step.kind == LOOKUP:
+                look_up(<const Lookup*>step.details, levels, n, out, X.n_rows)
+                out += (<const Lookup*>step.details).width * X.n_rows
+                continue
+            values = column_at(X, step.column, start, n, out)
             if step.kind == DATE_PART:
                 for i in range(n):
-                    out[i] = calendar_part(out[i], step.option)
+                    out[i] = calendar_part(values[i], step.option)
             elif step.kind == RELATION:
+                others = column_at(X, step.other_column, start, n, copy)
                 for i in range(n):
-                    out[i] = relation(out[i], cell(X, start + i, step.other_column), step.option)
+                    out[i] = relation(values[i], others[i], step.option)
+            elif values != out:
+                memcpy(out, values, n * sizeof(double))
             out += X.n_rows
 
     cdef int append(self, Step step, Py_ssize_t width) except -1:
@@ -256,18 +287,32 @@ cdef class Transformer:
         self.kept.append(memory)
         return &memory[0]
 
-    cdef Factor* copy_factors(self, factors) except NULL:
-        cdef Factor* copies = <Factor*>self.allocate(len(factors) * sizeof(Factor))
-        cdef const double[::1] edges
-        cdef Py_ssize_t f
-        for f, factor in enumerate(factors):
-            copies[f] = Factor(factor.column, factor.n_levels, factor.edges is not None, NULL)
-            if factor.edges is not None:
-                edges = np.ascontiguousarray(factor.edges, np.float64)
-                self.kept.append(edges)
-                copies[f].edges = &edges[0]
-            self.n_columns = max(self.n_columns, copies[f].column + 1)
-        return copies
+    cdef const Factor* add_factor(self, given) except NULL:
+        """Several lookups may share one."""
+        key = given.column, given.n_levels, None if given.edges is None else given.edges.tobytes()
+        if key in self.factors:
+            return <const Factor*><size_t>self.factors[key]
+        cdef Factor* factor = <Factor*>self.allocate(sizeof(Factor))
+        factor[0] = Factor(given.column, given.n_levels, NULL, self.n_factors)
+        if given.edges is not None:
+            factor.intervals = self.make_intervals(np.ascontiguousarray(given.edges, np.float64))
+        self.append(Step(LEVELS, factor.column, 0, 0, factor), 0)
+        self.factors[key] = <size_t>factor
+        self.n_factors += 1
+        return factor
+
+    cdef const BinLookup* make_intervals(self, const double[::1] given) except NULL:
+        if given.shape[0] > N_BINS - 2:
+            raise ValueError("A factor has too many edges.")
+        cdef BinLookup* lookup = <BinLookup*>self.allocate(
+            sizeof(BinLookup) + N_BINS * (sizeof(double) + BUCKETS_PER_EDGE)
+        )
+        cdef double* edges = <double*>(lookup + 1)
+        cdef Py_ssize_t k
+        for k in range(N_BINS):
+            edges[k] = given[k] if k < given.shape[0] else INFINITY
+        lookup[0] = make_lookup(edges, N_BINS, <uint8_t*>(edges + N_BINS))
+        return lookup
 
     cdef int list_keys(
         self, Lookup* lookup, const int64_t[::1] keys, Py_ssize_t n_possible

@@ -15,6 +15,12 @@ def dual_pass(
     weights: NDArray[np.float32],
     duals: NDArray[np.float64],
 ) -> None: ...
+def sums_by_model(
+    starts: NDArray[np.int64],
+    terms: NDArray[np.int32],
+    weights: NDArray[np.int16],
+    models: NDArray[np.uint8],
+) -> NDArray[np.float64]: ...
 def term_scores(
     starts: NDArray[np.int64],
     terms: NDArray[np.int32],

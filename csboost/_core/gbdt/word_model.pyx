@@ -8,8 +8,13 @@ import numpy as np
 from libc.math cimport exp, sqrt
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
 
-cdef enum:
-    LANES = 8
+from ..router cimport uses_avx2
+
+cdef extern from "gbdt/word_model.h" nogil:
+    enum:
+        LANES "CS_N_LANES"
+    void cs_sum_lanes(bint, const float*, const int32_t*, Py_ssize_t, float*)
+    void cs_step_lanes(bint, float*, const int32_t*, Py_ssize_t, const float*, const float*)
 
 N_LANES = LANES  # the models that one pass fits
 
@@ -32,22 +37,18 @@ def dual_pass(
     that it `learns` from. `weights` is [term, model]: the coefficients times the terms' idf. The
     other tables are [text, model].
     """
-    cdef Py_ssize_t i, k, lane, n = y.shape[0]
+    cdef Py_ssize_t i, lane, first, n_terms, n = y.shape[0]
     shapes = [learns.shape[1], weights.shape[1], duals.shape[1]]
     if shapes != [LANES] * 3 or weights.shape[0] != squared_idf.shape[0]:
         raise ValueError("A table has the wrong shape.")
     cdef float[LANES] sums, steps
-    cdef float* own
-    cdef float square
     cdef double residual, step
     with nogil:
         for i in range(n):
             for lane in range(LANES):
-                sums[lane] = steps[lane] = 0
-            for k in range(starts[i], starts[i + 1]):
-                own = &weights[terms[k], 0]
-                for lane in range(LANES):
-                    sums[lane] += own[lane]
+                steps[lane] = 0
+            first, n_terms = starts[i], starts[i + 1] - starts[i]
+            cs_sum_lanes(uses_avx2(), &weights[0, 0], &terms[first], n_terms, sums)
             for lane in range(LANES):
                 if learns[i, lane]:
                     # At the optimum a dual is its text's cost times its residual. The loss's
@@ -56,10 +57,30 @@ def dual_pass(
                     step = (costs[i] * residual - duals[i, lane]) / (1 + costs[i] / 4)
                     duals[i, lane] += step
                     steps[lane] = <float>(step * inverse_lengths[i])
+            cs_step_lanes(
+                uses_avx2(), &weights[0, 0], &terms[first], n_terms, &squared_idf[0], steps
+            )
+
+
+def sums_by_model(
+    const int64_t[::1] starts,
+    const int32_t[::1] terms,
+    const int16_t[:, ::1] weights,
+    const uint8_t[::1] models,
+):
+    """Each text's sum of its own model's weights, which are [model, term]."""
+    result = np.empty(models.shape[0])
+    cdef double[::1] sums = result
+    cdef const int16_t* own
+    cdef Py_ssize_t i, k
+    cdef int64_t total
+    with nogil:
+        for i in range(models.shape[0]):
+            own, total = &weights[models[i], 0], 0
             for k in range(starts[i], starts[i + 1]):
-                own, square = &weights[terms[k], 0], squared_idf[terms[k]]
-                for lane in range(LANES):
-                    own[lane] += steps[lane] * square
+                total += own[terms[k]]
+            sums[i] = total
+    return result
 
 
 def term_scores(
@@ -72,16 +93,17 @@ def term_scores(
     cdef Py_ssize_t i, k, output, n_outputs = weights.shape[1]
     result = np.zeros((starts.shape[0] - 1, n_outputs))
     cdef double[:, ::1] scores = result
-    cdef int64_t squares
+    cdef int64_t squares, total
     cdef double length
     with nogil:
         for i in range(scores.shape[0]):
             squares = 0
             for k in range(starts[i], starts[i + 1]):
                 squares += <int64_t>idf[terms[k]] * idf[terms[k]]
-                for output in range(n_outputs):
-                    scores[i, output] += weights[terms[k], output]
             length = sqrt(<double>max(squares, 1))
             for output in range(n_outputs):
-                scores[i, output] /= length
+                total = 0
+                for k in range(starts[i], starts[i + 1]):
+                    total += weights[terms[k], output]
+                scores[i, output] = total / length
     return result

@@ -15,8 +15,12 @@ from libc.stdlib cimport calloc, free
 
 from ..common cimport scramble
 
+cdef extern from "platform.h" nogil:
+    void cs_prefetch(const void*)
+
 cdef enum:
     CHARACTERS = 20000
+    WORDS_AT_A_TIME = 64
 
 MAX_CHARACTERS = CHARACTERS  # of a cell; the rest is not read
 
@@ -64,14 +68,19 @@ cdef bytes folded(text):
 
 cdef inline uint32_t read_character(const uint8_t* text, Py_ssize_t* at) noexcept:
     cdef uint32_t code = text[at[0]]
-    cdef int n_more = (code >= 0xC0) + (code >= 0xE0) + (code >= 0xF0)
+    cdef int n_more
     at[0] += 1
-    if n_more:
+    if code >= 0xC0:
+        n_more = 1 + (code >= 0xE0) + (code >= 0xF0)
         code &= 0x3F >> n_more
         for _ in range(n_more):
             code = code << 6 | text[at[0]] & 0x3F
             at[0] += 1
     return code
+
+
+cdef inline uint64_t with_character(uint64_t state, uint32_t code) noexcept:
+    return ((state << 23 | state >> 41) ^ code) * 0x9E3779B97F4A7C15ULL
 
 
 cdef inline int next_word(const uint8_t* text, Py_ssize_t size, Word* word) except -1:
@@ -90,7 +99,11 @@ cdef inline int next_word(const uint8_t* text, Py_ssize_t size, Word* word) exce
             at = before
             break
         if word_kind != SEPARATOR:
-            state = ((state << 23 | state >> 41) ^ code) * 0x9E3779B97F4A7C15ULL
+            state = with_character(state, code)
+        if word_kind == LETTER:  # most of most texts; a `bytes` ends with a 0
+            while c"a" <= text[at] <= c"z":
+                state = with_character(state, text[at])
+                at += 1
     word.stop, word.hash = at, scramble(state) | 1
     return word_kind != SEPARATOR
 
@@ -138,7 +151,7 @@ cdef class TermIndex:
         cdef Word word
         cdef bytes data
         cdef uint64_t key
-        self.resize(max(2 * len(terms), 512))
+        self.resize(max(3 * len(terms), 512))
         self.words, self.pairs = [], np.empty((512, 2), np.int32)
         for term in terms:
             data = term.encode(errors="replace")
@@ -181,39 +194,57 @@ cdef class TermIndex:
         cdef int64_t[::1] starts = starts_array
         cdef uint8_t[::1] is_filled = has_word.view(np.uint8)
         cdef int32_t[::1] terms = np.empty(256, np.int32)
-        # The last text that had each term, counted from 1.
+        # The last text that had each term, counted from 1. The first place is for unknown terms.
         cdef int32_t[::1] last_text = np.zeros(self.size + 1, np.int32)
-        cdef Py_ssize_t i, size, n = 0
+        cdef Py_ssize_t i, k, size, n_words, n = 0
         cdef int32_t term, last_word = -1
         cdef int32_t[2] found
-        cdef uint64_t last_hash
         cdef bytes data
         cdef Word word
+        cdef Word[WORDS_AT_A_TIME] words
+        cdef uint64_t[WORDS_AT_A_TIME] pairs
         for i, text in enumerate(texts):
             data = b"" if text is None else folded(text)
-            size, word.stop, last_hash = len(data), 0, 0
+            size, word = len(data), Word(0, 0, 0)
             # A text has fewer than two terms for each of its bytes.
-            if n + 2 * size > terms.shape[0]:
+            if n + 2 * size >= terms.shape[0]:
                 terms = grown(terms, n + 2 * size)
-            if adds and self.size + 2 * size > last_text.shape[0]:
+            if adds and self.size + 2 * size >= last_text.shape[0]:
                 last_text = grown(last_text, self.size + 2 * size)
-            while next_word(data, size, &word):
-                is_filled[i] = True
-                found[0], found[1] = self.term_of(word.hash), -1
-                if adds and found[0] < 0:
-                    found[0] = self.insert(word.hash, data[word.start : word.stop], 0, 0)
-                if last_hash:
-                    last_hash = hash_of_pair(last_hash, word.hash)
-                    found[1] = self.term_of(last_hash)
-                    if adds and found[1] < 0:
-                        found[1] = self.insert(last_hash, None, last_word, found[0])
-                last_hash, last_word = word.hash, found[0]
-                for term in found:
-                    if term >= 0 and last_text[term] != i + 1:
-                        last_text[term], terms[n] = <int32_t>(i + 1), term
-                        n += 1
+            last_text[0], n_words = <int32_t>(i + 1), WORDS_AT_A_TIME
+            while n_words == WORDS_AT_A_TIME:
+                n_words = self.next_words(data, size, &word, words, pairs)
+                is_filled[i] |= n_words > 0
+                for k in range(n_words):
+                    found[0], found[1] = self.term_of(words[k].hash), -1
+                    if adds and found[0] < 0:
+                        spelling = data[words[k].start : words[k].stop]
+                        found[0] = self.insert(words[k].hash, spelling, 0, 0)
+                    if pairs[k]:
+                        found[1] = self.term_of(pairs[k])
+                        if adds and found[1] < 0:
+                            found[1] = self.insert(pairs[k], None, last_word, found[0])
+                    last_word = found[0]
+                    for term in found:
+                        terms[n] = term
+                        n += last_text[term + 1] != i + 1
+                        last_text[term + 1] = <int32_t>(i + 1)
             starts[i + 1] = n
         return starts_array, np.asarray(terms)[:n], has_word
+
+    cdef Py_ssize_t next_words(
+        self, const uint8_t* text, Py_ssize_t size, Word* word, Word* words, uint64_t* pairs
+    ) except -1:
+        """A few, and each one's pair with the last, or 0. Their slots are fetched meanwhile."""
+        cdef Py_ssize_t n = 0
+        cdef uint64_t last_hash = word.hash
+        while n < WORDS_AT_A_TIME and next_word(text, size, word):
+            words[n], pairs[n] = word[0], hash_of_pair(last_hash, word.hash) if last_hash else 0
+            cs_prefetch(self.slots + (word.hash >> 1 & self.mask))
+            cs_prefetch(self.slots + (pairs[n] >> 1 & self.mask))
+            last_hash = word.hash
+            n += 1
+        return n
 
     cdef inline Slot* find(self, uint64_t key) noexcept:
         cdef uint64_t place = key >> 1 & self.mask

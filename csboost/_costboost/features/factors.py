@@ -91,6 +91,8 @@ def check_factor(packed: Any, n_categories: NDArray[np.intp]) -> Factor:
         suits = n_levels == n_categories[column] + 1
     else:
         array({"edges": edges}, "edges", np.float64, n_levels - 2)
+        is_sorted = (edges <= np.append(edges[1:], np.inf)).all()
+        require(is_sorted and len(edges) < MISSING_BIN, "a factor's edges are wrong")
         suits = n_categories[column] < 0
     require(suits, "a factor does not suit its column")
     return Factor(column, n_levels, edges)

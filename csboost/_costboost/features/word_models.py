@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from csboost._core.gbdt.word_model import N_LANES, dual_pass
+from csboost._core.bins import aligned_bytes
+from csboost._core.gbdt.word_model import N_LANES, dual_pass, sums_by_model
 from csboost._core.gbdt.words import TermIndex
 from csboost._costboost.calibration import fit_line, line_sums
 from csboost._costboost.features.frequency import Frequency
@@ -35,7 +36,9 @@ class Documents(NamedTuple):
 class TermMatrix:
     terms: tuple[str, ...]
     idf: NDArray[np.int16]
-    has_term: csr_array  # [document, term]
+    # Document i has the terms `found[starts[i] : starts[i + 1]]`.
+    starts: NDArray[np.int64]
+    found: NDArray[np.int32]
     inverse_lengths: Floats  # of each document's vector of idf
 
     @classmethod
@@ -54,7 +57,9 @@ class TermMatrix:
         idf = np.log((1 + documents.counts.sum()) / (1 + counts[kept])) + 1
         idf = np.rint(idf * UNIT).astype(np.int16)
         squared_lengths = has_term @ (idf / UNIT) ** 2
-        return cls(tuple(index.spell(kept)), idf, has_term, 1 / np.sqrt(squared_lengths.clip(1)))
+        starts, found = has_term.indptr.astype(np.int64), has_term.indices.astype(np.int32)
+        inverse_lengths = 1 / np.sqrt(squared_lengths.clip(1))
+        return cls(tuple(index.spell(kept)), idf, starts, found, inverse_lengths)
 
 
 class WordModels(NamedTuple):
@@ -79,15 +84,15 @@ def fit_word_models(
     blocks = [
         (
             np.ascontiguousarray(own.T),
-            np.zeros((n_terms, N_LANES), np.float32),
+            _aligned_zeros(n_terms),
             np.zeros((len(y), N_LANES)),
         )
         for own in np.split(learns, n_blocks)
     ]
     one_pass = partial(
         dual_pass,
-        matrix.has_term.indptr.astype(np.int64),
-        matrix.has_term.indices.astype(np.int32, copy=False),
+        matrix.starts,
+        matrix.found,
         ((matrix.idf / UNIT) ** 2).astype(np.float32),
         matrix.inverse_lengths,
         y,
@@ -107,12 +112,20 @@ def fit_word_models(
     return best
 
 
+def _aligned_zeros(n_terms: int) -> NDArray[np.float32]:
+    """[term, lane], with no term across two lines of the cache."""
+    weights = aligned_bytes((n_terms, 4 * N_LANES)).view(np.float32)
+    weights.fill(0)
+    return weights
+
+
 def out_of_fold_scores(
     matrix: TermMatrix, documents: Documents, weights: NDArray[np.int16]
 ) -> Floats:
     """Each document's, by its slot's model."""
-    sums = matrix.has_term @ weights.astype(np.float32)
-    return sums[np.arange(len(sums)), documents.slots] * matrix.inverse_lengths / UNIT
+    by_model = np.ascontiguousarray(weights.T)
+    sums = sums_by_model(matrix.starts, matrix.found, by_model, documents.slots)
+    return sums * matrix.inverse_lengths / UNIT
 
 
 def _gain(scores: Floats, y: NDArray[np.uint8], weights: Floats) -> float:

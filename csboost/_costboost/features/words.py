@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from csboost._core.gbdt.features import Transformer
 from csboost._core.gbdt.words import hash_texts
+from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.binning import MISSING_BIN, find_edges
 from csboost._costboost.features.base import (
     BinnedFeature,
@@ -47,6 +49,7 @@ class WordTraining(NamedTuple):
     frequency: Frequency
     classes: list[int]  # those that are learnt against the rest
     row_weight: float  # of one distinct row
+    pool: ThreadPool
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,7 @@ def _fit_column(
     matrix = TermMatrix.of(documents, training.frequency, len(training.classes))
     if not matrix.terms:
         return None
-    models = [fit_word_models(matrix, documents, sees, k) for k in training.classes]
+    models = training.pool.map(partial(fit_word_models, matrix, documents, sees), training.classes)
     if max(one.gain for one in models) < LEAST_GAIN + math.log(len(models)):
         return None
     class_weights = np.bincount(documents.y, documents.weights)
