@@ -47,28 +47,32 @@ CS_INLINE void cs_find_buckets_body(const CsBinLookup *given, const double *valu
 CS_TWICE(cs_find_buckets, (const CsBinLookup *a, const double *b, ptrdiff_t c, int32_t *d),
          (a, b, c, d))
 
-/* From buckets to bins. */
+CS_INLINE void cs_search(const CsBinLookup *lookup, const int levels, const double *values,
+                         ptrdiff_t n, int32_t *bins) {
+    const uint8_t *first = lookup->first;
+    const double *edges = lookup->edges;
+    for (ptrdiff_t i = 0; i < n; i++) {
+        const double value = values[i];
+        size_t bin = first[(uint32_t)bins[i]];
+        for (int level = levels - 1; level >= 0; level--)
+            bin += (size_t)(value > edges[bin + (1 << level) - 1]) << level;
+        bins[i] = (int32_t)bin;
+    }
+}
+
+/* From buckets to bins. The usual depths are unrolled. */
 CS_SCALAR void cs_search_buckets(const CsBinLookup *lookup, const double *values, ptrdiff_t n,
                                  int32_t *bins) {
-    const uint8_t *first = lookup->first;
-    int32_t step = 1 << (lookup->levels - 1);
-    const double *edges = lookup->edges + step - 1;
-    if (step == 1) { /* as is usual */
-        for (ptrdiff_t i = 0; i < n; i++) {
-            const uint32_t bin = first[(uint32_t)bins[i]];
-            bins[i] = (int32_t)(bin + (values[i] > edges[bin]));
-        }
-        return;
-    }
-    for (ptrdiff_t i = 0; i < n; i++) {
-        const uint32_t bin = first[(uint32_t)bins[i]];
-        bins[i] = (int32_t)(bin + step * (values[i] > edges[bin]));
-    }
-    while (step /= 2) {
-        edges = lookup->edges + step - 1;
-        for (ptrdiff_t i = 0; i < n; i++)
-            bins[i] += step * (values[i] > edges[(uint32_t)bins[i]]);
-    }
+    if (lookup->levels == 1)
+        cs_search(lookup, 1, values, n, bins);
+    else if (lookup->levels == 2)
+        cs_search(lookup, 2, values, n, bins);
+    else if (lookup->levels == 3)
+        cs_search(lookup, 3, values, n, bins);
+    else if (lookup->levels == 4)
+        cs_search(lookup, 4, values, n, bins);
+    else
+        cs_search(lookup, lookup->levels, values, n, bins);
 }
 
 CS_INLINE void cs_count_below(const double *edges, const int n_edges, const double *values,

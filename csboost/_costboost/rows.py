@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from csboost._core.bins import aligned_bytes
 from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.binning import BinnedRows
 from csboost._costboost.folds import Folds, buckets_of_rows, class_weights_by, spread_rows
@@ -49,7 +50,7 @@ class FoldedRows:
         rows.bins, rows.levels = [], {}
 
         def in_order(columns: dict[int, NDArray[Any]]) -> list[NDArray[Any]]:
-            return pool.map(lambda key: columns.pop(key).take(order), columns)
+            return pool.map(lambda key: _take_aligned(columns.pop(key), order), columns)
 
         return cls(
             bins=in_order(bins),
@@ -79,6 +80,12 @@ class FoldedRows:
 
     def by_row(self, by_segment: NDArray[Any]) -> NDArray[Any]:
         return by_segment.repeat(np.diff(self.bounds))
+
+
+def _take_aligned(column: NDArray[Any], order: NDArray[np.intp]) -> NDArray[Any]:
+    """The kernels' vectors then never lie across two lines of the cache."""
+    out = aligned_bytes((len(order), column.itemsize)).view(column.dtype)[:, 0]
+    return column.take(order, out=out, mode="clip")
 
 
 class ClassRows:

@@ -28,9 +28,9 @@ class EncodedRows:
     time: Floats | None
     texts: NDArray[np.object_] | None = None  # [row, place among the `word_columns`]
 
-    def take(self, rows: NDArray[np.intp] | slice) -> "EncodedRows":
-        parts: list[Any] = [None if one is None else one[rows] for one in _parts(self)]
-        return EncodedRows(*parts)
+    def take(self, rows: NDArray[np.intp]) -> "EncodedRows":
+        parts: list[Any] = [None if one is None else one[rows] for one in _parts(self)[1:]]
+        return EncodedRows(take_rows(self.X, rows), *parts)
 
     def hashes(self, pool: ThreadPool) -> NDArray[np.uint64]:
         """Of each row's content but its label, whose coding must not matter."""
@@ -121,6 +121,13 @@ def read_texts(schema: Schema, table: Table, rows: Rows) -> NDArray[np.object_] 
         distinct, inverse = schema.texts(table, j, rows)
         columns.append(np.array(distinct, object)[inverse])
     return np.column_stack(columns) if columns else None
+
+
+def take_rows(X: Matrix, rows: NDArray[np.intp]) -> Matrix:
+    """A dense result lies column by column, as it will be read."""
+    if issparse(X):
+        return X[rows]
+    return X.T.take(rows, axis=1).T if X.flags.f_contiguous else np.asfortranarray(X[rows])
 
 
 def dense(X: Any) -> Matrix:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from csboost._data.number_formats import is_plain_number
@@ -48,9 +49,10 @@ def merge_spellings(weights: Mapping[str, float]) -> dict[str, str]:
     keys = list(map(_key, weights))
     if len(set(keys)) == len(keys):
         return {}
-    by_key: dict[str, list[str]] = {}
+    by_key: dict[str, list[str]] = {key: [] for key, count in Counter(keys).items() if count > 1}
     for key, text in zip(keys, weights, strict=True):
-        by_key.setdefault(key, []).append(text)
+        if key in by_key:
+            by_key[key].append(text)
     usual = {}
     for texts in by_key.values():
         commonest = min(texts, key=lambda text: (-weights[text], text != text.strip(), text))

@@ -31,7 +31,7 @@ cdef extern from "gbdt/rows.h" nogil:
     ctypedef struct Split "CsSplit":
         const uint8_t* bins
         Span span
-        uint8_t cut, missing_left
+        uint8_t cut, missing_left, is_first
 
     ctypedef uint32_t[4][272] Counts "CsCounts"
 
@@ -39,7 +39,9 @@ cdef extern from "gbdt/rows.h" nogil:
     void cs_find_outcomes(
         bint, const Split*, Py_ssize_t, const uint8_t*, Py_ssize_t, Py_ssize_t, uint8_t*
     )
-    void cs_look_up(const float*, const uint8_t*, Py_ssize_t, void*, float*)
+    void cs_look_up(
+        const float*, const uint8_t*, Py_ssize_t, void*, const float*, const uint32_t*, float*
+    )
     void cs_multiply_odds(bint, const float*, Py_ssize_t, float*)
     void cs_losses(bint, const float*, Py_ssize_t, int32_t*, int32_t*)
 
@@ -115,6 +117,8 @@ cdef class Gradients:
     # The trees to add.
     cdef bint adds
     cdef Tree* trees
+    cdef int64_t n_trees  # so far
+    cdef int64_t[::1] last_trees  # the number of the last one that has split on each feature
     cdef Totals* totals  # [thread, model, outcome]
     cdef uint8_t[::1] tree_memory, totals_memory
     # The sample to draw.
@@ -148,6 +152,7 @@ cdef class Gradients:
             self.pieces_per_block = count_blocks(self.n_models, pool.size) * pool.size
         first = np.array([exp(prior), exp(-prior)]).clip(1e-30, 1e30).astype(np.float32)
         self.all_odds = self.odds = np.tile(first[y], (self.n_models, 1))
+        self.last_trees = np.zeros(len(self.arrays), np.int64)
         self.tree_memory = np.empty(self.n_models * sizeof(Tree), np.uint8)
         self.totals_memory = np.empty(pool.size * self.n_models * N_OUTCOMES * sizeof(Totals), "B")
         self.trees, self.totals = <Tree*>&self.tree_memory[0], <Totals*>&self.totals_memory[0]
@@ -203,18 +208,21 @@ cdef class Gradients:
         cdef Tree* tree = self.trees + model
         cdef uint8_t[MAX_NODES] is_split
         cdef Span[MAX_LEAVES] spans
-        cdef Py_ssize_t k, worker, leaf = 0
+        cdef Split* split
+        cdef Py_ssize_t k, feature, worker, leaf = 0
         cdef double factor
+        self.n_trees += 1
         for k in range(n_nodes):
             is_split[k] = nodes[k].feature >= 0
         cs_number_leaves(is_split, n_nodes, spans, tree.codes)
         tree.n_splits = n_nodes // 2
         for k in range(n_nodes):
             if is_split[k]:
-                tree.splits[k - leaf] = Split(
-                    <const uint8_t*>self.features[nodes[k].feature], spans[k - leaf],
-                    nodes[k].cut, nodes[k].missing_left
-                )
+                split, feature = &tree.splits[k - leaf], nodes[k].feature
+                split.bins, split.span = <const uint8_t*>self.features[feature], spans[k - leaf]
+                split.cut, split.missing_left = nodes[k].cut, nodes[k].missing_left
+                split.is_first = self.last_trees[feature] != self.n_trees
+                self.last_trees[feature] = self.n_trees
                 continue
             factor = exp(learning_rate * nodes[k].value)
             tree.factors[2 * tree.codes[leaf]] = <float>factor
@@ -291,7 +299,10 @@ cdef class Gradients:
         cdef double one = self.unit * ONE
         if is_counted:
             memset(counts, 0, sizeof(counts))
-        cs_look_up(tree.factors, outcomes, n, <void*>counts if is_counted else NULL, factors)
+        cs_look_up(
+            tree.factors, outcomes, n, <void*>counts if is_counted else NULL, odds,
+            &self.keys[start], factors
+        )
         cs_multiply_odds(uses_avx2(), factors, n, odds)
         if role == VALIDATE:
             add_held_out(odds, weights, self.unit, outcomes, n, totals)

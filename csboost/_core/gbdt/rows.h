@@ -15,6 +15,7 @@ typedef struct {
     const uint8_t *bins; /* of its feature, for all rows */
     CsSpan span;
     uint8_t cut, missing_left;
+    uint8_t is_first; /* of the tree's splits on its feature */
 } CsSplit;
 
 /* The rows of a whole tile that a split would send right. */
@@ -43,6 +44,9 @@ CS_INLINE void cs_find_outcomes_body(const CsSplit *splits, ptrdiff_t n_splits, 
             const uint8_t *bins = split->bins + start + done;
             if (n - done < CS_TILE)
                 bins = memcpy(padded, bins, n - done);
+            else if (split->is_first)
+                for (int ahead = CS_TILE; ahead < 2 * CS_TILE; ahead += 64)
+                    cs_prefetch_far((const void *)((uintptr_t)bins + ahead));
             cs_rows_above(*split, bins, &above);
             cs_apply_split(from, split->span, &above, &above);
         }
@@ -59,21 +63,29 @@ CS_TWICE(cs_find_outcomes,
 /* Most rows share a leaf, and with four counts an addition need not wait for the last. */
 typedef uint32_t CsCounts[4][256 + 16];
 
-/* Each row's factor. It also counts the outcomes, if `counts` is not NULL. */
+/* Each row's factor. It also counts the outcomes, if `counts` is not NULL, and meanwhile fetches
+ * the rows' `odds` and `keys` from memory. */
 CS_SCALAR void cs_look_up(const float *factors, const uint8_t *outcomes, ptrdiff_t n,
-                          CsCounts counts, float *found) {
-    ptrdiff_t i = 0;
-    for (; counts && i + 4 <= n; i += 4)
-        for (int k = 0; k < 4; k++) {
-            const size_t outcome = outcomes[i + k];
-            found[i + k] = factors[outcome];
-            counts[k][outcome]++;
-        }
-    for (ptrdiff_t rest = i; counts && rest < n; rest++)
-        counts[0][outcomes[rest]]++;
-    CS_UNROLL
-    for (; i < n; i++)
+                          CsCounts counts, const float *odds, const uint32_t *keys, float *found) {
+    ptrdiff_t start = 0;
+    for (; start + 16 <= n; start += 16) {
+        cs_prefetch_far(odds + start);
+        cs_prefetch_far(keys + start);
+        if (counts)
+            for (int i = 0; i < 16; i++) {
+                const size_t outcome = outcomes[start + i];
+                found[start + i] = factors[outcome];
+                counts[i % 4][outcome]++;
+            }
+        else
+            for (int i = 0; i < 16; i++)
+                found[start + i] = factors[outcomes[start + i]];
+    }
+    for (ptrdiff_t i = start; i < n; i++) {
         found[i] = factors[outcomes[i]];
+        if (counts)
+            counts[0][outcomes[i]]++;
+    }
 }
 
 /* `odds` are those against a row's own class. */
