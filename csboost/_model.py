@@ -21,6 +21,7 @@ from csboost._utils.typing import Floats, Matrix
 UNSEEN = -1.0  # to a model with features, the code of a category that was not seen in fit
 _TILE = 512  # rows that a kernel's thread takes at a time
 _CACHED_CELLS, _MOST_CELLS = 1 << 17, 1 << 20
+_SIGNS = np.array([-1.0, 1.0])  # of the two classes' log odds
 
 
 class Link(Enum):
@@ -191,7 +192,7 @@ def dense_blocks(X: Matrix, n_rows: int) -> Iterator[Matrix]:
 def probabilities_of(log_odds: Floats) -> Floats:
     """[row, class], from one output for two classes or one for each of more."""
     if log_odds.shape[1] == 1:
-        return expit(np.concatenate([-log_odds, log_odds], axis=1))
+        return expit(log_odds * _SIGNS)
     return softmax(log_odds, axis=1)
 
 

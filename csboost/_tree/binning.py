@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from csboost._core.bins import bin_values
+from csboost._core.thread_pool import ThreadPool
 from csboost._tree.tree import Tree
 from csboost._utils.typing import Floats, Matrix
 
@@ -116,6 +118,13 @@ def in_bins(trees: list[Tree], n_features: int) -> tuple[list[Tree], NDArray[np.
         edges[j, : len(values)] = values
     parts = np.split(threshold, np.cumsum([len(tree.feature) for tree in trees[:-1]], dtype=int))
     return [replace(tree, threshold=part) for tree, part in zip(trees, parts, strict=True)], edges
+
+
+def bins_of(values: Floats | NDArray[np.float32], edges: Floats) -> NDArray[np.uint8]:
+    """The count of up to 254 edges below each value, or 255 for NaN."""
+    padded = np.full((1, MAX_BINS + 1), np.inf)
+    padded[0, : len(edges)] = edges
+    return bin_values(values[:, np.newaxis], padded, ThreadPool())[:, 0]
 
 
 def last_of_each_bin(totals: Floats, max_bins: int) -> NDArray[np.intp]:

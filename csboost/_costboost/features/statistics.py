@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csboost._core.gbdt.statistics import category_sums, visible_sums
-from csboost._costboost.binning import MISSING_BIN, find_edges
+from csboost._costboost.binning import find_edges
 from csboost._costboost.features.base import BinnedFeature
 from csboost._costboost.features.factors import BinnedFactor, count_keys, distinct_keys
 from csboost._costboost.features.lookup import Lookup
 from csboost._costboost.features.training import ClassTraining
 from csboost._costboost.identifiers import FIRST_HIDDEN_SLOT, N_SLOTS, identifier_slots
 from csboost._costboost.rows import ClassRows
+from csboost._tree.binning import bins_of
 from csboost._utils.distinct import sum_by_value
 
 SMOOTHING = 10.0  # rows at the overall rate, which are added to every key
@@ -117,7 +118,7 @@ class KeyTable:
         """
         keys, sums = self.found.keys, self.found.sums
         filled = np.flatnonzero(sums[..., 0] | sums[..., 1])
-        by_class = sums.sum(axis=1).T.astype(np.float64)
+        by_class = np.array([sums[..., k].sum(axis=1) for k in (0, 1)], np.float64)
         balanced = by_class / by_class.sum(axis=1, keepdims=True).clip(1)
         weights = np.array([by_class.sum(axis=0), balanced.sum(axis=0)])
         present = np.flatnonzero(weights[0])
@@ -128,7 +129,7 @@ class KeyTable:
         for feature in features:
             edges = find_edges(*sum_by_value(feature.final[present], weights))
             values = np.broadcast_to(feature.training, sums.shape[:2]).ravel()[filled]
-            bins = np.where(np.isnan(values), MISSING_BIN, np.searchsorted(edges, values))
+            bins = bins_of(values, edges)
             if bins.min() == bins.max():  # as for an identifier, whose rows see no others
                 continue
             table = np.zeros(sums.shape[:2], np.uint8)

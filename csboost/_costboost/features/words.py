@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from csboost._core.gbdt.features import Transformer
 from csboost._core.gbdt.words import hash_texts
 from csboost._core.thread_pool import ThreadPool
-from csboost._costboost.binning import MISSING_BIN, find_edges
+from csboost._costboost.binning import find_edges
 from csboost._costboost.features.base import (
     BinnedFeature,
     FeatureEncoder,
@@ -33,6 +33,7 @@ from csboost._costboost.sources import RowSource
 from csboost._costboost.validation import Segments
 from csboost._data.schema import Schema
 from csboost._store.field_checks import check_keys
+from csboost._tree.binning import bins_of
 from csboost._utils.distinct import sum_by_value
 from csboost._utils.typing import Fields, Floats
 
@@ -170,5 +171,4 @@ def _add_scores(
         own = np.flatnonzero(slot_of_row == slot)
         scores[own] = vocabulary.scores(rows.texts[own, place], weights)
     for output, own_edges in zip(scores.T, edges, strict=True):
-        bins = np.where(np.isnan(output), MISSING_BIN, np.searchsorted(own_edges, output))
-        rows.bins.append(bins.astype(np.uint8))
+        rows.bins.append(bins_of(output, own_edges))
