@@ -51,7 +51,7 @@ cdef extern from "binary.h" nogil:
 
 cdef enum:
     MAX_FEATURES = 1 << 15  # each gives two inputs: 2j sends a missing value right, 2j + 1 left
-    MAX_WALKED = 8  # more rows than this are faster together
+    MAX_WALKED = 16  # more rows than this are faster together
     SLOTS = 8 * N_BINS  # of the hash table of one feature's thresholds
 
 cdef struct Call:

@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, uint8_t
 
-from .common cimport Matrix
+from .common cimport N_BINS, Matrix
 
 cdef extern from "bins.h" nogil:
     enum:
@@ -16,8 +16,15 @@ cdef extern from "bins.h" nogil:
 cdef enum:
     BUCKETS_PER_EDGE = 8
 
+# A lookup with room for the most edges.
+cdef struct PaddedLookup:
+    BinLookup lookup
+    double[N_BINS] edges
+    uint8_t[BUCKETS_PER_EDGE * N_BINS] first
+
 
 cdef BinLookup make_lookup(const double* edges, int32_t size, uint8_t* first) noexcept nogil
+cdef int fill_lookup(PaddedLookup* padded, const double[::1] edges) except -1
 cdef void bin_column(
     const BinLookup* lookup,
     const Matrix* X,

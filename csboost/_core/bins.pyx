@@ -86,6 +86,16 @@ cdef BinLookup make_lookup(const double* edges, int32_t size, uint8_t* first) no
     return best
 
 
+cdef int fill_lookup(PaddedLookup* padded, const double[::1] edges) except -1:
+    cdef Py_ssize_t k
+    if edges.shape[0] > N_BINS - 2:
+        raise ValueError("There are more edges than a byte can tell apart.")
+    for k in range(N_BINS):
+        padded.edges[k] = edges[k] if k < edges.shape[0] else INFINITY
+    padded.lookup = make_lookup(padded.edges, N_BINS, padded.first)
+    return 0
+
+
 cdef inline int32_t count_below(const double* edges, int32_t n, double value) noexcept nogil:
     """A binary search, with no branch to mispredict."""
     cdef int32_t half, low = 0

@@ -22,7 +22,7 @@
 #define CS_SET_BYTES 64
 #define CS_TILE (8 * CS_SET_BYTES) /* rows */
 
-#ifdef __GNUC__
+#ifdef CS_HAS_VECTOR_TYPES
 typedef uint64_t CsBits __attribute__((vector_size(32), aligned(1), may_alias));
 #else
 typedef uint64_t CsBits;

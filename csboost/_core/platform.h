@@ -51,6 +51,10 @@ static inline long cs_load(const volatile long *at) {
 
 #endif
 
+#if defined(__GNUC__) && !defined(_WIN32)
+#define CS_HAS_VECTOR_TYPES
+#endif
+
 #if defined(__x86_64__) && defined(__GNUC__) && !defined(_WIN32)
 #define CS_MAY_HAVE_AVX2
 #define CS_AVX2 __attribute__((target("avx2")))

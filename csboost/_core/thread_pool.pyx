@@ -35,6 +35,8 @@ cdef enum:
     POLL_INTERVAL = 1 << 24
     # Between two threads' counters, which then lie in different lines of the cache.
     APART = 32
+    # On shorter arrays, handing the GIL over costs more than NumPy does without it.
+    LEAST_ITEM_SIZE = 15000
 
 
 @contextmanager
@@ -103,12 +105,14 @@ cdef class ThreadPool:
         while self.threads:
             self.threads.pop().join()
 
-    def map(self, function, items):
+    def map(self, function, items, Py_ssize_t item_size):
         """A list of the results, for a function that mostly runs without the GIL, as NumPy's do.
 
-        It must not use this pool itself.
+        It must not use this pool itself. `item_size` is the length of the arrays that it works on.
         """
         items, errors = list(items), {}
+        if item_size < LEAST_ITEM_SIZE:
+            return list(map(function, items))
         context = function, items, [None] * len(items), errors
         cdef Py_ssize_t n_items = len(items)
         with nogil:

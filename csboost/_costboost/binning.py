@@ -6,8 +6,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
-from csboost._core.bins import bin_values
+from csboost._core.gbdt.binning import FeatureBinner
 from csboost._core.gbdt.statistics import add_hashes, mix
 from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.entities import Entities
@@ -20,7 +21,7 @@ from csboost._utils.distinct import sum_by_value
 from csboost._utils.typing import Floats, Matrix
 
 MISSING_BIN = 255
-_TILE_ROWS, _TILE_FEATURES = 1 << 14, 32  # that are held as floats at one time
+_TILE_ROWS, _TILE_FEATURES = 1 << 14, 64  # that are held as floats at one time
 _COARSE_BINS = 32
 _GRID_CELLS = 33  # a tree tries every edge of a feature that has no more bins
 _PROMINENT_SHARE = 0.07
@@ -105,7 +106,8 @@ class Binner:
 
         numbers: list[NumericEncoder] = []
         edges, trending = [], []
-        for candidate, own in zip(candidates, pool.map(edges_of, candidates), strict=True):
+        found = pool.map(edges_of, candidates, len(y))
+        for candidate, own in zip(candidates, found, strict=True):
             if own is None:
                 continue
             if candidate.is_trending:
@@ -158,15 +160,12 @@ class Binner:
         for first in range(0, len(bins), _TILE_FEATURES):
             features = slice(first, first + _TILE_FEATURES)
             columns, feature_map = _narrowed(X, self.numbers[features])
-            edges = np.full((len(feature_map.encoders), MAX_BINS + 1), np.inf)
-            for padded, own in zip(edges, self.edges[features], strict=True):
-                padded[: len(own)] = own
-            for start in range(0, len(keys), _TILE_ROWS):
-                rows = slice(start, start + _TILE_ROWS)
-                tile = bin_values(feature_map.transform(dense(columns[rows]), pool), edges, pool)
-                add_hashes(tile, first, keys[rows], pool)
-                for whole, own in zip(bins[features], tile.T, strict=True):
-                    whole[rows] = own
+            binner = FeatureBinner(feature_map.transformer, self.edges[features], first)
+            n_rows = _TILE_ROWS if issparse(X) else max(len(keys), 1)
+            for start in range(0, len(keys), n_rows):
+                rows = slice(start, start + n_rows)
+                own = [whole[rows] for whole in bins[features]]
+                binner.bin(dense(columns[rows]), own, keys[rows], pool)
         return bins
 
 

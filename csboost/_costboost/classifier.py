@@ -280,7 +280,6 @@ class CostBoostClassifier(CostBoostPredictor):
             positive=positive,
             is_positive_named=self.pos_label is not None,
             min_frequency=options.min_frequency,
-            pool=pool,
         )
         if fitted["stop_reason_"] == "n_estimators" and self.n_estimators == _DEFAULT_ROUNDS:
             warn(

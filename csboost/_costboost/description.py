@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.profile import check_profile, draw_profile
 from csboost._costboost.sample import Sample
 from csboost._data.training import ClassSummary
@@ -32,7 +31,6 @@ def describe_training(
     positive: int,
     is_positive_named: bool,
     min_frequency: int,
-    pool: ThreadPool,
 ) -> Fields:
     """More attributes, from the `fitted` ones and the sample that the fit drew.
 
@@ -57,7 +55,6 @@ def describe_training(
             held_out,
             positive,
             min_frequency,
-            pool,
         ),
     }
 

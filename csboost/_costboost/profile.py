@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.sample import Sample, dense
 from csboost._costboost.scores import N_BINS
 from csboost._data.kinds import ColumnKind
@@ -26,7 +25,6 @@ def draw_profile(
     held_out: dict[int, Floats],
     positive: int,
     min_frequency: int,
-    pool: ThreadPool,
 ) -> Fields:
     """As plain data (docs/model-format.md). It depends only on the sample, so Dask's is the same.
 
@@ -45,17 +43,17 @@ def draw_profile(
     by_importance = np.argsort(-importances[schema.sources], kind="stable").tolist()
     columns = [k for k in by_importance if types[k].kind is not ColumnKind.EMPTY][:MOST_COLUMNS]
     X, shares_of_least = sample.rows.X, counts[rows] / min_frequency
-
-    def profile_of(k: int) -> Fields:
+    profiles = []
+    for k in columns:
         cells = dense(X[:, k : k + 1])[rows, 0]
         is_categorical = bool(types[k].categories)
         profile = ColumnProfile.of(k, is_categorical, cells, weights, shares_of_least, stretches)
-        return profile.pack()
+        profiles.append(profile.pack())
 
     # Of two classes only one is learnt, and the other's log odds are the negative of its own.
     scores = held_out[positive] if positive in held_out else held_out[1 - positive][::-1, ::-1]
     return {
-        "columns": pool.map(profile_of, columns),
+        "columns": profiles,
         "n_rows": float(np.round(weights.sum() ** 2 / (weights**2 / counts[rows]).sum())),
         "n_positives": float(np.round(scores[1].sum() / max(least[positive], 1))),
         "scores": np.ascontiguousarray(scores / max(scores.sum(), 1e-300), np.float32),

@@ -50,7 +50,7 @@ class FoldedRows:
         rows.bins, rows.levels = [], {}
 
         def in_order(columns: dict[int, NDArray[Any]]) -> list[NDArray[Any]]:
-            return pool.map(lambda key: _take_aligned(columns.pop(key), order), columns)
+            return pool.map(lambda key: _take_aligned(columns.pop(key), order), columns, len(order))
 
         return cls(
             bins=in_order(bins),

@@ -16,6 +16,7 @@ from csboost._utils.typing import Floats, Matrix
 
 SAMPLE_ROWS = 1 << 15
 _LEAST_PER_CLASS = 64
+_LARGEST_HASH = 2**64 - 1
 _CELLS_AT_A_TIME = 1 << 20
 
 
@@ -30,7 +31,7 @@ class EncodedRows:
 
     def take(self, rows: NDArray[np.intp]) -> "EncodedRows":
         parts: list[Any] = [None if one is None else one[rows] for one in _parts(self)[1:]]
-        return EncodedRows(take_rows(self.X, rows), *parts)
+        return EncodedRows(_take_matrix(self.X, rows), *parts)
 
     def hashes(self, pool: ThreadPool) -> NDArray[np.uint64]:
         """Of each row's content but its label, whose coding must not matter."""
@@ -94,12 +95,9 @@ class Sample:
 
     @classmethod
     def _least(cls, rows: EncodedRows, hashes: NDArray[np.uint64], per_class: int) -> Self:
-        limits = np.full(rows.y.max() + 1, np.iinfo(np.uint64).max, np.uint64)
+        limits = np.full(rows.y.max() + 1, _LARGEST_HASH, np.uint64)
         for k in np.flatnonzero(np.bincount(rows.y) > per_class):
-            own = np.sort(hashes[rows.y == k])
-            firsts = np.flatnonzero(own[1:] != own[:-1])
-            if len(firsts) >= per_class:
-                limits[k] = own[firsts[per_class - 1]]
+            limits[k] = _nth_distinct(hashes[rows.y == k], per_class)
         chosen = np.flatnonzero(hashes <= limits.take(rows.y))
         labelled = hashes[chosen] + rows.y[chosen].astype(np.uint64)
         _, first, copy_of = np.unique(labelled, return_index=True, return_inverse=True)
@@ -108,6 +106,17 @@ class Sample:
         kept = chosen[first[order]]
         merged = replace(rows.take(kept), weights=weights[order].astype(np.float64))
         return cls(merged, hashes[kept], per_class)
+
+
+def _nth_distinct(hashes: NDArray[np.uint64], n: int) -> int:
+    """The n-th least, or the largest hash there can be if no more than n are distinct."""
+    # Hashes are spread evenly, so unless most rows are copies, the lowest few are enough to sort.
+    for limit in (min(_LARGEST_HASH // len(hashes) * 2 * n, _LARGEST_HASH), _LARGEST_HASH):
+        own = np.sort(hashes[hashes <= np.uint64(limit)])
+        lasts = np.flatnonzero(own[1:] != own[:-1])
+        if len(lasts) >= n:
+            return int(own[lasts[n - 1]])
+    return _LARGEST_HASH
 
 
 def word_columns(schema: Schema) -> list[int]:
@@ -123,7 +132,7 @@ def read_texts(schema: Schema, table: Table, rows: Rows) -> NDArray[np.object_] 
     return np.column_stack(columns) if columns else None
 
 
-def take_rows(X: Matrix, rows: NDArray[np.intp]) -> Matrix:
+def _take_matrix(X: Matrix, rows: NDArray[np.intp]) -> Matrix:
     """A dense result lies column by column, as it will be read."""
     if issparse(X):
         return X[rows]

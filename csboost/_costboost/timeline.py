@@ -164,7 +164,7 @@ def _rank_correlation(values: Floats, time: Floats) -> float:
     """Spearman's."""
     is_known = ~np.isnan(values)
     a, b = _centred_ranks(values[is_known]), _centred_ranks(time[is_known])
-    return float(a @ b / max(np.sqrt((a @ a) * (b @ b)), 1e-300))
+    return float(a @ b / np.sqrt((a @ a) * (b @ b)).clip(1e-300))
 
 
 def _centred_ranks(values: Floats) -> Floats:

@@ -39,6 +39,7 @@ def edge_sets(rng):
         [np.inf],
         [0.0],
         [-1, 0.0],
+        *(np.arange(n) - 2.5 for n in (3, 4, 7, 8)),
     ]
     return [np.sort(np.array(edges, float)) for edges in sets]
 
@@ -79,7 +80,7 @@ def test_two_way_trees_in_batches_of_any_size(lean):
     assert flat._compiled is not None
     for X in layouts(rows_beside(rng, sets, 700)):
         expected = walked_scores(ensemble, X)
-        for n in (1, 2, 8, 9, 63, 64, 65, 256, 511, 512, 513, 520, 521, 700):
+        for n in (1, 2, 16, 17, 63, 64, 65, 256, 511, 512, 513, 528, 529, 700):
             assert_array_equal(flat.scores_on(X[:n], one), expected[:n])
         rows = [flat.scores_on(row[np.newaxis], one)[0] for row in X]
         assert_array_equal(rows, expected)

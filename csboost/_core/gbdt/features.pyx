@@ -3,13 +3,13 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY, NAN, fabs, floor
+from libc.math cimport NAN, fabs, floor
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcpy
 
-from ..bins cimport BUCKETS_PER_EDGE, BinLookup, bin_column, make_lookup
-from ..common cimport N_BINS, Matrix, as_matrix, column_at, count_blocks
+from ..bins cimport BinLookup, PaddedLookup, bin_column, fill_lookup
+from ..common cimport Matrix, as_matrix, column_at, count_blocks
 from ..router cimport uses_avx2
 from ..thread_pool cimport ThreadPool
 from .types cimport relation
@@ -18,44 +18,12 @@ cdef extern from "gbdt/features.h" nogil:
     void cs_category_levels(bint, const double*, Py_ssize_t, double, int32_t*)
 
 cdef enum:
-    BLOCK = 512
     DAY = 86400
-
-cdef enum StepKind:
-    NUMBER, DATE_PART, RELATION, LEVELS, LOOKUP
 
 # As `CalendarPart` in _costboost/features/dates.py.
 cdef enum:
     MONTH = 1
     DAY_OF_MONTH, WEEKDAY, TIME_OF_DAY
-
-cdef struct Factor:
-    Py_ssize_t column
-    int64_t n_levels
-    const BinLookup* intervals  # NULL for categories
-    Py_ssize_t place  # of its levels among those that a block of rows finds once for all lookups
-
-cdef struct Slot:
-    int64_t key  # -1 if the slot is empty
-    int64_t row
-
-cdef struct Lookup:
-    const Factor** factors
-    Py_ssize_t n_factors
-    const Factor* centred  # or NULL
-    const int32_t* row_of_key  # for every possible key, and before them for an unseen category
-    const Slot* slots  # a hash table, where `row_of_key` would be too long and is NULL
-    int32_t shift
-    int64_t last_row  # of the values: that of an unknown key
-    const float* values  # [row, feature]
-    Py_ssize_t width
-
-cdef struct Step:
-    StepKind kind
-    Py_ssize_t column
-    Py_ssize_t other_column  # of a relation
-    int32_t option  # a date's part, or a relation's operation
-    const void* details  # a Factor or a Lookup
 
 cdef struct Call:
     void* transformer
@@ -172,13 +140,6 @@ cdef class Transformer:
     Once they all are, any number of threads may use it at once.
     """
 
-    cdef readonly Py_ssize_t width
-    cdef Py_ssize_t n_columns, n_steps, room
-    cdef Step* steps
-    cdef list kept  # the arrays that the steps point into
-    cdef dict factors  # the address of each distinct one
-    cdef Py_ssize_t n_factors
-
     def __cinit__(self):
         self.kept, self.factors = [], {}
 
@@ -222,12 +183,10 @@ cdef class Transformer:
 
     def transform(self, X, ThreadPool pool not None):
         """The features as [row, feature], laid out column by column."""
-        if X.shape[1] < self.n_columns or X.itemsize == 1:
-            raise ValueError("X lacks a column that the features are made from.")
         result = np.empty((self.width, X.shape[0]))
         cdef double[:, ::1] out = result
         cdef Call call
-        call.transformer, call.X, call.out = <void*>self, as_matrix(X), &out[0, 0]
+        call.transformer, call.X, call.out = <void*>self, self.checked(X), &out[0, 0]
         call.pool, call.n_levels = <void*>pool, self.n_factors * min(call.X.n_rows, BLOCK)
         call.levels = <int32_t*>malloc((pool.size * call.n_levels + 1) * sizeof(int32_t))
         if not call.levels:
@@ -237,6 +196,11 @@ cdef class Transformer:
         free(call.levels)
         pool.check()
         return result.T
+
+    cdef Matrix checked(self, X) except *:
+        if X.shape[1] < self.n_columns or X.itemsize == 1:
+            raise ValueError("X lacks a column that the features are made from.")
+        return as_matrix(X)
 
     cdef void transform_block(
         self, const Matrix* X, Py_ssize_t start, Py_ssize_t n, int32_t* levels, double* out
@@ -302,17 +266,9 @@ cdef class Transformer:
         return factor
 
     cdef const BinLookup* make_intervals(self, const double[::1] given) except NULL:
-        if given.shape[0] > N_BINS - 2:
-            raise ValueError("A factor has too many edges.")
-        cdef BinLookup* lookup = <BinLookup*>self.allocate(
-            sizeof(BinLookup) + N_BINS * (sizeof(double) + BUCKETS_PER_EDGE)
-        )
-        cdef double* edges = <double*>(lookup + 1)
-        cdef Py_ssize_t k
-        for k in range(N_BINS):
-            edges[k] = given[k] if k < given.shape[0] else INFINITY
-        lookup[0] = make_lookup(edges, N_BINS, <uint8_t*>(edges + N_BINS))
-        return lookup
+        cdef PaddedLookup* padded = <PaddedLookup*>self.allocate(sizeof(PaddedLookup))
+        fill_lookup(padded, given)
+        return &padded.lookup
 
     cdef int list_keys(
         self, Lookup* lookup, const int64_t[::1] keys, Py_ssize_t n_possible

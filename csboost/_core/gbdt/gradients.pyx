@@ -23,6 +23,7 @@ cdef extern from "gbdt/rows.h" nogil:
     enum:
         BLOCK "CS_BLOCK"
         MAX_LEAVES "CS_MAX_LEAVES"
+        N_COUNTS "CS_N_COUNTS"
     const float ONE "CS_ONE"
 
     ctypedef struct Span "CsSpan":
@@ -33,7 +34,7 @@ cdef extern from "gbdt/rows.h" nogil:
         Span span
         uint8_t cut, missing_left, is_first
 
-    ctypedef uint32_t[4][272] Counts "CsCounts"
+    ctypedef uint32_t[4][N_COUNTS] Counts "CsCounts"
 
     void cs_number_leaves(const uint8_t*, Py_ssize_t, Span*, uint8_t*)
     void cs_find_outcomes(
@@ -63,7 +64,7 @@ cs_prepare_sampling()
 cdef enum:
     APART = 16  # between two models' counters, which then lie in different lines of the cache
     N_OUTCOMES = 2 * MAX_LEAVES  # as in rows.h
-    CACHED_BLOCKS = 16  # beyond so many, the bins come from memory, and are read once for all models
+    CACHED_BLOCKS = 16  # beyond so many, the bins come from memory
 
 # What a model does with a segment of the rows, as `Role` in _costboost/validation.py.
 cdef enum:
@@ -112,7 +113,6 @@ cdef class Gradients:
     cdef double unit
     cdef bint has_weights
     cdef Py_ssize_t n_models
-    cdef Py_ssize_t pieces_per_block  # 1 if a piece of the work has all the models
     cdef ThreadPool pool
     # The trees to add.
     cdef bint adds
@@ -139,17 +139,12 @@ cdef class Gradients:
             raise ValueError("The arrays differ in their rows.")
         self.features = np.array([bins.ctypes.data for bins in self.arrays], np.uintp)
         self.n_bins, self.y, self.keys, self.roles = n_bins, y, keys, roles
-        if weights is None and unit != 1:
-            weights = np.ones(len(y))
         self.has_weights = weights is not None
-        self.weights = weights if self.has_weights else np.empty(0)
+        self.weights = weights if self.has_weights else np.ones(BLOCK)
         self.bounds = bounds.astype(np.int64)
         starts = np.arange(0, len(y), BLOCK)
         self.first_segments = np.searchsorted(bounds, starts, "right").astype(np.int64) - 1
         self.unit, self.pool, self.n_models = unit, pool, len(roles)
-        self.pieces_per_block = 1
-        if len(starts) <= CACHED_BLOCKS:  # a model then stays with the thread that grows its tree
-            self.pieces_per_block = count_blocks(self.n_models, pool.size) * pool.size
         first = np.array([exp(prior), exp(-prior)]).clip(1e-30, 1e30).astype(np.float32)
         self.all_odds = self.odds = np.tile(first[y], (self.n_models, 1))
         self.last_trees = np.zeros(len(self.arrays), np.int64)
@@ -168,12 +163,14 @@ cdef class Gradients:
         """
         cdef const uint8_t[:, ::1] node_bytes
         cdef const int32_t[::1] sizes
+        cdef const Node* nodes
         cdef Py_ssize_t model, most = 0, n_nodes = 0
         self.adds, self.draws = trees is not None, plan is not None
         if self.adds:
             node_bytes, sizes = trees
             for model in range(self.n_models):
-                self.set_tree(model, <const Node*>&node_bytes[n_nodes, 0], sizes[model], learning_rate)
+                nodes = <const Node*>&node_bytes[n_nodes, 0]
+                self.set_tree(model, nodes, sizes[model], learning_rate)
                 n_nodes += sizes[model]
         if self.draws:
             self.chosen, self.offsets, self.salts, _ = plan
@@ -195,11 +192,14 @@ cdef class Gradients:
         return totals, drawn
 
     cdef int run(self) except -1:
+        cdef Py_ssize_t n_blocks = self.first_segments.shape[0], n_turns
+        if n_blocks > CACHED_BLOCKS:
+            n_turns = count_blocks(n_blocks, self.pool.size)
+        else:
+            n_turns = count_blocks(self.n_models, self.pool.size) * n_blocks
         with nogil:
             self.n_drawn[:] = 0
-            self.pool.run(
-                block_job, <void*>self, self.first_segments.shape[0] * self.pieces_per_block
-            )
+            self.pool.run(block_job, <void*>self, n_turns * self.pool.size)
         return self.pool.check()
 
     cdef void set_tree(
@@ -251,11 +251,27 @@ cdef class Gradients:
                     at[HELD_OUT_LOSS] += own[0].loss + own[1].loss
             root += 2 * self.trees[model].n_splits + 1
 
+    cdef inline const double* weights_from(self, Py_ssize_t start) noexcept nogil:
+        """For up to a block of rows. NULL if each counts as 1, which spares the multiplying."""
+        if not self.has_weights and self.unit == 1:
+            return NULL
+        return &self.weights[start if self.has_weights else 0]
+
     cdef void do_piece(self, Py_ssize_t index, int worker) noexcept nogil:
-        cdef Py_ssize_t block = index // self.pieces_per_block, model = index % self.pieces_per_block
-        while model < self.n_models and not self.pool.cancelled(worker, 16 * BLOCK):
-            self.do_block(model, block, worker)
-            model += self.pieces_per_block
+        """The pool deals the pieces out to the threads in turn."""
+        cdef Py_ssize_t model, block, n_blocks = self.first_segments.shape[0]
+        cdef Py_ssize_t thread = index % self.pool.size, turn = index // self.pool.size
+        cdef Py_ssize_t first = 0, stop = self.n_models
+        cdef Py_ssize_t n_own = count_blocks(self.n_models, self.pool.size)
+        if n_blocks > CACHED_BLOCKS:  # each thread reads its own stretch of memory, for all models
+            block = thread * count_blocks(n_blocks, self.pool.size) + turn
+        else:  # a model stays with the thread that grows its tree
+            block = turn // n_own
+            first = turn % n_own * self.pool.size + thread
+            stop = min(first + 1, stop)
+        for model in range(first, stop):
+            if block < n_blocks and not self.pool.cancelled(worker, 16 * BLOCK):
+                self.do_block(model, block, worker)
 
     cdef void do_block(self, Py_ssize_t model, Py_ssize_t block, int worker) noexcept nogil:
         cdef uint8_t[BLOCK] outcomes, is_drawn
@@ -291,11 +307,11 @@ cdef class Gradients:
         cdef float[BLOCK] factors
         cdef Counts counts
         cdef const Tree* tree = self.trees + model
-        cdef const double* weights = &self.weights[start] if self.has_weights else NULL
+        cdef const double* weights = self.weights_from(start)
         cdef float* odds = &self.all_odds[model, start]
         cdef Totals* totals = self.totals_of(worker, model)
         cdef bint is_counted = role == TRAIN and not weights
-        cdef Py_ssize_t i, outcome
+        cdef Py_ssize_t i, k, outcome
         cdef double one = self.unit * ONE
         if is_counted:
             memset(counts, 0, sizeof(counts))
@@ -312,9 +328,8 @@ cdef class Gradients:
         else:
             for i in range(2 * tree.n_splits + 2):
                 outcome = 2 * tree.codes[i >> 1] + (i & 1)
-                totals[outcome].weight += <int64_t>ONE * (
-                    counts[0][outcome] + counts[1][outcome] + counts[2][outcome] + counts[3][outcome]
-                )
+                for k in range(4):
+                    totals[outcome].weight += <int64_t>ONE * counts[k][outcome]
 
     cdef void write_records(
         self, Py_ssize_t model, Py_ssize_t start, Py_ssize_t n, const uint8_t* is_drawn
@@ -328,7 +343,7 @@ cdef class Gradients:
         cdef const float* odds = &self.all_odds[model, start]
         cdef const uint32_t* keys = &self.keys[start]
         cdef const uint8_t* y = &self.y[start]
-        cdef const double* weights = &self.weights[start] if self.has_weights else NULL
+        cdef const double* weights = self.weights_from(start)
         cdef uint8_t* records = &self.records[model, place, 0]
         cdef Py_ssize_t i, k, size = self.records.shape[2]
         cdef double gradient, complement, least = self.threshold, unit = self.unit

@@ -165,18 +165,17 @@ cdef class GradientGrower:
         cdef uint8_t[:, ::1] memory = node_bytes
         self.nodes = <Node*>&memory[0, 0]
         self.sizes = sizes = np.zeros(self.n_models, np.int32)
-        # A whole tree to a thread spares the caches. All threads share the trees that are left over.
+        # A whole tree to a thread spares the caches. All threads share those left over.
         cdef Py_ssize_t n_shared = self.n_models % self.pool.size
         with nogil:
             self.pool.run(tree_job, <void*>self, self.n_models - n_shared)
             if n_shared:
                 self.grow_trees(self.n_models - n_shared, n_shared, 0, True)
         self.pool.check()
-        cdef Py_ssize_t n_nodes = 0
+        cdef Py_ssize_t n_bytes, n_nodes = 0
         for model in range(self.n_models):
-            memmove(
-                self.nodes + n_nodes, self.nodes + model * MAX_NODES, self.sizes[model] * sizeof(Node)
-            )
+            n_bytes = self.sizes[model] * sizeof(Node)
+            memmove(self.nodes + n_nodes, self.nodes + model * MAX_NODES, n_bytes)
             n_nodes += self.sizes[model]
         return node_bytes[:n_nodes].copy(), sizes
 

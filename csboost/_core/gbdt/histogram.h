@@ -11,7 +11,7 @@
 
 #define CS_MOST_FEATURES 32 /* whose cells stay in the first-level cache through a pass */
 
-#ifdef __GNUC__
+#ifdef CS_HAS_VECTOR_TYPES
 typedef int64_t CsPair __attribute__((vector_size(16), aligned(8), may_alias));
 CS_INLINE void cs_add_pair(CsPair *to, CsPair more) {
     *(CsPair *)__builtin_assume_aligned(to, 16) += more;

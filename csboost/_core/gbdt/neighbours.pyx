@@ -44,7 +44,8 @@ cdef class _Search:
     cdef int32_t[:, :, ::1] found
 
     cdef void answer(self, Py_ssize_t query, int worker) noexcept nogil:
-        cdef Py_ssize_t j, half, n_columns = self.columns.shape[0], n = self.columns.shape[1]
+        cdef Py_ssize_t j, half, start
+        cdef Py_ssize_t n_columns = self.columns.shape[0], n = self.columns.shape[1]
         cdef int32_t* distances = &self.scratch[worker, n_columns, 0]
         memset(distances, 0, n * sizeof(int32_t))
         for j in range(n_columns):
@@ -55,7 +56,8 @@ cdef class _Search:
         distances[query] = INT32_MAX
         for j in range(n_columns):
             for half in range(2):
+                start = half * (n // 2)
                 cs_gap_of_nearest(
-                    uses_avx2(), distances + half * (n // 2), &self.scratch[worker, j, half * (n // 2)],
-                    n // 2, self.weights[j], &self.found[query, j, half]
+                    uses_avx2(), distances + start, &self.scratch[worker, j, start], n // 2,
+                    self.weights[j], &self.found[query, j, half]
                 )

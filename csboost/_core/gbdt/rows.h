@@ -61,7 +61,8 @@ CS_TWICE(cs_find_outcomes,
          (a, b, c, d, e, f))
 
 /* Most rows share a leaf, and with four counts an addition need not wait for the last. */
-typedef uint32_t CsCounts[4][256 + 16];
+#define CS_N_COUNTS (2 * CS_MAX_LEAVES + 16) /* padded, so that the four differ in the cache */
+typedef uint32_t CsCounts[4][CS_N_COUNTS];
 
 /* Each row's factor. It also counts the outcomes, if `counts` is not NULL, and meanwhile fetches
  * the rows' `odds` and `keys` from memory. */

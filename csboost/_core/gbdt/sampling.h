@@ -143,8 +143,7 @@ CS_INLINE void cs_bins_to_cells_body(uint8_t *bins, ptrdiff_t n, const CsGrid *g
 CS_TWICE(cs_bins_to_cells, (uint8_t *a, ptrdiff_t b, const CsGrid *c), (a, b, c))
 
 /* Eight bytes of each of n records, which are `size` apart. */
-CS_INLINE void cs_write_cells_body(const CsColumns columns, ptrdiff_t n, ptrdiff_t size,
-                                   uint8_t *to) {
+CS_INLINE void cs_write_cells_body(CsColumns columns, ptrdiff_t n, ptrdiff_t size, uint8_t *to) {
     for (ptrdiff_t start = 0; start < n; start += CS_BATCH) {
         uint8_t by_row[8 * CS_BATCH];
         for (int i = 0; i < CS_BATCH; i++)
@@ -160,7 +159,7 @@ CS_INLINE void cs_write_cells_body(const CsColumns columns, ptrdiff_t n, ptrdiff
     }
 }
 
-CS_TWICE(cs_write_cells, (const CsColumns a, ptrdiff_t b, ptrdiff_t c, uint8_t *d), (a, b, c, d))
+CS_TWICE(cs_write_cells, (CsColumns a, ptrdiff_t b, ptrdiff_t c, uint8_t *d), (a, b, c, d))
 
 /* The tree has `width` features, which are `chosen` among those of the block at `start`. */
 static void cs_fill_records(int avx2, const CsDrawn *drawn, const uint8_t *const *features,

@@ -64,7 +64,8 @@ cdef inline double z_of(double gain) noexcept nogil:
 
 
 cdef inline bint keeps_order(
-    const Rules* rules, const Leaf* leaf, RunningSums sums, int32_t cell, bint missing_left, int sign
+    const Rules* rules, const Leaf* leaf, RunningSums sums, int32_t cell, bint missing_left,
+    int sign
 ) noexcept nogil:
     cdef Totals left = left_of(sums, cell, missing_left), right = minus(leaf.sums, left)
     if not missing_left and right.hessian == sums.hessians[0]:

@@ -6,12 +6,11 @@ if there are several periods, and of other folds, if there are several folds.
 
 import numpy as np
 
-from libc.math cimport NAN, isnan
 from libc.stdint cimport int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy
 
-from ..common cimport MISSING_BIN, N_BINS, Matrix, as_matrix, cell, count_blocks, scramble
+from ..common cimport Matrix, as_matrix, cell, count_blocks, scramble
 from ..thread_pool cimport ThreadPool
+from .types cimport hash_cell
 
 cdef enum:
     MAX_FOLDS = 32
@@ -21,15 +20,6 @@ cdef struct Hashing:
     Matrix X
     Py_ssize_t first_column
     uint64_t* keys
-    const uint64_t* of_bins  # [column, bin], if X has bins
-
-
-cdef inline uint64_t hash_cell(Py_ssize_t column, double value) noexcept nogil:
-    """0 for a zero, so that a sparse table can leave those out."""
-    cdef uint64_t bits
-    memcpy(&bits, &value, 8)
-    bits = 1 if isnan(value) else bits
-    return 0 if value == 0 else scramble(bits + (column + 1) * 0xD1B54A32D192ED03ULL)
 
 
 cdef void hash_job(void* context, Py_ssize_t index, int worker) noexcept nogil:
@@ -40,32 +30,13 @@ cdef void hash_job(void* context, Py_ssize_t index, int worker) noexcept nogil:
             job.keys[i] += hash_cell(job.first_column + j, cell(&job.X, i, j))
 
 
-cdef void hash_bins_job(void* context, Py_ssize_t index, int worker) noexcept nogil:
-    """Bins have few values, so their hashes are looked up."""
-    cdef Hashing job = (<Hashing*>context)[0]
-    cdef Py_ssize_t i, j, start = index * BLOCK
-    cdef const uint8_t* bins
-    for j in range(job.X.n_columns):
-        bins = <const uint8_t*>job.X.data + j * job.X.column_stride
-        for i in range(start, min(start + BLOCK, job.X.n_rows)):
-            job.keys[i] += job.of_bins[j * N_BINS + bins[i * job.X.row_stride]]
-
-
 def add_hashes(X, Py_ssize_t first_column, uint64_t[::1] keys, ThreadPool pool not None):
     """Add a hash of each cell to its row's key. The columns are numbered from `first_column`."""
     if X.shape[0] != keys.shape[0]:
         raise ValueError("`keys` has the wrong length.")
-    cdef Hashing job = Hashing(as_matrix(X), first_column, &keys[0], NULL)
-    cdef uint64_t[:, ::1] of_bins
-    cdef Py_ssize_t j, k
-    if job.X.item_size == 1:
-        of_bins = np.empty((job.X.n_columns, N_BINS), np.uint64)
-        job.of_bins = &of_bins[0, 0]
-        for j in range(job.X.n_columns):
-            for k in range(N_BINS):
-                of_bins[j, k] = hash_cell(first_column + j, NAN if k == MISSING_BIN else <double>k)
+    cdef Hashing job = Hashing(as_matrix(X), first_column, &keys[0])
     with nogil:
-        pool.run(hash_bins_job if job.of_bins else hash_job, &job, count_blocks(job.X.n_rows, BLOCK))
+        pool.run(hash_job, &job, count_blocks(job.X.n_rows, BLOCK))
 
 
 def mix(uint64_t[::1] keys):

@@ -1,6 +1,7 @@
 # What the rows' side and the trees' side of gradient boosting agree on.
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy
 
 from ..common cimport scramble
 
@@ -51,6 +52,14 @@ cdef inline int32_t last_bin_of(int32_t cell, int32_t n_bins, int32_t offset) no
 cdef inline double uniform(uint64_t seed, uint64_t stream) noexcept nogil:
     """A number in [0, 1) that depends on its arguments alone, and not on the order of calls."""
     return <int64_t>(scramble(seed + stream * 0xD1B54A32D192ED03ULL) >> 11) * 2.0 ** -53
+
+
+cdef inline uint64_t hash_cell(Py_ssize_t column, double value) noexcept nogil:
+    """0 for a zero, so that a sparse table can leave those out."""
+    cdef uint64_t bits
+    memcpy(&bits, &value, 8)
+    bits = 1 if value != value else bits
+    return 0 if value == 0 else scramble(bits + (column + 1) * 0xD1B54A32D192ED03ULL)
 
 
 cdef inline double relation(double left, double right, int32_t operation) noexcept nogil:

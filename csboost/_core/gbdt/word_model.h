@@ -9,7 +9,7 @@
 
 #define CS_N_LANES 8
 
-#ifdef __GNUC__
+#ifdef CS_HAS_VECTOR_TYPES
 typedef float CsFloats __attribute__((vector_size(4 * CS_N_LANES), aligned(4), may_alias));
 #else
 typedef float CsFloats;

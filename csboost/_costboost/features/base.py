@@ -120,7 +120,7 @@ class FeatureMap:
 
     def transform(self, X: Matrix, pool: ThreadPool) -> Floats:
         """[row, feature], for a table that is encoded with `UNSEEN`."""
-        return self._transformer.transform(X, pool)
+        return self.transformer.transform(X, pool)
 
     @cached_property
     def sources(self) -> list[tuple[int, ...]]:
@@ -148,7 +148,7 @@ class FeatureMap:
         return FeatureMap(tuple(encoders))
 
     @cached_property
-    def _transformer(self) -> Transformer:
+    def transformer(self) -> Transformer:
         transformer = Transformer()
         for encoder in self.encoders:
             encoder.add_to(transformer)

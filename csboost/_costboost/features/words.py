@@ -113,7 +113,8 @@ def _fit_column(
     matrix = TermMatrix.of(documents, training.frequency, len(training.classes))
     if not matrix.terms:
         return None
-    models = training.pool.map(partial(fit_word_models, matrix, documents, sees), training.classes)
+    fit_class = partial(fit_word_models, matrix, documents, sees)
+    models = training.pool.map(fit_class, training.classes, len(matrix.found))
     if max(one.gain for one in models) < LEAST_GAIN + math.log(len(models)):
         return None
     class_weights = np.bincount(documents.y, documents.weights)
