@@ -4,6 +4,7 @@
 """
 
 import os
+from functools import partial
 
 import numpy as np
 import pytest
@@ -175,9 +176,25 @@ def test_one_offset_makes_the_classes_probabilities_sum_to_one(n_classes):
     assert_allclose(found[:80], expected, atol=1e-6)
 
 
-@pytest.mark.parametrize("weighted", [False, True])
-def test_every_instruction_set_gives_the_same_model(weighted):
-    made = tables.numbers(np.random.default_rng(0), 9000, missing=0.1, weighted=weighted)
+def with_prose(rng):
+    made = tables.crossed(rng, 3000)
+    words = rng.zipf(1.3, (len(made.y), 12)) % 500 + made.y[:, np.newaxis]
+    made.X["note"] = [" ".join(f"word {number}" for number in row) for row in words]
+    return made
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        partial(tables.numbers, n=9000, missing=0.1, weighted=True),
+        tables.related,
+        tables.customers,
+        with_prose,
+    ],
+    ids=["weights", "relations", "entities", "crossings and prose"],
+)
+def test_every_instruction_set_gives_the_same_model(make):
+    made = make(np.random.default_rng(0))
     expected = CostBoostClassifier(n_estimators=10).fit(made.X, made.y, **made.fit)
     set_simd_level("baseline")
     try:

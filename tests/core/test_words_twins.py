@@ -53,3 +53,11 @@ def test_each_slots_model(n_slots, monkeypatch):
         own = np.ascontiguousarray(models.weights[:, [slot]])
         found = Vocabulary(0, matrix.terms, matrix.idf, own, (1,)).scores(texts)[:, 0]
         assert_allclose(found, list(map(score, texts)), atol=3e-3)
+
+
+@pytest.mark.parametrize("n_words", [63, 64, 65, 128, 300])
+def test_a_long_text_loses_no_pair(n_words):
+    text = " ".join(map(str, range(n_words)))
+    index = TermIndex()
+    terms = index.add([text])[1].astype(np.intp)
+    assert sorted(index.spell(terms)) == sorted(twin.split_terms(text))

@@ -150,6 +150,12 @@ def test_the_model_is_the_same_at_every_n_jobs(n_classes):
         assert_array_equal(other, risks[1])
 
 
+def test_a_table_with_no_signal_still_waits_for_an_interaction():
+    rng = np.random.default_rng(0)
+    model = CostBoostClassifier().fit(rng.normal(size=(1000, 5)), rng.random(1000) < 0.3)
+    assert len(model.validation_loss_) == 32
+
+
 def test_n_estimators_is_a_limit():
     model = CostBoostClassifier(n_estimators=4).fit(*numeric())
     assert (model.n_rounds_, model.stop_reason_) == (4, "n_estimators")

@@ -166,3 +166,19 @@ def test_columns_that_are_not_used_are_not_read(n_rows):
     assert_array_equal(schema.encode(broken, used=(1,))[:, 1], expected[:n_rows, 1])
     with pytest.raises(ValueError, match="infinity, in column 'a'"):
         schema.encode(broken, used=(0,))
+
+
+def test_a_frames_numbers_are_read_together_as_they_are_one_by_one():
+    rng = np.random.default_rng(0)
+    types = ["float32", "int8", "Int64", "uint64", *["float64", "int64", "int32"] * 3]
+    X = pd.DataFrame(
+        {f"x{j}": (100 * rng.random(60)).astype(t.lower()) for j, t in enumerate(types)}
+    )
+    X = X.astype({"x2": "Int64"}).assign(shop=rng.choice(["a", "b"], 60))
+    schema, expected = learn_schema(read(X), None, np.ones(60))
+    # In fit x0 had floats, so doubles are rounded as those were.
+    assert_array_equal(schema.encode(read(X.assign(x0=X["x0"].astype(float) + 1e-12))), expected)
+    X.loc[5, "x7"] = np.inf
+    with pytest.raises(ValueError, match="infinity, in column 'x7'"):
+        schema.encode(read(X))
+    assert_array_equal(schema.encode(read(X), used=(4, 5, 6, 8, 9, 10))[:, 8], expected[:, 8])

@@ -4,12 +4,14 @@ import gzip
 import json
 import pickle
 
+import numpy as np
 import pytest
 from add_fixtures import FIXTURES
 from editing import at, document_of, saved_text, write_signed
 from stored import answers, assert_same, fitted, new_rows
 
 import csboost
+from csboost._costboost.features.factors import check_factor
 from csboost._store import blank, files, pickling, state
 
 
@@ -181,3 +183,11 @@ def test_the_trees_of_format_1_are_still_checked(field, message, path):
     document["model"]["state"]["trees"][field]["$array"]["values"][0] = 1000
     with pytest.raises(ValueError, match=message):
         csboost.load(write_signed(document, path))
+
+
+@pytest.mark.parametrize("edges", [[1, 0], [0, np.nan], [np.nan], range(255)])
+def test_a_factors_edges_are_few_and_in_order(edges):
+    columns = np.array([-1])
+    assert check_factor((0, 256, np.arange(254.0) // 2), columns).n_levels == 256
+    with pytest.raises(ValueError, match="edges are wrong"):
+        check_factor((0, len(edges) + 2, np.array(edges, float)), columns)

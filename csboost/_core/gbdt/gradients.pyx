@@ -66,7 +66,7 @@ cdef enum:
     N_OUTCOMES = 2 * MAX_LEAVES  # as in rows.h
     CACHED_BLOCKS = 16  # beyond so many, the bins come from memory
 
-# What a model does with a segment of the rows, as `Role` in _costboost/validation.py.
+# What a model does with a segment of the rows, as `Role` in _splits.py.
 cdef enum:
     UNUSED, TRAIN, VALIDATE
 
