@@ -14,21 +14,13 @@ from libc.string cimport memcpy, memset
 
 from .bins cimport BUCKETS_PER_EDGE, BinLookup, bin_column, make_lookup
 from .common cimport MISSING_BIN, N_BINS, Matrix, as_matrix, count_blocks
+from .leaves cimport MAX_LEAVES, MAX_NODES, TILE, RowSet, Span, cs_number_leaves
 from .router cimport uses_avx2
 from .thread_pool cimport ThreadPool
 
 cdef extern from "binary.h" nogil:
     enum:
-        MAX_NODES "CS_MAX_NODES"
-        MAX_LEAVES "CS_MAX_LEAVES"
-        TILE "CS_TILE"
         GROUP "CS_GROUP"
-
-    ctypedef struct RowSet "CsRowSet":
-        pass
-
-    ctypedef struct Span "CsSpan":
-        uint8_t first, middle, end
 
     ctypedef struct Node:
         uint16_t input
@@ -44,7 +36,6 @@ cdef extern from "binary.h" nogil:
         Py_ssize_t n_cuts
         const double* values
 
-    void cs_number_leaves(const uint8_t*, Py_ssize_t, Span*, uint8_t*)
     double cs_walk(const Tree*, Py_ssize_t, const uint8_t*)
     void cs_sort_rows(bint, const uint8_t*, Py_ssize_t, Py_ssize_t, RowSet*)
     void cs_sum_trees(bint, const Tree*, Py_ssize_t, const RowSet*, Py_ssize_t, double*)

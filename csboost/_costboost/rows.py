@@ -49,12 +49,14 @@ class FoldedRows:
         pool, bins, levels = rows.pool or ThreadPool(), dict(enumerate(rows.bins)), rows.levels
         rows.bins, rows.levels = [], {}
 
-        def in_order(columns: dict[int, NDArray[Any]]) -> list[NDArray[Any]]:
-            return pool.map(lambda key: _take_aligned(columns.pop(key), order), columns, len(order))
+        def in_order(columns: dict[int, NDArray[Any]]) -> dict[int, NDArray[Any]]:
+            names = list(columns)
+            taken = pool.map(lambda j: _take_aligned(columns.pop(j), order), names, len(order))
+            return dict(zip(names, taken, strict=True))
 
         return cls(
-            bins=in_order(bins),
-            levels=dict(zip(list(levels), in_order(levels), strict=True)),
+            bins=list(in_order(bins).values()),
+            levels=in_order(levels),
             texts=None if rows.texts is None else rows.texts[order],
             y=rows.y[order],
             weights=None if weights is None else weights[by_segment],

@@ -36,7 +36,7 @@ class Spellings:
         self._by_key: dict[str, tuple[str, ...]] = {}
         for text in texts:
             key = _key(text)
-            self._by_key[key] = (*self._by_key[key], text) if key in self._by_key else (text,)
+            self._by_key[key] = (*self._by_key.get(key, ()), text)
 
     def find(self, text: str) -> str | None:
         """None if there is none, or if several are equally near."""

@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from csboost._core.gbdt.gradients import Gradients
 from csboost._core.gbdt.grower import NODE, GradientGrower
-from csboost._core.router import set_simd_level, simd_levels
 from csboost._core.thread_pool import ThreadPool
 from csboost._costboost.boosting import FIXED_POINT, NodeTotal
 from csboost._costboost.hyperparameters import choose_hyperparameters
@@ -17,13 +16,6 @@ from csboost._splits import Role
 N_DIGITS = 4  # the first features spell a row's number in base 32
 N_BINS = np.array([*[32] * N_DIGITS, 1, 2, 33, 34, 100, 253, 254, 255, 7], np.int32)
 N_MODELS, PRIOR, RATE = 3, -1.0, 0.5
-
-
-@pytest.fixture(params=simd_levels(), autouse=True)
-def simd(request):
-    set_simd_level(request.param)
-    yield
-    set_simd_level(simd_levels()[-1])
 
 
 def leaves_of(nodes, bins):
@@ -53,6 +45,7 @@ def check_records(records, bins, y, is_training, offsets):
     assert_array_equal(records[:, :8].copy().view(np.int64)[:, 0] > 0, y[rows])
 
 
+@pytest.mark.usefixtures("simd")
 @pytest.mark.parametrize(
     ("n_rows", "n_threads", "unit"), [(511, 1, 1), (4097, 2, 0.5), (9007, 4, 1), (70_001, 3, 1)]
 )

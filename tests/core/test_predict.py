@@ -8,17 +8,9 @@ from numpy.testing import assert_array_equal
 from trees import as_flat, random_ensemble, walked_scores
 
 from csboost._core.bins import bin_values
-from csboost._core.router import set_simd_level, simd_levels
 from csboost._core.thread_pool import ThreadPool
 from csboost._tree.ensemble import Ensemble
 from csboost._tree.tree import Tree
-
-
-@pytest.fixture(params=simd_levels())
-def simd(request):
-    set_simd_level(request.param)
-    yield
-    set_simd_level(simd_levels()[-1])
 
 
 def edge_sets(rng):

@@ -12,9 +12,10 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uintptr_
 from libc.string cimport memset
 
 from ..common cimport count_blocks
+from ..leaves cimport MAX_LEAVES, MAX_NODES, Span, cs_number_leaves
 from ..router cimport uses_avx2
 from ..thread_pool cimport ThreadPool
-from .types cimport MAX_NODES, Node, Sums, record_size
+from .types cimport Node, Sums, record_size
 
 cdef extern from "platform.h" nogil:
     long cs_add(long* at, long value)
@@ -22,12 +23,8 @@ cdef extern from "platform.h" nogil:
 cdef extern from "gbdt/rows.h" nogil:
     enum:
         BLOCK "CS_BLOCK"
-        MAX_LEAVES "CS_MAX_LEAVES"
         N_COUNTS "CS_N_COUNTS"
     const float ONE "CS_ONE"
-
-    ctypedef struct Span "CsSpan":
-        uint8_t first, middle, end
 
     ctypedef struct Split "CsSplit":
         const uint8_t* bins
@@ -36,7 +33,6 @@ cdef extern from "gbdt/rows.h" nogil:
 
     ctypedef uint32_t[4][N_COUNTS] Counts "CsCounts"
 
-    void cs_number_leaves(const uint8_t*, Py_ssize_t, Span*, uint8_t*)
     void cs_find_outcomes(
         bint, const Split*, Py_ssize_t, const uint8_t*, Py_ssize_t, Py_ssize_t, uint8_t*
     )

@@ -8,6 +8,7 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memmove
 
 from ..common cimport count_blocks, scramble
+from ..leaves cimport MAX_NODES
 from ..thread_pool cimport Job, ThreadPool
 from .splits cimport (
     DIRECTION,
@@ -23,7 +24,7 @@ from .splits cimport (
     minus,
     value_of,
 )
-from .types cimport MAX_NODES, N_CUTS, Node, Sums, count_cells, last_bin_of, record_size, uniform
+from .types cimport N_CUTS, Node, Sums, count_cells, last_bin_of, record_size, uniform
 
 cdef extern from "gbdt/histogram.h" nogil:
     enum:

@@ -5,10 +5,6 @@ from libc.string cimport memcpy
 
 from ..common cimport scramble
 
-cdef extern from "leaves.h" nogil:
-    enum:
-        MAX_NODES "CS_MAX_NODES"
-
 cdef extern from "gbdt/record.h" nogil:
     enum:
         N_CUTS "CS_N_CUTS"
